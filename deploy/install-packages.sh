@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that are missing from the named sets. Needs root or sudo only then.
-# usage: deploy/install-packages.sh build|test|lint...
+# usage: deploy/install-packages.sh build|test|bench|lint...
 set -euo pipefail
 
 wanted=()
@@ -11,8 +11,13 @@ for set in "${@:-build}"; do
             libcurl4-openssl-dev libmicrohttpd-dev libpcre2-dev libxxhash-dev zlib1g-dev libsnappy-dev
             libzstd-dev libbz2-dev liblzma-dev)
         ;;
-    test)
-        wanted+=(libcmocka-dev maven python3-venv openssl prometheus clang)
+    test | bench)
+        if [[ $set == test ]]; then
+            wanted+=(libcmocka-dev openssl prometheus clang)
+        else
+            wanted+=(jq miller time)
+        fi
+        wanted+=(maven python3-venv)
         # Kafka 4 needs Java 17 or later. Debian 12 has only 17, Debian 13 only 21 and later.
         if ! javac -version 2>&1 | grep -Eq '^javac (1[7-9]|[2-9][0-9])'; then
             wanted+=('openjdk-17-jdk-headless|default-jdk-headless')
@@ -20,7 +25,7 @@ for set in "${@:-build}"; do
         ;;
     lint) wanted+=(git clang-format clang-tidy shellcheck) ;;
     *)
-        echo "usage: $0 build|test|lint..." >&2
+        echo "usage: $0 build|test|bench|lint..." >&2
         exit 2
         ;;
     esac
