@@ -1,0 +1,32 @@
+"""The Kafka settings of the peers. CONSUMER and PRODUCER must follow the worker's own."""
+
+PARTITIONS = 6
+COMMIT_INTERVAL_MS = 100
+COMPRESSION = "none"
+
+CLIENT = {"socket.nagle.disable": "true", "retry.backoff.ms": 5}
+CONSUMER = {
+    **CLIENT,
+    "isolation.level": "read_committed",
+    "partition.assignment.strategy": "cooperative-sticky",
+    "auto.offset.reset": "earliest",
+    "enable.auto.commit": "false",
+    "enable.auto.offset.store": "false",
+    "queued.min.messages": 1_000_000,
+    "queued.max.messages.kbytes": 65536,
+    "fetch.queue.backoff.ms": 10,  # From librdkafka 2.2.0 on.
+}
+PRODUCER = {**CLIENT, "compression.type": COMPRESSION, "linger.ms": 5, "partitioner": "murmur2_random"}
+
+JVM = ["-Xmx512m", "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"]
+STREAMS = {
+    "processing.guarantee": "exactly_once_v2",
+    "commit.interval.ms": COMMIT_INTERVAL_MS,
+    "num.stream.threads": 1,
+    "producer.compression.type": COMPRESSION,
+    "producer.batch.size": 262144,
+    "producer.linger.ms": 5,
+    "producer.retry.backoff.ms": 5,
+    "send.buffer.bytes": -1,
+    "receive.buffer.bytes": -1,
+}
