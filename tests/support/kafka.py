@@ -80,6 +80,10 @@ class Kafka:
         self._await_partitions(topic, partitions)
         self._producer = None  # It would not know the new partitions for minutes.
 
+    def delete_records(self, topic, partition, before):
+        """Drops the start of a partition, as retention would."""
+        _only(self.admin.delete_records([TopicPartition(topic, partition, before)]))
+
     def _await_partitions(self, topic, count):
         wait_until(lambda: self.partition_count(topic) == count, f"{count} partitions of {topic}")
         self.end_offsets(topic)
