@@ -11,7 +11,7 @@ from support.wait import now_ms
 
 # 600 bytes that flatten to 3,000, since every flat name repeats the long parent's.
 PARENT = "p" * 100
-CHILDREN = {f"c{n:02}": f"{n * 7919**3:011}"[-11:] for n in range(25)}
+CHILDREN = {f"c{n:02}": f"{n:011}" for n in range(25)}
 SWELLING = encode({PARENT: CHILDREN})
 SWOLLEN = encode({f"{PARENT}.{name}": value for name, value in CHILDREN.items()})
 

@@ -137,7 +137,8 @@ def test_a_busy_group_closes_by_age_and_a_quiet_one_by_idleness(pipeline, kafka,
 
 
 def test_a_backlog_is_grouped_as_it_would_have_been_live(pipeline):
-    pipe = pipeline(merge(scope="partition", max_age="1m", reduce={"/n": "collect"}))
+    lenient = {"message.timestamp.after.max.ms": 1000 * HOUR_MS}
+    pipe = pipeline(merge(scope="partition", max_age="1m", reduce={"/n": "collect"}), topic_config=lenient)
     start = now_ms() - 24 * HOUR_MS
     # A timestamp from the future moves no clock, and neither does one that steps back.
     stamps = [start, start + 1000 * HOUR_MS, start - HOUR_MS, start + 59_000, start + HOUR_MS]

@@ -24,7 +24,9 @@ class Pipeline:
     flatten. `config` is the file's content; `update` changes it for workers that start later.
     """
 
-    def __init__(self, kafka, workers, stages=None, *, partitions=1, topics=1, topic_config=None, **sections):
+    def __init__(
+        self, kafka, workers, /, stages=None, *, partitions=1, topics=1, topic_config=None, **sections
+    ):
         self.kafka = kafka
         self.workers = workers
         self.name = kafka.name("pipe")
