@@ -1,0 +1,21 @@
+/* How the engine reads and writes messages, whatever their format. Each belongs to one thread. Besides
+ * a record's faults they may fail with FM_E_UNAVAILABLE or FM_E_FATAL, when they need a registry. */
+#pragma once
+
+#include "core/record/error.h"
+#include "core/record/message.h"
+#include "core/record/value.h"
+
+typedef struct {
+    void *context;
+    /* Gives the list of top-level values in a message that has a value. They may borrow from it. */
+    bool (*decode)(void *context, fm_arena *arena, const fm_message *message, fm_value *values,
+                   fm_error *error);
+} fm_decoder;
+
+typedef struct {
+    void *context;
+    /* Appends one record, bound for `topic` (absent in files). After a failure `out` may hold a part. */
+    bool (*encode)(void *context, fm_arena *arena, fm_str topic, const fm_value *record, fm_buffer *out,
+                   fm_error *error);
+} fm_encoder;

@@ -1,0 +1,20 @@
+/* Dates and times as ISO 8601 text, both ways and without loss. */
+#pragma once
+
+#include "core/record/arena.h"
+
+/* The digits after the second's point. */
+typedef enum { FM_SECONDS = 0, FM_MILLIS = 3, FM_MICROS = 6, FM_NANOS = 9 } fm_time_unit;
+
+/* 2023-11-14. Years outside 0000 to 9999 get a sign and the digits they need. */
+fm_str fm_date_format(fm_arena *arena, int64_t epoch_days);
+/* 22:13:20.123, always with the unit's digits. False unless `count` is within a day. */
+bool fm_time_format(fm_arena *arena, int64_t count, fm_time_unit unit, fm_str *text);
+/* 2023-11-14T22:13:20.123Z, or without the Z if `local`. */
+fm_str fm_datetime_format(fm_arena *arena, int64_t count, fm_time_unit unit, bool local);
+
+/* These are false for text that is no such value, is finer than `unit`, or is out of range. */
+bool fm_date_parse(fm_str text, int64_t *epoch_days);
+bool fm_time_parse(fm_str text, fm_time_unit unit, int64_t *count);
+/* Takes T or a space, and Z, an offset (converted to UTC) or neither (`local`). */
+bool fm_datetime_parse(fm_str text, fm_time_unit unit, int64_t *count, bool *local);

@@ -1,0 +1,33 @@
+/* Heap memory. Running out of it aborts: nothing uncommitted counts, so that is safe, and the limits
+ * keep one record from causing it. */
+#pragma once
+
+#include <assert.h>
+#include <stddef.h>
+#include <stdlib.h>
+
+#define FM_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define FM_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define FM_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* These never return NULL. Release with free(). */
+void *fm_alloc(size_t size) __attribute__((returns_nonnull));
+void *fm_alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
+void *fm_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+#define FM_NEW(type) ((type *)fm_alloc_zeroed(1, sizeof(type)))
+
+/* A growing array on the heap. Start from {0}; free(vector.items). */
+#define FM_VECTOR(type)                                                                                      \
+    struct {                                                                                                 \
+        type *items;                                                                                         \
+        size_t count, capacity;                                                                              \
+    }
+#define FM_PUSH(vector, ...)                                                                                 \
+    do {                                                                                                     \
+        if ((vector).count == (vector).capacity) {                                                           \
+            (vector).capacity = (vector).capacity ? 2 * (vector).capacity : 8;                               \
+            (vector).items = fm_resize((vector).items, (vector).capacity, sizeof *(vector).items);           \
+        }                                                                                                    \
+        (vector).items[(vector).count] = (__VA_ARGS__);                                                      \
+        (vector).count++;                                                                                    \
+    } while (0)

@@ -1,0 +1,10 @@
+#include "core/stage/stage.h"
+
+/* In the order of `help` and the reference. */
+#define STAGES(STAGE)
+
+#define DECLARE(name) extern const fm_stage_type fm_##name##_stage;
+STAGES(DECLARE)
+
+#define ADDRESS(name) &fm_##name##_stage,
+const fm_stage_type *const fm_stage_types[] = {STAGES(ADDRESS) NULL};

@@ -1,0 +1,5 @@
+#include "worker/cli/command.h"
+
+int main(void) {
+    return FM_EXIT_USAGE;
+}

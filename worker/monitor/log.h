@@ -1,0 +1,17 @@
+/* The log: one line an event on standard error, from any thread. Control characters are escaped and
+ * known secrets are masked. */
+#pragma once
+
+#include "core/record/str.h"
+
+typedef enum { FM_LOG_DEBUG, FM_LOG_INFO, FM_LOG_WARNING, FM_LOG_ERROR } fm_log_level;
+typedef enum {
+    FM_LOG_PLAIN, /* For commands that end: "flatmill: warning: text". */
+    FM_LOG_TEXT,  /* With the time and the level. */
+    FM_LOG_JSON,
+} fm_log_format;
+
+void fm_log_set_format(fm_log_format format);
+/* From now on this text is replaced wherever it would be logged. */
+void fm_log_hide(fm_str secret);
+void fm_log(fm_log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
