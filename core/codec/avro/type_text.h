@@ -1,0 +1,16 @@
+/* Types as Avro spells them. */
+#pragma once
+
+#include "core/record/table.h"
+#include "core/record/type.h"
+
+/* Such as "long" and "timestamp-millis". FM_LOGICAL_NONE gives NULL. */
+const char *fm_avro_base_name(fm_base_type base);
+const char *fm_avro_logical_name(fm_logical_type logical);
+
+/* Appends any type as schema JSON, with its logical types; types know no defaults, aliases or docs.
+ * `defined` maps full names to the types written so far. A name that is in it is written as a reference,
+ * and the others are added. It may be NULL for a schema that stands alone. */
+void fm_avro_type_write(const fm_type *type, fm_table *defined, fm_buffer *out);
+/* Appends the Parsing Canonical Form. */
+void fm_avro_type_write_canonical(const fm_type *type, fm_buffer *out);
