@@ -1,0 +1,176 @@
+#include "core/record/iso_time.h"
+
+/* The calendar repeats every 400 years. Counting years from March puts the leap day last. */
+enum { ERA_YEARS = 400, ERA_DAYS = 146097, EPOCH_DAY = 719468, DAY_SECONDS = 86400 };
+enum { TEXT_BYTES = 48, MOST_YEAR_DIGITS = 17 };
+
+/* Sums on the way to a count can pass 64 bits when the count itself does not. */
+typedef __int128 wide;
+
+static int64_t per_second(fm_time_unit unit) {
+    return unit == FM_SECONDS ? 1 : unit == FM_MILLIS ? 1000 : unit == FM_MICROS ? 1000000 : 1000000000;
+}
+
+/* Rounds down, so that `*rest` is never negative. */
+static int64_t divide(int64_t number, int64_t by, int64_t *rest) {
+    int64_t quotient = number / by, remainder = number % by;
+    *rest = remainder < 0 ? remainder + by : remainder;
+    return quotient - (remainder < 0);
+}
+
+static char *write_digits(char *out, int64_t number, int width) {
+    for (int i = width; i-- > 0; number /= 10)
+        out[i] = (char)('0' + number % 10);
+    return out + width;
+}
+
+static char *write_part(char *out, char separator, int64_t number) {
+    *out = separator;
+    return write_digits(out + 1, number, 2);
+}
+
+static char *write_date(char *out, int64_t epoch_days) {
+    int64_t day, era = divide(epoch_days, ERA_DAYS, &day);
+    era += divide(day + EPOCH_DAY, ERA_DAYS, &day);
+    int64_t year = (day - day / 1460 + day / 36524 - day / (ERA_DAYS - 1)) / 365;
+    day -= 365 * year + year / 4 - year / 100;
+    int64_t months = (5 * day + 2) / 153;
+    year += era * ERA_YEARS + (months >= 10);
+
+    if (year < 0 || year > 9999) *out++ = year < 0 ? '-' : '+';
+    int width = 4;
+    for (int64_t higher = llabs(year) / 10000; higher; higher /= 10)
+        width++;
+    out = write_digits(out, llabs(year), width);
+    out = write_part(out, '-', (months + 2) % 12 + 1);
+    return write_part(out, '-', day - (153 * months + 2) / 5 + 1);
+}
+
+static char *write_time(char *out, int64_t count, fm_time_unit unit) {
+    int64_t fraction, seconds = divide(count, per_second(unit), &fraction);
+    out = write_digits(out, seconds / 3600, 2);
+    out = write_part(out, ':', seconds / 60 % 60);
+    out = write_part(out, ':', seconds % 60);
+    if (unit != FM_SECONDS) *out++ = '.';
+    return write_digits(out, fraction, (int)unit);
+}
+
+fm_str fm_date_format(fm_arena *arena, int64_t epoch_days) {
+    char *text = fm_arena_alloc(arena, TEXT_BYTES);
+    return (fm_str){text, (size_t)(write_date(text, epoch_days) - text)};
+}
+
+bool fm_time_format(fm_arena *arena, int64_t count, fm_time_unit unit, fm_str *text) {
+    if (count < 0 || count >= DAY_SECONDS * per_second(unit)) return false;
+    char *start = fm_arena_alloc(arena, TEXT_BYTES);
+    *text = (fm_str){start, (size_t)(write_time(start, count, unit) - start)};
+    return true;
+}
+
+fm_str fm_datetime_format(fm_arena *arena, int64_t count, fm_time_unit unit, bool local) {
+    int64_t within_day;
+    char *text = fm_arena_alloc(arena, TEXT_BYTES);
+    char *end = write_date(text, divide(count, DAY_SECONDS * per_second(unit), &within_day));
+    *end++ = 'T';
+    end = write_time(end, within_day, unit);
+    if (!local) *end++ = 'Z';
+    return (fm_str){text, (size_t)(end - text)};
+}
+
+/* The readers below take their part from the front of `rest`. */
+
+static bool take(fm_str *rest, char wanted) {
+    if (!rest->length || rest->data[0] != wanted) return false;
+    *rest = (fm_str){rest->data + 1, rest->length - 1};
+    return true;
+}
+
+/* Returns how many there were. */
+static int take_digits(fm_str *rest, int most, int64_t *number) {
+    int count = 0;
+    for (*number = 0; count < most && rest->length && rest->data[0] >= '0' && rest->data[0] <= '9'; count++) {
+        *number = 10 * *number + (rest->data[0] - '0');
+        *rest = (fm_str){rest->data + 1, rest->length - 1};
+    }
+    return count;
+}
+
+static bool take_part(fm_str *rest, int64_t lowest, int64_t highest, int64_t *number) {
+    return take_digits(rest, 2, number) == 2 && *number >= lowest && *number <= highest;
+}
+
+static int days_in_month(int64_t year, int64_t month) {
+    static const int days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    return days[month - 1] + (month == 2 && year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
+}
+
+static bool take_date(fm_str *rest, wide *epoch_days) {
+    bool negative = take(rest, '-'), has_sign = negative || take(rest, '+');
+    int64_t year, month, day;
+    if (take_digits(rest, has_sign ? MOST_YEAR_DIGITS : 4, &year) < 4 || !take(rest, '-') ||
+        !take_part(rest, 1, 12, &month) || !take(rest, '-') ||
+        !take_part(rest, 1, days_in_month(year, month), &day))
+        return false;
+    int64_t era = divide((negative ? -year : year) - (month <= 2), ERA_YEARS, &year);
+    day += 365 * year + year / 4 - year / 100 + (153 * ((month + 9) % 12) + 2) / 5 - 1;
+    *epoch_days = (wide)era * ERA_DAYS + day - EPOCH_DAY;
+    return true;
+}
+
+/* Leaves digits finer than the unit in `rest`, unless they are zeros. */
+static bool take_fraction(fm_str *rest, fm_time_unit unit, int64_t *fraction) {
+    size_t before = rest->length;
+    for (int digits = take_digits(rest, (int)unit, fraction); digits < (int)unit; digits++)
+        *fraction *= 10;
+    while (take(rest, '0'))
+        continue;
+    return rest->length < before;
+}
+
+static bool take_time(fm_str *rest, fm_time_unit unit, int64_t *count) {
+    int64_t hour, minute, second = 0, fraction = 0;
+    if (!take_part(rest, 0, 23, &hour) || !take(rest, ':') || !take_part(rest, 0, 59, &minute)) return false;
+    if (take(rest, ':')) {
+        if (!take_part(rest, 0, 59, &second)) return false;
+        if ((take(rest, '.') || take(rest, ',')) && !take_fraction(rest, unit, &fraction)) return false;
+    }
+    *count = (3600 * hour + 60 * minute + second) * per_second(unit) + fraction;
+    return true;
+}
+
+/* Z, +01, +0100 or +01:00. */
+static bool take_offset(fm_str *rest, int64_t *seconds) {
+    if (take(rest, 'Z') || take(rest, 'z')) return true;
+    bool negative = take(rest, '-');
+    int64_t hours, minutes = 0;
+    if ((!negative && !take(rest, '+')) || !take_part(rest, 0, 23, &hours)) return false;
+    if ((take(rest, ':') || rest->length) && !take_part(rest, 0, 59, &minutes)) return false;
+    *seconds = (negative ? -60 : 60) * (60 * hours + minutes);
+    return true;
+}
+
+static bool narrow(wide number, int64_t *result) {
+    if (number < INT64_MIN || number > INT64_MAX) return false;
+    *result = (int64_t)number;
+    return true;
+}
+
+bool fm_date_parse(fm_str text, int64_t *epoch_days) {
+    wide days;
+    return take_date(&text, &days) && !text.length && narrow(days, epoch_days);
+}
+
+bool fm_time_parse(fm_str text, fm_time_unit unit, int64_t *count) {
+    return take_time(&text, unit, count) && !text.length;
+}
+
+bool fm_datetime_parse(fm_str text, fm_time_unit unit, int64_t *count, bool *local) {
+    wide days;
+    int64_t within_day, offset = 0;
+    if (!take_date(&text, &days) || !(take(&text, 'T') || take(&text, 't') || take(&text, ' ')) ||
+        !take_time(&text, unit, &within_day))
+        return false;
+    *local = !text.length;
+    if (!*local && (!take_offset(&text, &offset) || text.length)) return false;
+    return narrow((days * DAY_SECONDS - offset) * per_second(unit) + within_day, count);
+}
