@@ -1,6 +1,7 @@
 /* A pipeline file, checked and compiled. Immutable once a command starts work, and shared by threads. */
 #pragma once
 
+#include "core/codec/csv.h"
 #include "core/stage/merge/merge.h"
 #include "core/stage/stage.h"
 
@@ -60,11 +61,6 @@ typedef struct {
     const fm_route *items;
     size_t count;
 } fm_routes;
-
-typedef struct {
-    fm_str delimiter;
-    bool escape_formulas;
-} fm_csv_settings;
 
 typedef struct {
     fm_str topic;
