@@ -8,6 +8,24 @@
  * position, or with limit_exceeded when containers nest more than `depth` deep. */
 bool fm_json_read(fm_arena *arena, fm_str text, size_t depth, fm_value *value, fm_error *error);
 
+typedef enum {
+    FM_JSON_DONE,
+    FM_JSON_EMPTY,      /* Nothing but white space. */
+    FM_JSON_NEEDS_MORE, /* Call again with more text; double it, since the value is read anew. */
+    FM_JSON_FAILED,
+} fm_json_status;
+
+/* Offsets in the text that was read. */
+typedef struct {
+    size_t start; /* Of the value, past white space and byte order marks. Always set. */
+    size_t end;   /* Just past the value, or of the fault. */
+} fm_json_span;
+
+/* Reads the first value of text that may be cut short anywhere, unless it `is_whole`. Fails as fm_json_read
+ * does; the message counts lines and columns from the value's start. Only FM_JSON_DONE uses the arena. */
+fm_json_status fm_json_read_first(fm_arena *arena, fm_str text, bool is_whole, size_t depth, fm_value *value,
+                                  fm_json_span *span, fm_error *error);
+
 /* Appends compact JSON. */
 void fm_json_write(const fm_value *value, fm_buffer *out);
 /* The length that fm_json_write would append. */
@@ -18,3 +36,7 @@ fm_str fm_json_text(fm_arena *arena, const fm_value *value);
 /* For messages of one or more values. Borrows the limits. */
 fm_decoder fm_json_decoder(const fm_limits *limits);
 fm_encoder fm_json_encoder(void);
+
+/* Strings are scanned with the processor's widest instructions unless this switches to the portable code.
+ * The results are the same. Call it before any thread starts. */
+void fm_json_use_simd(bool use);
