@@ -1,0 +1,244 @@
+/* Drafts from and to schema JSON. */
+#include <avro.h>
+#include <inttypes.h>
+#include <pthread.h>
+
+#include "core/codec/avro/derive_shape.h"
+#include "core/codec/avro/type_text.h"
+#include "core/codec/json.h"
+
+static const fm_value *attribute(const fm_value *json, const char *name) {
+    return fm_map_get(json, fm_str_of(name));
+}
+
+/* NULL stands for JSON that cannot be followed: the types are then kept without their other attributes. */
+static const fm_value *item(const fm_value *json, size_t position) {
+    return json && json->kind == FM_LIST && position < json->length ? &json->items[position] : NULL;
+}
+
+static const fm_value *read_json(fm_arena *arena, const fm_avro_schema *schema) {
+    fm_value *json = FM_ARENA_NEW(arena, fm_value);
+    fm_str text = fm_arena_copy(arena, fm_avro_schema_text(schema));
+    fm_error error;
+    return fm_json_read(arena, text, FM_MAX_DEPTH, json, &error) ? json : NULL;
+}
+
+static void load_slot(fm_avro_draft *draft, fm_slot *slot, const fm_type *type, const fm_value *json);
+
+static void load_members(fm_avro_draft *draft, fm_shape *record, const fm_type *type, const fm_value *json) {
+    for (size_t i = 0; i < type->count; i++) {
+        fm_str name = type->fields[i].name, original = fm_avro_original_name(type, i);
+        fm_member *member = fm_member_new(draft, record, original.data ? original : name);
+        fm_member_name(draft, record, member, name);
+        member->spelling = item(json, i);
+        member->required = !attribute(member->spelling, "default");
+        record->required_count += member->required;
+        load_slot(draft, &member->slot, type->fields[i].type, attribute(member->spelling, "type"));
+    }
+}
+
+static fm_shape *load_shape(fm_avro_draft *draft, const fm_type *type, const fm_value *json) {
+    fm_shape *shape = fm_shape_is_named(type) ? fm_shape_named(draft, type->name) : NULL;
+    if (shape) return shape;
+    shape = fm_shape_new(draft, type);
+    shape->spelling = json && json->kind == FM_MAP ? json : NULL;
+    switch (type->base) {
+    case FM_TYPE_RECORD: load_members(draft, shape, type, attribute(json, "fields")); break;
+    case FM_TYPE_ENUM: fm_shape_add_symbols(draft, shape, type); break;
+    case FM_TYPE_ARRAY: load_slot(draft, &shape->element, type->element, attribute(json, "items")); break;
+    case FM_TYPE_MAP: load_slot(draft, &shape->element, type->element, attribute(json, "values")); break;
+    default: break;
+    }
+    return shape;
+}
+
+static void load_slot(fm_avro_draft *draft, fm_slot *slot, const fm_type *type, const fm_value *json) {
+    for (const fm_value *inner; (inner = attribute(json, "type")) && fm_is_container(inner);)
+        json = inner;
+    bool is_union = type->base == FM_TYPE_UNION;
+    for (size_t i = 0; i < (is_union ? type->count : 1); i++) {
+        fm_shape *shape =
+            load_shape(draft, is_union ? type->branches[i] : type, is_union ? item(json, i) : json);
+        FM_ARENA_PUSH(&draft->arena, *slot, shape);
+    }
+}
+
+fm_avro_draft *fm_avro_draft_new(const fm_avro_schema *base, const fm_limits *limits) {
+    fm_avro_draft *draft = FM_NEW(fm_avro_draft);
+    draft->limits = limits;
+    draft->extends = -1;
+    if (base) load_slot(draft, &draft->root, fm_avro_schema_type(base), read_json(&draft->arena, base));
+    return draft;
+}
+
+void fm_avro_draft_destroy(fm_avro_draft *draft) {
+    if (!draft) return;
+    fm_arena_free(&draft->arena);
+    fm_table_free(&draft->index);
+    fm_buffer_free(&draft->key);
+    free(draft->edits.items);
+    free(draft);
+}
+
+void fm_avro_draft_set_extends(fm_avro_draft *draft, int64_t version) {
+    draft->extends = version;
+}
+
+bool fm_avro_schema_extends(const fm_avro_schema *schema, int64_t *version) {
+    fm_arena arena = {0};
+    const fm_value *json = read_json(&arena, schema);
+    const fm_value *note = attribute(item(json, 0) ? item(json, 0) : json, FM_AVRO_EXTENDS);
+    bool found = note && note->kind == FM_NUMBER && fm_str_to_int64(fm_text(note), version) && *version >= 0;
+    fm_arena_free(&arena);
+    return found;
+}
+
+typedef struct {
+    fm_buffer out;
+    fm_table defined;
+    int64_t extends; /* Negative once the first type has taken it. */
+} writer;
+
+static void put(writer *to, const char *text) {
+    fm_buffer_add(&to->out, fm_str_of(text));
+}
+
+static void put_string(writer *to, fm_str text) {
+    fm_value string = fm_string(text);
+    fm_json_write(&string, &to->out);
+}
+
+/* Copies the attributes that neither the writer spells itself nor `also` lists. */
+static void put_other_attributes(writer *to, const fm_value *spelling, const char *const *also) {
+    static const char *const own[] = {"type",  "name",   "namespace", "fields",        "symbols",
+                                      "items", "values", "size",      FM_AVRO_EXTENDS, FM_AVRO_ORIGINAL_NAME};
+    for (size_t i = 0; spelling && i < spelling->length; i++) {
+        const fm_field *field = &spelling->fields[i];
+        bool written = false;
+        for (size_t k = 0; k < FM_COUNT(own); k++)
+            written |= fm_str_equal(field->name, fm_str_of(own[k]));
+        for (const char *const *name = also; name && *name; name++)
+            written |= fm_str_equal(field->name, fm_str_of(*name));
+        if (written) continue;
+        put(to, ",");
+        put_string(to, field->name);
+        put(to, ":");
+        fm_json_write(&field->value, &to->out);
+    }
+}
+
+static void put_slot(writer *to, const fm_slot *slot, bool in_namespace);
+
+static void put_member(writer *to, const fm_member *member, bool in_namespace) {
+    put(to, "{\"name\":");
+    put_string(to, member->name);
+    put(to, ",\"type\":");
+    put_slot(to, &member->slot, in_namespace);
+    if (!member->required && !attribute(member->spelling, "default")) put(to, ",\"default\":null");
+    if (!fm_str_equal(member->source, member->name)) {
+        put(to, ",\"" FM_AVRO_ORIGINAL_NAME "\":");
+        put_string(to, member->source);
+    }
+    put_other_attributes(to, member->spelling, NULL);
+    put(to, "}");
+}
+
+static void put_content(writer *to, const fm_shape *shape, bool in_namespace) {
+    switch (shape->type.base) {
+    case FM_TYPE_RECORD:
+        put(to, ",\"fields\":[");
+        for (size_t i = 0; i < shape->members.count; i++) {
+            if (i) put(to, ",");
+            put_member(to, shape->members.items[i], in_namespace);
+        }
+        put(to, "]");
+        break;
+    case FM_TYPE_ENUM:
+        put(to, ",\"symbols\":[");
+        for (size_t i = 0; i < shape->symbols.count; i++) {
+            if (i) put(to, ",");
+            put_string(to, shape->symbols.items[i]);
+        }
+        put(to, "]");
+        break;
+    case FM_TYPE_ARRAY:
+    case FM_TYPE_MAP:
+        put(to, shape->type.base == FM_TYPE_MAP ? ",\"values\":" : ",\"items\":");
+        put_slot(to, &shape->element, in_namespace);
+        break;
+    case FM_TYPE_FIXED: fm_buffer_printf(&to->out, ",\"size\":%zu", shape->type.count); break;
+    default: break;
+    }
+}
+
+static void put_shape(writer *to, fm_shape *shape, bool in_namespace) {
+    static const char *const logical_attributes[] = {"logicalType", "precision", "scale", NULL};
+    const fm_type *type = &shape->type;
+    bool named = fm_shape_is_named(type);
+    if (named && fm_table_get(&to->defined, type->name)) {
+        put_string(to, type->name);
+        return;
+    }
+    if (type->base <= FM_TYPE_STRING && !type->logical && !shape->spelling && to->extends < 0) {
+        put_string(to, fm_str_of(fm_avro_base_name(type->base)));
+        return;
+    }
+    fm_buffer_printf(&to->out, "{\"type\":\"%s\"", fm_avro_base_name(type->base));
+    if (named) {
+        fm_table_put(&to->defined, type->name, shape);
+        put(to, ",\"name\":");
+        put_string(to, type->name);
+        bool qualified = memchr(type->name.data, '.', type->name.length);
+        if (in_namespace && !qualified) put(to, ",\"namespace\":\"\"");
+        in_namespace = qualified;
+    }
+    if (to->extends >= 0) fm_buffer_printf(&to->out, ",\"" FM_AVRO_EXTENDS "\":%" PRId64, to->extends);
+    to->extends = -1;
+    if (type->logical)
+        fm_buffer_printf(&to->out, ",\"logicalType\":\"%s\"", fm_avro_logical_name(type->logical));
+    if (type->logical == FM_LOGICAL_DECIMAL)
+        fm_buffer_printf(&to->out, ",\"precision\":%d,\"scale\":%d", type->precision, type->scale);
+    put_other_attributes(to, shape->spelling, type->logical ? logical_attributes : NULL);
+    put_content(to, shape, in_namespace);
+    put(to, "}");
+}
+
+static void put_slot(writer *to, const fm_slot *slot, bool in_namespace) {
+    if (!slot->count) put(to, "\"null\"");
+    if (slot->count > 1) put(to, "[");
+    for (size_t i = 0; i < slot->count; i++) {
+        if (i) put(to, ",");
+        put_shape(to, slot->items[i], in_namespace);
+    }
+    if (slot->count > 1) put(to, "]");
+}
+
+/* A second opinion before a schema is published for good. avro-c keeps its error text in one global. */
+static bool avro_c_accepts(fm_str text, fm_error *error) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    avro_schema_t parsed;
+    pthread_mutex_lock(&lock);
+    bool accepted = avro_schema_from_json_length(text.data, text.length, &parsed) == 0;
+    if (accepted)
+        avro_schema_decref(parsed);
+    else
+        fm_error_set(error, FM_E_SCHEMA_MISMATCH, "%s", avro_strerror());
+    pthread_mutex_unlock(&lock);
+    return accepted;
+}
+
+fm_avro_schema *fm_avro_draft_compile(const fm_avro_draft *draft, fm_error *error) {
+    writer to = {.extends = draft->extends};
+    if (draft->root.count)
+        put_slot(&to, &draft->root, false);
+    else
+        put(&to, "{\"type\":\"record\",\"name\":\"" FM_DERIVED_NAME "\",\"fields\":[]}");
+    fm_avro_schema *schema = fm_avro_schema_compile(fm_buffer_text(&to.out), NULL, 0, error);
+    fm_buffer_free(&to.out);
+    fm_table_free(&to.defined);
+    /* The canonical form, because avro-c cannot read an original name that holds U+0000. */
+    if (schema && avro_c_accepts(fm_avro_schema_canonical(schema), error)) return schema;
+    fm_avro_schema_destroy(schema);
+    fm_error_set(error, FM_E_SCHEMA_MISMATCH, "the derived schema is not valid: %s", error->message);
+    return NULL;
+}
