@@ -60,6 +60,8 @@ typedef struct {
     /* Emits or discards, and returns true; or fails with the scope's error, and the engine takes back
      * what it had emitted. NULL for merge, which the engine drives. */
     bool (*apply)(const void *config, fm_step *step);
+    /* Optional, for advice: whether results may lack the value that was at `place`. */
+    bool (*removes)(const void *config, const fm_path *place);
 } fm_stage_type;
 
 /* Ends with NULL. */

@@ -1,0 +1,107 @@
+#include "core/codec/json.h"
+#include "core/record/map_builder.h"
+#include "core/stage/places.h"
+
+typedef struct {
+    const fm_path *field;
+    const fm_expression *key, *value;
+    fm_on_collision on_collision;
+} to_map;
+
+static const fm_option options[] = {
+    {.name = "field",
+     .type = FM_OPTION_PATH,
+     .offset = offsetof(to_map, field),
+     .required = true,
+     .help = "The list of pairs. The path may select many."},
+    {.name = "key",
+     .type = FM_OPTION_EXPRESSION,
+     .offset = offsetof(to_map, key),
+     .fallback = "./key",
+     .help = "Each field's name, where `.` is the item."},
+    {.name = "value",
+     .type = FM_OPTION_EXPRESSION,
+     .offset = offsetof(to_map, value),
+     .fallback = "./value",
+     .help = "Each field's value, where `.` is the item."},
+    {.name = "on_collision",
+     .type = FM_OPTION_CHOICE,
+     .offset = offsetof(to_map, on_collision),
+     .choices = FM_COLLISION_CHOICES,
+     .fallback = "error",
+     .help =
+         "For two items with one key: fail with `collision`, `override` the earlier value in its place, or "
+         "`discard` the later one."},
+    {0}};
+
+static bool name_of(const to_map *self, const fm_scope *scope, const fm_match *item, fm_str *name) {
+    fm_value key;
+    if (!fm_expression_value_at(self->key, scope, item, &key)) return false;
+    if (key.kind == FM_NULL)
+        return fm_fail(scope->error, FM_E_MISSING_FIELD, "%s has no key: %s is missing or null",
+                       fm_match_text(scope->arena, item), fm_expression_text(self->key));
+    if (fm_is_container(&key))
+        return fm_fail(scope->error, FM_E_WRONG_TYPE, "the key of %s is %s, which cannot name a field",
+                       fm_match_text(scope->arena, item), fm_kind_phrase(&key));
+    *name = key.kind == FM_BOOL ? fm_json_text(scope->arena, &key) : fm_text(&key);
+    return true;
+}
+
+static bool fail_collision(const fm_scope *scope, const fm_match *item, const fm_map_builder *map,
+                           fm_str name) {
+    /* Each earlier item made one field, so their positions agree. */
+    fm_match first = {.parent = item->parent};
+    while (!fm_str_equal(map->fields[first.position].name, name))
+        first.position++;
+    first.value = fm_child(item->parent->value, first.position);
+    return fm_fail(scope->error, FM_E_COLLISION, "%s and %s both have the key '%.*s'; see on_collision",
+                   fm_match_text(scope->arena, &first), fm_match_text(scope->arena, item), FM_STR_ARG(name));
+}
+
+static bool convert(const void *config, fm_step *step, const fm_match *at, fm_value *list) {
+    const to_map *self = config;
+    const fm_scope *scope = &step->scope;
+    if (list->kind == FM_NULL) {
+        *list = fm_null(); /* It no longer stands for an absent list. */
+        return true;
+    }
+    if (list->kind != FM_LIST)
+        return fm_fail(scope->error, FM_E_WRONG_TYPE, "%s is %s, not a list of pairs",
+                       fm_match_text(scope->arena, at), fm_kind_phrase(list));
+    fm_map_builder map = fm_map_builder_start(scope->arena, list->length);
+    for (size_t i = 0; i < list->length; i++) {
+        fm_match item = {&list->items[i], at, i};
+        fm_str name;
+        fm_value value;
+        if (!name_of(self, scope, &item, &name) || !fm_expression_value_at(self->value, scope, &item, &value))
+            return false;
+        fm_value *taken = fm_map_builder_add(&map, name, value);
+        if (taken && self->on_collision == FM_COLLISION_ERROR)
+            return fail_collision(scope, &item, &map, name);
+        if (taken && self->on_collision == FM_COLLISION_OVERRIDE) *taken = value;
+    }
+    *list = fm_map_builder_finish(&map);
+    return true;
+}
+
+static bool apply(const void *config, fm_step *step) {
+    const to_map *self = config;
+    fm_edits edits = {0};
+    return fm_plan_replacements(step, self->field, convert, self, &edits) &&
+           fm_step_emit(step, fm_edited_record(step, &edits));
+}
+
+const fm_stage_type fm_to_map_stage = {
+    .name = "to_map",
+    .summary = "Turns a list of pairs, such as tags or OTLP attributes, into a map.",
+    .details =
+        "A missing or null field stays; anything else that is no list is `wrong_type`. A key that is a "
+        "number or a boolean becomes its text. An item with no key is `missing_field`, and one with no "
+        "value gives null.",
+    .example = {.options = "{field: /tags, key: ./Key, value: ./Value}",
+                .input = "{\"tags\":[{\"Key\":\"env\",\"Value\":\"prod\"},{\"Key\":\"tier\",\"Value\":2}]}",
+                .output = "{\"tags\":{\"env\":\"prod\",\"tier\":2}}"},
+    .options = options,
+    .config_size = sizeof(to_map),
+    .apply = apply,
+};
