@@ -1,7 +1,16 @@
 #include "core/stage/stage.h"
 
 /* In the order of `help` and the reference. */
-#define STAGES(STAGE)
+#define STAGES(STAGE)                                                                                        \
+    STAGE(pivot)                                                                                             \
+    STAGE(order)                                                                                             \
+    STAGE(filter)                                                                                            \
+    STAGE(set)                                                                                               \
+    STAGE(rename)                                                                                            \
+    STAGE(remove)                                                                                            \
+    STAGE(cast)                                                                                              \
+    STAGE(parse_json)                                                                                        \
+    STAGE(to_map)
 
 #define DECLARE(name) extern const fm_stage_type fm_##name##_stage;
 STAGES(DECLARE)
