@@ -38,6 +38,7 @@ typedef struct {
 typedef struct {
     fm_str url, username, password, token;
     fm_file ca_file, cert_file, key_file;
+    fm_properties headers;
 } fm_registry_settings;
 
 typedef struct {
@@ -69,7 +70,7 @@ typedef struct {
     fm_routes routes;
     fm_texts targets; /* `topic` (first, even if absent) and the routes' topics, each once. */
     fm_framing framing;
-    fm_str subject;
+    fm_str subject; /* Absent: TOPIC-value, for each target. */
     fm_file schema;
     bool latest_schema; /* `schema: latest` */
     fm_csv_settings csv;
@@ -100,13 +101,16 @@ typedef struct {
     bool create_topics;
     fm_http_settings http;
     fm_limits limits;
+    bool for_kafka; /* Kafka's rules were applied. */
     const struct fm_test_cases *tests;
+    fm_texts secrets; /* What came from ${file:...} or from a variable that is named like a secret. */
 } fm_pipeline;
 
 /* What the command needs. Variables and files in the other sections may be missing. */
 typedef enum {
     FM_USE_KAFKA = 1, /* Requires name, topics and a registry where Avro needs one; applies Kafka's rules. */
     FM_USE_TESTS = 2,
+    FM_USE_KAFKA_IF_NAMED = 4, /* FM_USE_KAFKA if the file has a `kafka` section or names a topic. */
 } fm_pipeline_use;
 
 /* NULL after a mistake. Either way `report` gets each mistake and warning as a line

@@ -1,0 +1,20 @@
+/* The pipeline's `tests` section. fm_pipeline.tests is NULL without FM_USE_TESTS or without the section. */
+#pragma once
+
+#include "core/record/value.h"
+
+typedef struct {
+    fm_str name;      /* Defaults to "case N". */
+    int line, column; /* In the pipeline file. */
+    /* Each is a list, or a string that holds what a file would: JSON values, or for `output` also CSV. A
+     * list has one message, or one expected result, an item. A single map has been made a list of one. */
+    fm_value input, output;
+    /* A list with a map for each expected dead letter: the facts that it must have, under their public
+     * names. A bare code has been made {code: CODE}. */
+    fm_value errors;
+} fm_test_case;
+
+typedef struct fm_test_cases {
+    const fm_test_case *items;
+    size_t count;
+} fm_test_cases;
