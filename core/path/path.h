@@ -54,8 +54,8 @@ typedef struct fm_match {
 
 typedef FM_VECTOR(const fm_match *) fm_matches;
 
-/* Selects under `root`, in the order that the path asks for, into the scope's arena. Fails only when a
- * condition does. */
+/* Appends what is selected under `root`, in the order that the path asks for, in the scope's arena. Fails
+ * only when a condition does; there `/` is the scope's record. */
 bool fm_path_select(const fm_path *path, const fm_scope *scope, const fm_value *root, fm_matches *matches);
 /* Such as /a/'b c'[0]; terminated. */
 const char *fm_match_text(fm_arena *arena, const fm_match *match);
