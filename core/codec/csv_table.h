@@ -1,0 +1,21 @@
+/* Lines up records with differing fields under one header. The columns are all that occur, in the order
+ * first seen. A record is encoded first and placed later, so one that is taken back adds no column. */
+#pragma once
+
+#include "core/codec/csv.h"
+
+typedef struct fm_csv_table fm_csv_table;
+
+/* Borrows the settings. */
+fm_csv_table *fm_csv_table_new(const fm_csv_settings *settings);
+void fm_csv_table_destroy(fm_csv_table *table);
+
+/* Gives what fm_csv_table_place takes. The first record decides whether rows are maps or lists. */
+fm_encoder fm_csv_table_encoder(fm_csv_table *table);
+/* Appends an encoded record as a row of the columns known so far, without a line end. */
+void fm_csv_table_place(fm_csv_table *table, fm_str encoded, fm_buffer *out);
+
+/* False if the rows are lists, or there are none. */
+bool fm_csv_table_has_header(const fm_csv_table *table);
+size_t fm_csv_table_width(const fm_csv_table *table);
+const fm_str *fm_csv_table_names(const fm_csv_table *table);

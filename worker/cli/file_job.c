@@ -1,0 +1,65 @@
+#include "worker/cli/file_job.h"
+
+#include <strings.h>
+
+#include "worker/monitor/log.h"
+
+bool fm_flag_format(const fm_arguments *arguments, const char *name, fm_format last, fm_format *format) {
+    static const char *const names[] = {
+        [FM_FORMAT_JSON] = "json", [FM_FORMAT_AVRO] = "avro", [FM_FORMAT_CSV] = "csv"};
+    const char *text = fm_flag_text(arguments, name);
+    if (!text) return true;
+    for (fm_format candidate = FM_FORMAT_JSON; candidate <= last; candidate++) {
+        if (strcasecmp(text, names[candidate]) != 0) continue;
+        *format = candidate;
+        return true;
+    }
+    fm_log(FM_LOG_ERROR, "--%s takes %s, not '%s'", name,
+           last == FM_FORMAT_CSV ? "json, avro or csv" : "json or avro", text);
+    return false;
+}
+
+static fm_pipeline *load_stages(const fm_arguments *arguments) {
+    fm_buffer yaml = {0};
+    fm_buffer_add(&yaml, FM_STR("stages:"));
+    for (size_t i = 0; i < fm_flag_count(arguments, "stage"); i++) {
+        fm_buffer_add(&yaml, FM_STR("\n- "));
+        for (const char *at = fm_flag_at(arguments, "stage", i); *at; at++)
+            fm_buffer_add(&yaml, *at == '\n' ? FM_STR("\n  ") : (fm_str){at, 1});
+    }
+    fm_pipeline *pipeline = fm_cli_load_text(fm_buffer_text(&yaml), "-e", 0, arguments);
+    fm_buffer_free(&yaml);
+    return pipeline;
+}
+
+static bool names_yaml(const char *path) {
+    const char *ending = strrchr(path, '.');
+    return ending && (strcasecmp(ending, ".yaml") == 0 || strcasecmp(ending, ".yml") == 0);
+}
+
+static fm_pipeline *load(fm_file_job *job, const fm_arguments *arguments) {
+    const char *first = fm_operand_count(arguments) ? fm_operand(arguments, 0) : NULL;
+    if (fm_flag_count(arguments, "stage")) {
+        if (!first || !names_yaml(first)) return load_stages(arguments);
+        fm_log(FM_LOG_ERROR, "-e takes the place of a pipeline file; give -e or %s, not both", first);
+        return NULL;
+    }
+    job->pipeline_path = first;
+    if (first) return fm_cli_load_pipeline(first, 0, arguments);
+    fm_log(FM_LOG_ERROR, "name a pipeline file, or give a stage: -e 'flatten: {}'");
+    return NULL;
+}
+
+bool fm_file_job_load(fm_file_job *job, const fm_arguments *arguments) {
+    *job = (fm_file_job){0};
+    if (!(job->pipeline = load(job, arguments))) return false;
+    job->files = fm_alloc_zeroed(fm_operand_count(arguments) + 1, sizeof *job->files);
+    for (size_t i = job->pipeline_path ? 1 : 0; i < fm_operand_count(arguments); i++)
+        job->files[job->file_count++] = fm_operand(arguments, i);
+    return fm_flag_format(arguments, "input-format", FM_FORMAT_AVRO, &job->pipeline->input.format);
+}
+
+void fm_file_job_free(fm_file_job *job) {
+    fm_pipeline_destroy(job->pipeline);
+    free(job->files);
+}

@@ -1,0 +1,24 @@
+/* The arguments that the commands over files share: a pipeline or -e, then the files. */
+#pragma once
+
+#include "worker/cli/command.h"
+
+#define FM_STAGE_FLAG                                                                                        \
+    { "stage", 'e', "STAGE", "A stage in YAML, instead of a pipeline file. Repeat it for a chain." }
+#define FM_INPUT_FORMAT_FLAG                                                                                 \
+    { "input-format", 0, "FORMAT", "json or avro, instead of input.format." }
+
+typedef struct {
+    fm_pipeline *pipeline;
+    const char *pipeline_path; /* NULL with -e. */
+    const char **files;
+    size_t file_count;
+} fm_file_job;
+
+/* For a command with both flags above. False, after logging why, for bad usage or a bad pipeline. */
+bool fm_file_job_load(fm_file_job *job, const fm_arguments *arguments);
+void fm_file_job_free(fm_file_job *job);
+
+/* Leaves `*format` alone if the flag is absent. False, after logging why, if it names no format up to `last`.
+ */
+bool fm_flag_format(const fm_arguments *arguments, const char *name, fm_format last, fm_format *format);
