@@ -10,6 +10,8 @@ typedef struct fm_group fm_group;
  * or null it fails with missing_field, or under `missing_key: pass` sets `*passes`. Also checks all else
  * that can fail a member without looking at its group, so that this happens before a hand-over. */
 bool fm_member_check(const fm_merge *merge, const fm_scope *scope, fm_buffer *key, bool *passes);
+/* The same for a record that is an earlier result, bound for fm_group_add_result. */
+bool fm_result_check(const fm_merge *merge, const fm_scope *scope, fm_buffer *key, bool *passes);
 
 fm_group *fm_group_new(const fm_merge *merge);
 void fm_group_destroy(fm_group *group);

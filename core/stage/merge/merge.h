@@ -24,6 +24,7 @@ typedef enum {
     FM_REDUCE_LAST,
     FM_REDUCE_COLLECT
 } fm_reduction;
+extern const char *const fm_reduction_names[];
 
 typedef struct {
     const fm_path *target, *source;

@@ -1,0 +1,242 @@
+#include "core/stage/merge/fold.h"
+#include "core/stage/merge/group_parts.h"
+#include "core/stage/merge/key.h"
+#include "core/stage/merge/order.h"
+#include "core/stage/merge/packed.h"
+
+enum {
+    TOLERATED_GARBAGE_BYTES = 4096,
+    TREE_BYTES_PER_PACKED_BYTE = 6, /* Enough for the record and a second one like it. */
+};
+
+fm_group *fm_group_new(const fm_merge *merge) {
+    fm_group *group = fm_alloc(sizeof *group + merge->reduce.count * sizeof(fm_tally));
+    *group = (fm_group){.reducer_count = (uint32_t)merge->reduce.count};
+    for (size_t i = 0; i < merge->reduce.count; i++)
+        group->reducers[i] = (fm_tally){0};
+    return group;
+}
+
+void fm_group_destroy(fm_group *group) {
+    if (!group) return;
+    fm_tree_free(&group->tree);
+    free(group->packed);
+    free(group);
+}
+
+int64_t fm_group_count(const fm_group *group) {
+    return group->count;
+}
+
+size_t fm_group_memory(const fm_group *group) {
+    return sizeof *group + group->reducer_count * sizeof(fm_tally) + FM_ALLOCATION_OVERHEAD +
+           group->tree.bytes + (group->packed ? group->packed_bytes + FM_ALLOCATION_OVERHEAD : 0);
+}
+
+fm_value fm_group_records(const fm_group *group, fm_arena *arena) {
+    return group->packed ? fm_unpack(arena, group->packed) : group->records.value;
+}
+
+/* `record` may borrow from the one that it replaces. */
+static void set_record(fm_group *group, const fm_value *record, bool may_pack) {
+    char bytes[FM_PACKED_MAX_BYTES], *old = group->packed;
+    size_t size = may_pack ? fm_pack(record, bytes) : 0;
+    group->packed = size ? memcpy(fm_alloc(size), bytes, size) : NULL;
+    group->packed_bytes = (uint32_t)size;
+    group->records.value = size ? fm_map(NULL, 0) : fm_tree_copy(&group->tree, record, FM_NO_WRITER);
+    free(old);
+}
+
+static void keep_folded(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record) {
+    if (group->records.value.kind == FM_NULL) {
+        set_record(group, record, true);
+        return;
+    }
+    if (group->packed) {
+        fm_value first = fm_group_records(group, scratch);
+        fm_tree_reserve(&group->tree, (size_t)TREE_BYTES_PER_PACKED_BYTE * group->packed_bytes);
+        set_record(group, &first, false);
+    }
+    fm_fold(merge, &group->tree, scratch, &group->records.value, record);
+}
+
+static void keep_one(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
+                     const fm_value *order) {
+    bool keeps_last = merge->strategy == FM_STRATEGY_LAST;
+    if (!fm_tally_yields(&group->records, keeps_last ? FM_REDUCE_LAST : FM_REDUCE_FIRST, record, order))
+        return;
+    fm_value kept = *record;
+    if (keeps_last && group->records.value.kind != FM_NULL) {
+        fm_value earlier = fm_group_records(group, scratch);
+        kept = fm_key_fields_inherit(merge, scratch, record, &earlier);
+    }
+    set_record(group, &kept, true);
+    if (order) fm_tree_replace(&group->tree, &group->records.order, order, FM_NO_WRITER);
+}
+
+static void keep_member(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
+                        const fm_value *order) {
+    fm_tally *members = &group->records;
+    fm_tally_add(members, &group->tree, FM_REDUCE_COLLECT, record, order);
+    size_t count = members->value.length;
+    if (merge->strategy != FM_STRATEGY_DEFRAGMENT || !merge->complete_when || count <= FM_FEW_MEMBERS) return;
+    for (size_t i = group->unsorted.kind == FM_NULL ? 0 : count - 1; i < count; i++)
+        fm_fold_unsorted(merge, &group->tree, scratch, &group->unsorted, &members->value, &members->order, i);
+}
+
+void fm_group_keep(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
+                   const fm_value *order) {
+    if (fm_merge_keeps_members(merge))
+        keep_member(group, merge, scratch, record, order);
+    else if (merge->strategy == FM_STRATEGY_DEFRAGMENT)
+        keep_folded(group, merge, scratch, record);
+    else
+        keep_one(group, merge, scratch, record, order);
+}
+
+static fm_tally move_tally(fm_tree *tree, const fm_tally *tally) {
+    return (fm_tally){fm_tree_move(tree, &tally->value), fm_tree_move(tree, &tally->order)};
+}
+
+/* Only once the tree has doubled, so that the cost is spread over the members that made it grow. */
+static void drop_garbage(fm_group *group) {
+    if (group->tree.bytes <= 2 * group->settled_bytes + TOLERATED_GARBAGE_BYTES) return;
+    fm_tree fresh = {0};
+    if (!group->packed) group->records.value = fm_tree_move(&fresh, &group->records.value);
+    group->records.order = fm_tree_move(&fresh, &group->records.order);
+    group->unsorted = fm_tree_move(&fresh, &group->unsorted);
+    for (size_t i = 0; i < group->reducer_count; i++)
+        group->reducers[i] = move_tally(&fresh, &group->reducers[i]);
+    fm_tree_free(&group->tree);
+    group->tree = fresh;
+    group->settled_bytes = fresh.bytes;
+}
+
+static bool check_is_map(const fm_scope *scope, const fm_value *record) {
+    return record->kind == FM_MAP ||
+           fm_fail(scope->error, FM_E_WRONG_TYPE, "only maps can merge, and the record is %s",
+                   fm_kind_phrase(record));
+}
+
+/* The merged record's parents of a target all come from members, so it has room if each member has. */
+static bool check_room(const fm_path *target, const fm_value *record, fm_error *error) {
+    for (size_t i = 0; i + 1 < fm_place_length(target); i++) {
+        fm_str name = fm_place_steps(target)[i].name;
+        record = fm_map_get(record, name);
+        if (record && record->kind != FM_MAP && record->kind != FM_NULL)
+            return fm_fail(error, FM_E_WRONG_TYPE, "cannot write %s: '%.*s' is %s, not a map",
+                           fm_path_text(target), FM_STR_ARG(name), fm_kind_phrase(record));
+    }
+    return true;
+}
+
+static bool check_targets(const fm_merge *merge, const fm_scope *scope) {
+    fm_value base = *scope->record;
+    if (merge->strategy == FM_STRATEGY_COLLECT) {
+        base = fm_key_fields_only(merge, scope->arena, scope->record);
+        if (!check_room(merge->into, &base, scope->error)) return false;
+    }
+    for (size_t i = 0; i < merge->reduce.count; i++)
+        if (!check_room(merge->reduce.items[i].target, &base, scope->error)) return false;
+    return !merge->count_into || check_room(merge->count_into, &base, scope->error);
+}
+
+static bool read_source(const fm_reducer *reducer, const fm_scope *scope, fm_value *values) {
+    fm_matches matches = {0};
+    if (!fm_path_select(reducer->source, scope, scope->record, &matches)) return false;
+    fm_value *items = FM_ARENA_ARRAY(scope->arena, fm_value, matches.count);
+    for (size_t i = 0; i < matches.count; i++)
+        items[i] = *matches.items[i]->value;
+    *values = fm_list(items, matches.count);
+    return true;
+}
+
+/* What an earlier result had reduced so far. */
+static bool read_target(const fm_reducer *reducer, const fm_scope *scope, fm_value *values) {
+    const fm_value *value = fm_place_get(reducer->target, scope->record);
+    bool spreads = value && value->kind == FM_LIST && reducer->reduction == FM_REDUCE_COLLECT;
+    *values = spreads ? *value : fm_list(value ? value : scope->record, value != NULL);
+    return true;
+}
+
+typedef bool value_reader(const fm_reducer *reducer, const fm_scope *scope, fm_value *values);
+
+/* For each reducer the list of values to add, or NULL after a failure. `group` may be NULL. */
+static const fm_value *prepare_reducers(const fm_group *group, const fm_merge *merge, const fm_scope *scope,
+                                        value_reader *read) {
+    static const fm_tally empty;
+    fm_value *values = FM_ARENA_ARRAY(scope->arena, fm_value, merge->reduce.count);
+    for (size_t i = 0; i < merge->reduce.count; i++) {
+        const fm_reducer *reducer = &merge->reduce.items[i];
+        if (!read(reducer, scope, &values[i]) ||
+            !fm_tally_prepare(group ? &group->reducers[i] : &empty, reducer, scope, &values[i]))
+            return NULL;
+    }
+    return values;
+}
+
+static void finish_adding(fm_group *group, const fm_merge *merge, const fm_value *values,
+                          const fm_value *order, int64_t count) {
+    for (size_t i = 0; i < merge->reduce.count; i++)
+        for (size_t j = 0; j < values[i].length; j++)
+            fm_tally_add(&group->reducers[i], &group->tree, merge->reduce.items[i].reduction,
+                         &values[i].items[j], order);
+    if (!group->count) group->settled_bytes = group->tree.bytes;
+    group->count += count;
+    drop_garbage(group);
+}
+
+bool fm_member_check(const fm_merge *merge, const fm_scope *scope, fm_buffer *key, bool *passes) {
+    fm_value order;
+    *passes = false;
+    if (!check_is_map(scope, scope->record) || !fm_key_write(merge, scope, key, passes)) return false;
+    return *passes || (fm_order_of(merge, scope, &order) && check_targets(merge, scope) &&
+                       prepare_reducers(NULL, merge, scope, read_source));
+}
+
+bool fm_group_add(fm_group *group, const fm_merge *merge, const fm_scope *scope) {
+    fm_value order;
+    /* A hand-over may have been checked by a worker with other options. */
+    if (!check_is_map(scope, scope->record) || !fm_order_of(merge, scope, &order)) return false;
+    const fm_value *values = prepare_reducers(group, merge, scope, read_source);
+    if (!values) return false;
+    fm_group_keep(group, merge, scope->arena, scope->record, merge->order_by.count ? &order : NULL);
+    finish_adding(group, merge, values, merge->order_by.count ? &order : NULL, 1);
+    return true;
+}
+
+/* The records that an earlier result stands for: those it collected, or itself. */
+static bool records_of_result(const fm_merge *merge, const fm_scope *scope, fm_value *records) {
+    *records = fm_list(scope->record, 1);
+    if (merge->strategy == FM_STRATEGY_COLLECT) {
+        const fm_value *list = fm_place_get(merge->into, scope->record);
+        if (list && list->kind == FM_LIST && list->length) *records = *list;
+    }
+    for (size_t i = 0; i < records->length; i++)
+        if (!check_is_map(scope, &records->items[i])) return false;
+    return true;
+}
+
+bool fm_result_check(const fm_merge *merge, const fm_scope *scope, fm_buffer *key, bool *passes) {
+    fm_value records;
+    *passes = false;
+    if (!records_of_result(merge, scope, &records)) return false;
+    fm_scope first = *scope;
+    first.record = &records.items[0];
+    return fm_key_write(merge, &first, key, passes) && (*passes || check_targets(merge, &first));
+}
+
+bool fm_group_add_result(fm_group *group, const fm_merge *merge, const fm_scope *scope, int64_t count) {
+    fm_value records, order = fm_null();
+    const fm_value *values = prepare_reducers(group, merge, scope, read_target);
+    if (!values || !records_of_result(merge, scope, &records)) return false;
+    const fm_value *known_order = merge->order_by.count ? &order : NULL;
+    for (size_t i = 0; i < records.length; i++) {
+        fm_error ignored;
+        fm_scope member = {scope->arena, &records.items[i], scope->message, .error = &ignored};
+        if (!fm_order_of(merge, &member, &order)) order = fm_null();
+        fm_group_keep(group, merge, scope->arena, member.record, known_order);
+    }
+    finish_adding(group, merge, values, known_order, count);
+    return true;
+}

@@ -1,0 +1,30 @@
+/* The inside of a group, for the files that implement group.h. */
+#pragma once
+
+#include "core/stage/merge/group.h"
+#include "core/stage/merge/tally.h"
+
+/* Up to so many members are sorted and merged anew for each test of complete_when. */
+enum { FM_FEW_MEMBERS = 32 };
+
+struct fm_group {
+    int64_t count;
+    fm_tree tree;
+    size_t settled_bytes; /* The tree's, when it last held no garbage. */
+    char *packed;         /* If set, it stands for the contents of `records.value`. */
+    uint32_t packed_bytes, reducer_count;
+    fm_tally records;  /* The one record, or the list of members: see fm_merge_keeps_members. */
+    fm_value unsorted; /* What complete_when sees of more than a few members that wait to be sorted. */
+    fm_tally reducers[];
+};
+
+static inline bool fm_merge_keeps_members(const fm_merge *merge) {
+    return merge->strategy == FM_STRATEGY_COLLECT ||
+           (merge->strategy == FM_STRATEGY_DEFRAGMENT && merge->order_by.count);
+}
+
+/* `records.value`, unpacked if need be. */
+fm_value fm_group_records(const fm_group *group, fm_arena *arena);
+/* Gives a record to the strategy, without counting or reducing it. `order` is NULL without order_by. */
+void fm_group_keep(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
+                   const fm_value *order);

@@ -1,0 +1,104 @@
+#include "core/record/map_builder.h"
+#include "core/stage/merge/fold.h"
+#include "core/stage/merge/group_parts.h"
+#include "core/stage/merge/key.h"
+#include "core/stage/merge/order.h"
+
+/* Members were checked for room. Only a group stored under other options can lack it, and then what its
+ * members brought stays. */
+static void write_target(const fm_path *target, fm_arena *arena, fm_value *record, fm_value value) {
+    fm_error ignored;
+    fm_place_set(target, arena, record, value, &ignored);
+}
+
+static fm_value collected(const fm_tally *tally, fm_arena *arena, bool sorts) {
+    return sorts ? fm_order_sort(arena, &tally->value, &tally->order) : tally->value;
+}
+
+/* What the strategy makes of the members. */
+static fm_value combine(const fm_group *group, const fm_merge *merge, fm_arena *arena, bool sorts) {
+    if (!fm_merge_keeps_members(merge)) return fm_group_records(group, arena);
+    fm_value members = collected(&group->records, arena, sorts);
+    if (merge->strategy == FM_STRATEGY_DEFRAGMENT)
+        return sorts ? fm_fold_all(merge, arena, &members) : group->unsorted;
+    fm_value record = fm_key_fields_only(merge, arena, &members.items[0]);
+    write_target(merge->into, arena, &record, members);
+    return record;
+}
+
+static void write_totals(const fm_group *group, const fm_merge *merge, fm_arena *arena, bool sorts,
+                         fm_value *record) {
+    for (size_t i = 0; i < merge->reduce.count; i++) {
+        const fm_reducer *reducer = &merge->reduce.items[i];
+        const fm_tally *tally = &group->reducers[i];
+        if (tally->value.kind == FM_NULL) continue;
+        write_target(reducer->target, arena, record,
+                     collected(tally, arena, sorts && reducer->reduction == FM_REDUCE_COLLECT));
+    }
+    if (merge->count_into) write_target(merge->count_into, arena, record, fm_integer(arena, group->count));
+}
+
+fm_value fm_group_result(const fm_group *group, const fm_merge *merge, fm_arena *arena) {
+    fm_value record = combine(group, merge, arena, true);
+    write_totals(group, merge, arena, true, &record);
+    return record;
+}
+
+/* Whether the way to `place` passes through a wide map of the tree. */
+static bool crosses_wide_map(const fm_path *place, const fm_value *held) {
+    for (size_t i = 0; held && held->kind == FM_MAP && i < fm_place_length(place); i++) {
+        if (held->length > FM_NARROW_FIELDS) return true;
+        held = fm_map_get(held, fm_place_steps(place)[i].name);
+    }
+    return false;
+}
+
+/* `held` with only what lies on the way to the places, whose first `depth` steps lead to it. */
+static fm_value narrow(fm_arena *arena, const fm_value *held, fm_paths places, size_t depth) {
+    if (held->kind != FM_MAP) return *held;
+    for (size_t i = 0; i < places.count; i++)
+        if (fm_place_length(places.items[i]) == depth) return *held;
+    fm_map_builder narrowed = fm_map_builder_start(arena, places.count);
+    for (size_t i = 0; i < places.count; i++) {
+        fm_str name = fm_place_steps(places.items[i])[depth].name;
+        size_t position = name.data ? fm_tree_find_field(held, name) : held->length;
+        if (position == held->length || fm_map_builder_find(&narrowed, name)) continue;
+        const fm_path **below = FM_ARENA_ARRAY(arena, const fm_path *, places.count);
+        size_t count = 0;
+        for (size_t j = i; j < places.count; j++)
+            if (fm_str_equal(fm_place_steps(places.items[j])[depth].name, name))
+                below[count++] = places.items[j];
+        fm_value child = narrow(arena, fm_child(held, position), (fm_paths){below, count}, depth + 1);
+        fm_map_builder_add(&narrowed, name, child);
+    }
+    return fm_map_builder_finish(&narrowed);
+}
+
+/* A path searches a map field by field and a target copies it, which after each member would be quadratic
+ * in a map that keeps growing. So the condition is shown only what it reads, found by the tree's index. */
+static fm_value narrow_for_condition(const fm_merge *merge, fm_arena *arena, const fm_value *held) {
+    fm_paths reads;
+    reads.items = fm_expression_paths(merge->complete_when, &reads.count);
+    bool is_costly = merge->reduce.count || merge->count_into;
+    for (size_t i = 0; i < reads.count; i++) {
+        if (!fm_path_is_place(reads.items[i])) return *held;
+        is_costly = is_costly || crosses_wide_map(reads.items[i], held);
+    }
+    return is_costly ? narrow(arena, held, reads, 0) : *held;
+}
+
+bool fm_group_is_complete(const fm_group *group, const fm_merge *merge, const fm_scope *scope,
+                          bool *complete) {
+    *complete = false;
+    if (!merge->complete_when) return true;
+    bool keeps_members = fm_merge_keeps_members(merge);
+    bool sorts = (keeps_members ? group->records.value.length : group->count) <= FM_FEW_MEMBERS;
+    fm_value record = combine(group, merge, scope->arena, sorts);
+    bool is_in_tree = keeps_members ? group->unsorted.kind != FM_NULL : !group->packed;
+    if (is_in_tree) record = narrow_for_condition(merge, scope->arena, &record);
+    write_totals(group, merge, scope->arena, sorts, &record);
+    fm_scope merged = *scope;
+    merged.record = &record;
+    merged.group_size = group->count;
+    return fm_expression_test(merge->complete_when, &merged, complete);
+}

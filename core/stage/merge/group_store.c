@@ -1,0 +1,121 @@
+/* A saved group has its `count`, its `record` or its `members`, their `order` under order_by, and under
+ * `reduce` a `value` and `order` for each reducer. A reducer goes by its name and paths, so one that was
+ * added or changed since starts empty. */
+#include "core/record/number.h"
+#include "core/stage/merge/group_parts.h"
+#include "core/stage/merge/order.h"
+
+static fm_str reducer_name(const fm_reducer *reducer, fm_arena *arena) {
+    return fm_arena_printf(arena, "%s=%s(%s)", fm_path_text(reducer->target),
+                           fm_reduction_names[reducer->reduction], fm_path_text(reducer->source));
+}
+
+static size_t save_tally(fm_field fields[2], fm_str name, fm_tally tally) {
+    fields[0] = (fm_field){name, tally.value};
+    fields[1] = (fm_field){FM_STR("order"), tally.order};
+    return tally.order.kind == FM_NULL ? 1 : 2;
+}
+
+static fm_value save_reducers(const fm_group *group, const fm_merge *merge, fm_arena *arena) {
+    fm_field *reducers = FM_ARENA_ARRAY(arena, fm_field, merge->reduce.count);
+    size_t count = 0;
+    for (size_t i = 0; i < merge->reduce.count; i++) {
+        if (group->reducers[i].value.kind == FM_NULL) continue;
+        fm_field *fields = FM_ARENA_ARRAY(arena, fm_field, 2);
+        fm_value tally = fm_map(fields, save_tally(fields, FM_STR("value"), group->reducers[i]));
+        reducers[count++] = (fm_field){reducer_name(&merge->reduce.items[i], arena), tally};
+    }
+    return fm_map(reducers, count);
+}
+
+fm_value fm_group_save(const fm_group *group, const fm_merge *merge, fm_arena *arena) {
+    fm_field *fields = FM_ARENA_ARRAY(arena, fm_field, 4);
+    fields[0] = (fm_field){FM_STR("count"), fm_integer(arena, group->count)};
+    size_t count =
+        1 + save_tally(fields + 1, fm_merge_keeps_members(merge) ? FM_STR("members") : FM_STR("record"),
+                       (fm_tally){fm_group_records(group, arena), group->records.order});
+    fm_value reducers = save_reducers(group, merge, arena);
+    if (reducers.length) fields[count++] = (fm_field){FM_STR("reduce"), reducers};
+    fm_value saved = fm_map(fields, count);
+    saved.plain = true;
+    return saved;
+}
+
+/* Saved values as a list, whether one was saved or many. */
+typedef struct {
+    fm_value values;
+    fm_value orders; /* A list as long, or null. */
+} entries;
+
+static bool read_entries(const fm_value *saved, fm_str name, bool is_list, entries *read) {
+    const fm_value *value = fm_map_get(saved, name), *order = fm_map_get(saved, FM_STR("order"));
+    if (!value) return false;
+    read->values = is_list ? *value : fm_list(value, 1);
+    read->orders = !order ? fm_null() : is_list ? *order : fm_list(order, 1);
+    if (read->values.kind != FM_LIST || !read->values.length) return false;
+    if (!order) return true;
+    bool valid = read->orders.kind == FM_LIST && read->orders.length == read->values.length;
+    for (size_t i = 0; valid && i < read->orders.length; i++)
+        valid = fm_order_valid(&read->orders.items[i]);
+    return valid;
+}
+
+/* If order_by is gone, what was stored is put in its order for the last time. */
+static void adapt_to_options(entries *read, const fm_merge *merge, fm_arena *scratch) {
+    if (!merge->order_by.count) read->values = fm_order_sort(scratch, &read->values, &read->orders);
+}
+
+static const fm_value *order_at(const entries *read, const fm_merge *merge, size_t position) {
+    if (!merge->order_by.count) return NULL;
+    return read->orders.kind == FM_NULL ? &read->orders : &read->orders.items[position];
+}
+
+static bool load_records(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *saved) {
+    entries read;
+    if (!read_entries(saved, FM_STR("record"), false, &read) &&
+        !read_entries(saved, FM_STR("members"), true, &read))
+        return false;
+    adapt_to_options(&read, merge, scratch);
+    for (size_t i = 0; i < read.values.length; i++) {
+        if (read.values.items[i].kind != FM_MAP) return false;
+        fm_group_keep(group, merge, scratch, &read.values.items[i], order_at(&read, merge, i));
+    }
+    return true;
+}
+
+static bool can_hold(fm_reduction reduction, const fm_value *value) {
+    if (reduction == FM_REDUCE_SUM) return value->kind == FM_NUMBER;
+    if (reduction != FM_REDUCE_MIN && reduction != FM_REDUCE_MAX) return true;
+    return value->kind == FM_NUMBER || value->kind == FM_STRING;
+}
+
+static bool load_reducers(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *saved) {
+    for (size_t i = 0; i < merge->reduce.count; i++) {
+        fm_reduction reduction = merge->reduce.items[i].reduction;
+        const fm_value *tally = fm_map_get(saved, reducer_name(&merge->reduce.items[i], scratch));
+        entries read;
+        if (!tally) continue;
+        if (!read_entries(tally, FM_STR("value"), reduction == FM_REDUCE_COLLECT, &read)) return false;
+        adapt_to_options(&read, merge, scratch);
+        for (size_t j = 0; j < read.values.length; j++) {
+            if (!can_hold(reduction, &read.values.items[j])) return false;
+            fm_tally_add(&group->reducers[i], &group->tree, reduction, &read.values.items[j],
+                         order_at(&read, merge, j));
+        }
+    }
+    return true;
+}
+
+fm_group *fm_group_load(const fm_merge *merge, fm_arena *scratch, const fm_value *saved, fm_error *error) {
+    fm_group *group = fm_group_new(merge);
+    const fm_value *count = fm_map_get(saved, FM_STR("count"));
+    if (count && count->kind == FM_NUMBER && fm_number_to_int64(fm_text(count), &group->count) &&
+        group->count > 0 && group->count < INT64_MAX / 2 && load_records(group, merge, scratch, saved) &&
+        load_reducers(group, merge, scratch, fm_map_get(saved, FM_STR("reduce")))) {
+        group->settled_bytes = group->tree.bytes;
+        return group;
+    }
+    fm_group_destroy(group);
+    fm_error_set(error, FM_E_FATAL, "a stored group is damaged: its count, members or totals cannot be read");
+    return NULL;
+}

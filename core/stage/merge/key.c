@@ -1,0 +1,106 @@
+#include "core/stage/merge/key.h"
+
+/* A path that can select several values gives their list. */
+static bool evaluate(const fm_expression *expression, const fm_scope *scope, fm_value *value) {
+    const fm_path *path = fm_expression_path(expression);
+    if (!path || fm_path_is_place(path)) return fm_expression_value(expression, scope, value);
+    if (!fm_expression_values(expression, scope, value)) return false;
+    for (size_t i = 0; i < value->length; i++)
+        if (value->items[i].kind != FM_NULL) return true;
+    *value = fm_null();
+    return true;
+}
+
+static bool fail_missing(const fm_expression *expression, const fm_scope *scope) {
+    const fm_path *path = fm_expression_path(expression);
+    return fm_fail(scope->error, FM_E_MISSING_FIELD, "group_by %s is missing or null%s",
+                   path ? fm_path_text(path) : fm_expression_text(expression),
+                   path ? fm_path_hint(path, scope->arena, scope->record) : "");
+}
+
+bool fm_key_write(const fm_merge *merge, const fm_scope *scope, fm_buffer *key, bool *passes) {
+    fm_value *values = FM_ARENA_ARRAY(scope->arena, fm_value, merge->group_by.count);
+    *passes = false;
+    for (size_t i = 0; i < merge->group_by.count; i++) {
+        if (!evaluate(merge->group_by.items[i], scope, &values[i])) return false;
+        if (values[i].kind != FM_NULL || merge->missing_key == FM_KEYLESS_GROUP) continue;
+        *passes = merge->missing_key == FM_KEYLESS_PASS;
+        return *passes || fail_missing(merge->group_by.items[i], scope);
+    }
+    fm_value list = fm_list(values, merge->group_by.count);
+    fm_value_canonical(scope->arena, &list, key);
+    return true;
+}
+
+/* Stored members have no message, so a condition that asks about one finds it empty. */
+static fm_matches select_alone(const fm_path *path, fm_arena *arena, const fm_value *record) {
+    static const fm_message no_message = {.timestamp_ms = FM_NO_TIME};
+    fm_error ignored;
+    fm_scope scope = {.arena = arena, .record = record, .message = &no_message, .error = &ignored};
+    fm_matches matches = {0};
+    return fm_path_select(path, &scope, record, &matches) ? matches : (fm_matches){0};
+}
+
+static int compare_addresses(const void *a, const void *b) {
+    uintptr_t left = (uintptr_t)((const fm_value *const *)a)[0];
+    uintptr_t right = (uintptr_t)((const fm_value *const *)b)[0];
+    return (left > right) - (left < right);
+}
+
+fm_key_fields fm_key_fields_find(const fm_merge *merge, fm_arena *arena, const fm_value *record) {
+    fm_key_fields fields = {0};
+    for (size_t i = 0; i < merge->group_by.count; i++) {
+        const fm_path *path = fm_expression_path(merge->group_by.items[i]);
+        if (!path) continue;
+        if (fm_path_is_place(path)) {
+            const fm_value *value = fm_place_get(path, record);
+            if (value) FM_ARENA_PUSH(arena, fields, value);
+            continue;
+        }
+        fm_matches matches = select_alone(path, arena, record);
+        for (size_t j = 0; j < matches.count; j++)
+            FM_ARENA_PUSH(arena, fields, matches.items[j]->value);
+    }
+    if (fields.count > 1) qsort(fields.items, fields.count, sizeof *fields.items, compare_addresses);
+    return fields;
+}
+
+bool fm_key_fields_have(const fm_key_fields *fields, const fm_value *value) {
+    return fields->count &&
+           bsearch(&value, fields->items, fields->count, sizeof *fields->items, compare_addresses);
+}
+
+/* False if there is no key field at or under `value`. */
+static bool prune(const fm_key_fields *keys, fm_arena *arena, const fm_value *value, fm_value *pruned) {
+    *pruned = *value;
+    if (fm_key_fields_have(keys, value)) return true;
+    FM_VECTOR(fm_field) kept = {0};
+    for (size_t i = 0; fm_is_container(value) && i < value->length; i++) {
+        fm_value child;
+        if (!prune(keys, arena, fm_child(value, i), &child)) continue;
+        if (value->kind == FM_LIST) return true;
+        FM_ARENA_PUSH(arena, kept, (fm_field){value->fields[i].name, child});
+    }
+    *pruned = fm_map(kept.items, kept.count);
+    return kept.count > 0;
+}
+
+fm_value fm_key_fields_only(const fm_merge *merge, fm_arena *arena, const fm_value *record) {
+    fm_key_fields keys = fm_key_fields_find(merge, arena, record);
+    fm_value pruned;
+    prune(&keys, arena, record, &pruned);
+    return pruned;
+}
+
+fm_value fm_key_fields_inherit(const fm_merge *merge, fm_arena *arena, const fm_value *record,
+                               const fm_value *earlier) {
+    FM_VECTOR(fm_edit) edits = {0};
+    for (size_t i = 0; i < merge->group_by.count; i++) {
+        const fm_path *path = fm_expression_path(merge->group_by.items[i]);
+        if (!path) continue;
+        fm_matches own = select_alone(path, arena, record), kept = select_alone(path, arena, earlier);
+        for (size_t j = 0; j < FM_MIN(own.count, kept.count); j++)
+            FM_ARENA_PUSH(arena, edits, (fm_edit){.at = own.items[j], .value = *kept.items[j]->value});
+    }
+    return edits.count ? fm_edit_apply(arena, record, edits.items, edits.count) : *record;
+}

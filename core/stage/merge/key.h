@@ -1,0 +1,19 @@
+/* A record's group key, and the fields that it comes from. */
+#pragma once
+
+#include "core/stage/merge/merge.h"
+
+/* Appends the key, or fails or sets `*passes` as fm_member_check says. */
+bool fm_key_write(const fm_merge *merge, const fm_scope *scope, fm_buffer *key, bool *passes);
+
+/* The addresses, within one record, of the values at the group_by paths. */
+typedef FM_VECTOR(const fm_value *) fm_key_fields;
+
+fm_key_fields fm_key_fields_find(const fm_merge *merge, fm_arena *arena, const fm_value *record);
+bool fm_key_fields_have(const fm_key_fields *fields, const fm_value *value);
+
+/* The record with nothing but its key fields. A list that holds one stays whole. */
+fm_value fm_key_fields_only(const fm_merge *merge, fm_arena *arena, const fm_value *record);
+/* `record` with its key spelled as in `earlier`, from which it may borrow. */
+fm_value fm_key_fields_inherit(const fm_merge *merge, fm_arena *arena, const fm_value *record,
+                               const fm_value *earlier);

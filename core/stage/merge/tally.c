@@ -1,0 +1,110 @@
+#include "core/stage/merge/tally.h"
+
+#include "core/record/number.h"
+#include "core/record/type.h"
+#include "core/stage/merge/order.h"
+
+static bool fits_decimal(fm_str number, const fm_type *type) {
+    const char *at = number.data, *end = at + number.length, *point = memchr(at, '.', number.length);
+    while (at < end && (*at == '-' || *at == '0'))
+        at++;
+    return (point ? end - point - 1 : 0) <= type->scale &&
+           (point ? point : end) - at <= type->precision - type->scale;
+}
+
+static bool fits_type(fm_str number, const fm_type *type) {
+    int64_t whole;
+    if (!type) return false;
+    if (type->logical == FM_LOGICAL_DECIMAL) return fits_decimal(number, type);
+    switch (type->base) {
+    case FM_TYPE_INT: return fm_str_to_int64(number, &whole) && whole == (int32_t)whole;
+    case FM_TYPE_LONG: return fm_str_to_int64(number, &whole);
+    case FM_TYPE_FLOAT: return fm_number_to_float(number, &(float){0});
+    case FM_TYPE_DOUBLE: return fm_number_to_double(number, &(double){0});
+    default: return type->logical == FM_LOGICAL_BIG_DECIMAL;
+    }
+}
+
+/* A sum keeps the type of its terms for as long as it fits, and is never rounded to do so. */
+static const fm_type *type_of_sum(fm_str sum, const fm_type *held, const fm_type *added) {
+    if (fits_type(sum, held)) return held;
+    return fits_type(sum, added) ? added : NULL;
+}
+
+static bool fail_to_reduce(const fm_reducer *reducer, const fm_scope *scope, const char *found,
+                           const char *reason) {
+    return fm_fail(scope->error, FM_E_WRONG_TYPE, "cannot take the %s of %s: it is %s%s",
+                   fm_reduction_names[reducer->reduction], fm_path_text(reducer->source), found, reason);
+}
+
+static bool add_up(const fm_reducer *reducer, const fm_scope *scope, const fm_value *term, fm_value *total) {
+    if (term->kind != FM_NUMBER)
+        return fail_to_reduce(reducer, scope, fm_kind_phrase(term), ", not a number");
+    bool is_first = total->kind == FM_NULL;
+    fm_value sum;
+    if (!(is_first ? fm_number_without_exponent(scope->arena, fm_text(term), &sum)
+                   : fm_number_add(scope->arena, fm_text(total), fm_text(term), &sum)))
+        return fail_to_reduce(reducer, scope, "a number", " that makes the sum too long to write out");
+    sum.type = type_of_sum(fm_text(&sum), total->type, term->type);
+    *total = is_first ? *term : sum;
+    return true;
+}
+
+static bool check_comparable(const fm_reducer *reducer, const fm_scope *scope, const fm_value *value,
+                             const fm_value *other) {
+    if (value->kind != FM_NUMBER && value->kind != FM_STRING)
+        return fail_to_reduce(reducer, scope, fm_kind_phrase(value), ", not a number or a string");
+    if (other->kind == FM_NULL || other->kind == value->kind) return true;
+    return fail_to_reduce(reducer, scope, fm_kind_phrase(value),
+                          other->kind == FM_NUMBER ? ", after numbers" : ", after strings");
+}
+
+bool fm_tally_prepare(const fm_tally *tally, const fm_reducer *reducer, const fm_scope *scope,
+                      fm_value *values) {
+    fm_value *kept = FM_ARENA_ARRAY(scope->arena, fm_value, values->length), so_far = tally->value;
+    size_t count = 0;
+    for (const fm_value *value = values->items; value < values->items + values->length; value++) {
+        if (value->kind == FM_NULL) continue;
+        if (reducer->reduction == FM_REDUCE_SUM) {
+            if (!add_up(reducer, scope, value, &so_far)) return false;
+            kept[0] = so_far;
+            count = 1;
+            continue;
+        }
+        bool compares = reducer->reduction == FM_REDUCE_MIN || reducer->reduction == FM_REDUCE_MAX;
+        if (compares && !check_comparable(reducer, scope, value, &so_far)) return false;
+        kept[count++] = so_far = *value;
+    }
+    *values = fm_list(kept, count);
+    return true;
+}
+
+bool fm_tally_yields(const fm_tally *tally, fm_reduction reduction, const fm_value *value,
+                     const fm_value *order) {
+    if (tally->value.kind == FM_NULL || reduction == FM_REDUCE_SUM) return true;
+    if (reduction == FM_REDUCE_MIN || reduction == FM_REDUCE_MAX) {
+        int size = fm_order_compare(value, &tally->value);
+        if (size) return (size < 0) == (reduction == FM_REDUCE_MIN);
+    }
+    bool is_earlier = order && fm_order_compare(order, &tally->order) < 0;
+    return is_earlier != (reduction == FM_REDUCE_LAST);
+}
+
+static void append(fm_tree *tree, fm_value *list, const fm_value *item) {
+    fm_value alone = fm_list(item, 1);
+    if (list->kind == FM_NULL)
+        *list = fm_tree_copy(tree, &alone, FM_NO_WRITER);
+    else
+        fm_tree_append(tree, list, item, FM_NO_WRITER);
+}
+
+void fm_tally_add(fm_tally *tally, fm_tree *tree, fm_reduction reduction, const fm_value *value,
+                  const fm_value *order) {
+    if (reduction == FM_REDUCE_COLLECT) {
+        append(tree, &tally->value, value);
+        if (order) append(tree, &tally->order, order);
+    } else if (fm_tally_yields(tally, reduction, value, order)) {
+        fm_tree_replace(tree, &tally->value, value, FM_NO_WRITER);
+        if (order && reduction != FM_REDUCE_SUM) fm_tree_replace(tree, &tally->order, order, FM_NO_WRITER);
+    }
+}

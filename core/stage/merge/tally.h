@@ -1,0 +1,21 @@
+/* What a group keeps for one reducer. Strategies keep their records the same way. */
+#pragma once
+
+#include "core/stage/merge/merge.h"
+#include "core/stage/merge/tree.h"
+
+typedef struct {
+    fm_value value; /* Null before the first. For collect, the list in order of arrival. */
+    fm_value order; /* Of the member that gave the value. For collect under order_by, the list of them. */
+} fm_tally;
+
+/* Works out what a member adds, without changing the tally: `*values` becomes the list of those that are
+ * not null, or for a sum of the one new total. Fails with wrong_type. */
+bool fm_tally_prepare(const fm_tally *tally, const fm_reducer *reducer, const fm_scope *scope,
+                      fm_value *values);
+/* Whether a value of that order takes the place of the one held. Not for collect. */
+bool fm_tally_yields(const fm_tally *tally, fm_reduction reduction, const fm_value *value,
+                     const fm_value *order);
+/* Adds a prepared value. `order` is NULL without order_by. */
+void fm_tally_add(fm_tally *tally, fm_tree *tree, fm_reduction reduction, const fm_value *value,
+                  const fm_value *order);
