@@ -4,6 +4,7 @@
 #define STAGES(STAGE)                                                                                        \
     STAGE(pivot)                                                                                             \
     STAGE(order)                                                                                             \
+    STAGE(merge)                                                                                             \
     STAGE(filter)                                                                                            \
     STAGE(set)                                                                                               \
     STAGE(rename)                                                                                            \
