@@ -2,6 +2,7 @@
 
 /* In the order of `help` and the reference. */
 #define STAGES(STAGE)                                                                                        \
+    STAGE(flatten)                                                                                           \
     STAGE(pivot)                                                                                             \
     STAGE(order)                                                                                             \
     STAGE(merge)                                                                                             \
@@ -11,7 +12,8 @@
     STAGE(remove)                                                                                            \
     STAGE(cast)                                                                                              \
     STAGE(parse_json)                                                                                        \
-    STAGE(to_map)
+    STAGE(to_map)                                                                                            \
+    STAGE(unflatten)
 
 #define DECLARE(name) extern const fm_stage_type fm_##name##_stage;
 STAGES(DECLARE)
