@@ -40,7 +40,7 @@ def _arguments() -> argparse.Namespace:
     _add_list(parser, "--factors", ["1", "10"])
     option = parser.add_argument
     option("--size", type=float, default=1, help="multiplies every input's length (default: 1)")
-    option("--warm-up", type=float, default=8, metavar="SECONDS", help="for each JVM (default: 8)")
+    option("--warm-up", type=int, default=4, metavar="ROUNDS", help="of each JVM (default: 4)")
     option("--librdkafka", default="system", metavar="WHICH", help="system, newest or a library folder")
     option(
         "--json",
@@ -77,7 +77,7 @@ def _measure(args: argparse.Namespace) -> dict:
         tools=args.tools,
         jobs=args.jobs,
         factors=sorted({int(factor) for factor in args.factors}),
-        warm_up_s=args.warm_up,
+        warm_up_rounds=args.warm_up,
         folder=args.json.resolve().with_suffix(".work"),
         environment=tools.librdkafka_environment(args.librdkafka),
         verbose=args.verbose,

@@ -28,11 +28,9 @@ def _ask_streams(jvm: subprocess.Popen, way: workers.Route, records: int) -> Cos
 
 
 def _warm_up(bench: Bench, jvm: subprocess.Popen, topic: str, records: int) -> None:
-    spent_s = 0.0
-    while spent_s < bench.warm_up_s:
+    for _ in range(bench.warm_up_rounds):
         with workers.route(bench, topic) as way:
             cost = _ask_streams(jvm, way, records)
-        spent_s += max(cost.wall_s, 1)  # Small inputs are for trying things out: no endless rounds.
         if bench.verbose:
             bench.say(f"warming up: {cost.figures(records)['cpu_us']:.1f} µs a record")
 

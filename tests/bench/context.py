@@ -20,7 +20,7 @@ class Bench:
     tools: list[str]
     jobs: list[str]
     factors: list[int]
-    warm_up_s: float
+    warm_up_rounds: int
     folder: Path  # Pipelines, schemas and logs; they stay, for profiling by hand.
     environment: dict[str, str]  # Of flatmill and the copy loop.
     verbose: bool

@@ -16,7 +16,6 @@ from .measure import CellFailed
 PER_SECOND = 10_000
 STEADY_RECORDS = 100_000
 SETTLING_RECORDS = 20_000
-JVM_WARM_UP_PER_SECOND = 50_000
 IDLE_S = 4
 
 
@@ -63,7 +62,8 @@ def _measure(bench: Bench, tool: str, block: inputs.Block) -> dict:
         inputs.load(way.kafka, way.input, block.file, 1)
         with _started(bench, tool, way) as (process, start_s):
             if tool == "streams":
-                inputs.load(way.kafka, way.input, block.file, int(bench.warm_up_s * JVM_WARM_UP_PER_SECOND))
+                warm_up = bench.warm_up_rounds * bench.scaled(FLATTEN.records)
+                inputs.load(way.kafka, way.input, block.file, warm_up)
             wait_until(lambda: way.kafka.lag(way.group, way.input) == 0, f"{tool} to catch up", 120, 0.2)
             figures = _latency(bench, way, block)
             return {"start_s": start_s, **figures, "idle_percent": _idle_percent(process.pid)}
