@@ -22,6 +22,8 @@ typedef struct {
     /* Both texts last as long as the pipeline. */
     void (*discard)(void *context, const char *stage, const char *reason);
     void (*warning)(void *context, const char *text);
+    /* A merge made one record of `members`. Both texts last as long as the pipeline. */
+    void (*closed)(void *context, const char *stage, const char *closed_by, int64_t members);
     /* Asked as each result is made, so that one its topic would refuse fails alone. */
     bool (*admit)(void *context, const fm_result *result, fm_error *error);
     /* For preview: told at once of each record that enters stage `index`, or the output at stage_count. */
@@ -48,7 +50,8 @@ fm_outcome fm_engine_feed_failed(fm_engine *engine, const fm_message *message, c
  * the outcome is FM_STOPPED. */
 fm_outcome fm_engine_replay(fm_engine *engine, const fm_letter *letter);
 
-/* Closes groups because their input ended. Call the first after each file and the second after the last. */
+/* Closes groups because their input ended, each as a message of its own. Call the first after each file
+ * and the second after the last. */
 fm_outcome fm_engine_end_file(fm_engine *engine);
 fm_outcome fm_engine_end(fm_engine *engine);
 

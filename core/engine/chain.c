@@ -1,0 +1,121 @@
+/* Takes a record through the stages, with the options that all of them share. */
+#include "core/engine/internal.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    fm_step step;
+    fm_engine *engine;
+    size_t stage;
+    fm_passage passage;
+} visit;
+
+fm_str fm_stage_name(const fm_engine *engine, size_t stage) {
+    if (stage == FM_AT_INPUT) return FM_STR("input");
+    return stage == engine->pipeline->stage_count ? FM_STR("output") : engine->pipeline->stages[stage].name;
+}
+
+fm_scope fm_engine_scope(fm_engine *engine, const fm_value *record, const fm_message *message) {
+    return (fm_scope){.arena = &engine->arena, .record = record, .message = message, .error = &engine->error};
+}
+
+bool fm_chain_count(fm_engine *engine, size_t stage, size_t bytes) {
+    const fm_limits *limits = &engine->pipeline->limits;
+    engine->used.bytes += (int64_t)bytes;
+    if (++engine->used.records > limits->records_per_message)
+        fm_error_set(&engine->error, FM_E_LIMIT_EXCEEDED,
+                     "the message gives more than %" PRId64 " records; raise limits.records_per_message",
+                     limits->records_per_message);
+    else if (engine->used.bytes > limits->output_per_message)
+        fm_error_set(&engine->error, FM_E_LIMIT_EXCEEDED,
+                     "the message gives more than %" PRId64 " bytes; raise limits.output_per_message",
+                     limits->output_per_message);
+    else
+        return true;
+    engine->halt = FM_HALT_LIMIT;
+    engine->halt_stage = stage;
+    return false;
+}
+
+bool fm_chain_discard(fm_engine *engine, size_t stage, const char *reason) {
+    FM_PUSH(engine->effects.list,
+            (fm_effect){FM_EFFECT_DISCARD, .counted = {fm_stage_name(engine, stage).data, reason, 0}});
+    return fm_chain_count(engine, stage, 0);
+}
+
+static bool emit(fm_step *step, const fm_value *record, bool is_part) {
+    const visit *from = (const visit *)step;
+    fm_passage passage = {from->passage.message, from->passage.whole && !is_part};
+    return !from->engine->halt && fm_chain_run(from->engine, from->stage + 1, record, passage);
+}
+
+static void discard(fm_step *step, const char *reason) {
+    const visit *from = (const visit *)step;
+    fm_chain_discard(from->engine, from->stage, reason);
+}
+
+static void warn_once(fm_step *step, const char *text) {
+    const visit *from = (const visit *)step;
+    fm_engine *engine = from->engine;
+    if (engine->warned[from->stage] || !engine->sink.warning) return;
+    engine->warned[from->stage] = true;
+    fm_str name = fm_stage_name(engine, from->stage);
+    engine->sink.warning(engine->sink.context,
+                         fm_arena_printf(&engine->arena, "%s: %s", name.data, text).data);
+}
+
+static const fm_step_actions ACTIONS = {emit, discard, warn_once};
+
+static bool has_required_field(const fm_path *path, const fm_scope *scope) {
+    fm_matches matches = {0};
+    if (!fm_path_select(path, scope, scope->record, &matches)) return false;
+    if (!matches.count)
+        return fm_fail(scope->error, FM_E_REQUIRED_FIELD, "the required field %s is missing%s",
+                       fm_path_text(path), fm_path_hint(path, scope->arena, scope->record));
+    for (size_t i = 0; i < matches.count; i++)
+        if (matches.items[i]->value->kind == FM_NULL)
+            return fm_fail(scope->error, FM_E_REQUIRED_FIELD, "the required field %s is null",
+                           fm_match_text(scope->arena, matches.items[i]));
+    return true;
+}
+
+static bool meets_precondition(const fm_expression *condition, const fm_scope *scope) {
+    bool holds;
+    return fm_expression_test(condition, scope, &holds) &&
+           (holds || fm_fail(scope->error, FM_E_PRECONDITION_FAILED, "the precondition %s does not hold",
+                             fm_expression_text(condition)));
+}
+
+static bool is_fit(const fm_stage *stage, const fm_scope *scope) {
+    for (size_t i = 0; i < stage->required_fields.count; i++)
+        if (!has_required_field(stage->required_fields.items[i], scope)) return false;
+    for (size_t i = 0; i < stage->preconditions.count; i++)
+        if (!meets_precondition(stage->preconditions.items[i], scope)) return false;
+    return true;
+}
+
+bool fm_chain_run(fm_engine *engine, size_t index, const fm_value *record, fm_passage passage) {
+    const fm_pipeline *pipeline = engine->pipeline;
+    if (engine->sink.trace) engine->sink.trace(engine->sink.context, index, record);
+    if (index == pipeline->stage_count) return fm_output_record(engine, record, passage);
+
+    const fm_stage *stage = &pipeline->stages[index];
+    visit here = {
+        {fm_engine_scope(engine, record, passage.message), &pipeline->limits, &ACTIONS}, engine, index, passage};
+    bool applies = true;
+    if (stage->when && !fm_expression_test(stage->when, &here.step.scope, &applies))
+        return fm_failure_handle(engine, index, stage->on_error, record, passage);
+    if (!applies) return fm_chain_run(engine, index + 1, record, passage);
+    if (!is_fit(stage, &here.step.scope)) {
+        bool is_required = engine->error.code == FM_E_REQUIRED_FIELD;
+        return fm_failure_handle(engine, index, is_required ? pipeline->errors.on_error : stage->on_error,
+                                 record, passage);
+    }
+    if (!stage->type->apply) return fm_merge_enter(engine, index, record, passage, 0);
+
+    fm_effects_mark before = fm_effects_save(&engine->effects);
+    bool applied = stage->type->apply(stage->config, &here.step);
+    if (applied || engine->halt) return !engine->halt;
+    fm_effects_take_back(&engine->effects, before);
+    return fm_failure_handle(engine, index, stage->on_error, record, passage);
+}
