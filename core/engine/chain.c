@@ -100,8 +100,10 @@ bool fm_chain_run(fm_engine *engine, size_t index, const fm_value *record, fm_pa
     if (index == pipeline->stage_count) return fm_output_record(engine, record, passage);
 
     const fm_stage *stage = &pipeline->stages[index];
-    visit here = {
-        {fm_engine_scope(engine, record, passage.message), &pipeline->limits, &ACTIONS}, engine, index, passage};
+    visit here = {{fm_engine_scope(engine, record, passage.message), &pipeline->limits, &ACTIONS},
+                  engine,
+                  index,
+                  passage};
     bool applies = true;
     if (stage->when && !fm_expression_test(stage->when, &here.step.scope, &applies))
         return fm_failure_handle(engine, index, stage->on_error, record, passage);

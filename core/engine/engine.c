@@ -129,7 +129,8 @@ fm_outcome fm_engine_feed(fm_engine *engine, const fm_message *message) {
     if (!message->value.data)
         take_tombstone(engine, &unit);
     else if (is_within_size(engine, message) &&
-             engine->decoder.decode(engine->decoder.context, &engine->arena, message, &values, &engine->error))
+             engine->decoder.decode(engine->decoder.context, &engine->arena, message, &values,
+                                    &engine->error))
         take_values(engine, &unit, values.items, values.length);
     else
         fail_input(engine, &unit);

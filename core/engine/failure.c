@@ -32,11 +32,11 @@ static size_t add_letter(fm_engine *engine, size_t stage, const fm_value *record
 
 static bool stop(fm_engine *engine, size_t stage, const fm_origin *origin) {
     fm_error *error = &engine->error;
-    fm_str place = origin->partition == FM_NO_PARTITION
-                       ? fm_arena_printf(&engine->arena, "%.*s:%" PRId64, FM_STR_ARG(origin->source),
-                                         origin->offset)
-                       : fm_arena_printf(&engine->arena, "%.*s partition %d offset %" PRId64,
-                                         FM_STR_ARG(origin->source), origin->partition, origin->offset);
+    fm_str place =
+        origin->partition == FM_NO_PARTITION
+            ? fm_arena_printf(&engine->arena, "%.*s:%" PRId64, FM_STR_ARG(origin->source), origin->offset)
+            : fm_arena_printf(&engine->arena, "%.*s partition %d offset %" PRId64, FM_STR_ARG(origin->source),
+                              origin->partition, origin->offset);
     engine->halt = FM_HALT_STOP;
     return fm_fail(error, error->code, "stopped at %s (on_error: stop): %s in %s: %s", place.data,
                    fm_code_name(error->code), fm_stage_name(engine, stage).data, error->message);

@@ -16,7 +16,8 @@ bool fm_hand_over_send(fm_engine *engine, const fm_member *member) {
     fm_map_builder object = fm_stored_start(&engine->arena);
     fm_map_builder_add(&object, FM_STR("rule"), fm_string(fm_str_of(stream->rule_digest)));
     fm_stored_add_number(&object, "clock", stream->member_clock_ms);
-    fm_map_builder_add(&object, FM_STR("message"), fm_stored_message(&engine->arena, member->passage.message));
+    fm_map_builder_add(&object, FM_STR("message"),
+                       fm_stored_message(&engine->arena, member->passage.message));
     fm_stored_add_tree(&object, "record", member->record, engine->types, &engine->scratch);
     fm_value envelope = fm_map_builder_finish(&object);
 
@@ -139,7 +140,8 @@ bool fm_hand_over_receive(fm_engine *engine, fm_lane *lane) {
     fm_error_set(error, error->code, "cannot take %.*s partition %d offset %" PRId64 " as a hand-over: %s",
                  FM_STR_ARG(lane->topic), lane->partition, input->origin.offset, error->message);
     fm_unit unit = fm_unit_begin(engine, FM_AT_INPUT, NULL, input);
-    fm_failure_handle(engine, FM_AT_INPUT, engine->pipeline->errors.on_error, NULL, (fm_passage){input, true});
+    fm_failure_handle(engine, FM_AT_INPUT, engine->pipeline->errors.on_error, NULL,
+                      (fm_passage){input, true});
     fm_unit_end(engine, &unit);
     return false;
 }

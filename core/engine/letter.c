@@ -24,7 +24,8 @@ static fm_map_builder facts_of(fm_arena *arena, const fm_letter *letter) {
     fm_map_builder_add(&facts, FM_STR("message"), as_text(arena, letter->reason));
     fm_map_builder_add(&facts, FM_STR("stage"), as_text(arena, letter->stage));
     fm_map_builder_add(&facts, FM_STR("payload"), fm_string(fm_str_of(payload)));
-    if (letter->pipeline.data) fm_map_builder_add(&facts, FM_STR("pipeline"), as_text(arena, letter->pipeline));
+    if (letter->pipeline.data)
+        fm_map_builder_add(&facts, FM_STR("pipeline"), as_text(arena, letter->pipeline));
     if (message->origin.partition == FM_NO_PARTITION) {
         fm_map_builder_add(&facts, FM_STR("file"), as_text(arena, message->origin.source));
         fm_map_builder_add(&facts, FM_STR("line"), fm_integer(arena, message->origin.offset));
@@ -53,7 +54,8 @@ static void add_bytes(fm_map_builder *fields, fm_str text_name, fm_str base64_na
 
 void fm_letter_write_json(fm_arena *arena, const fm_letter *letter, fm_buffer *out) {
     fm_map_builder fields = facts_of(arena, letter);
-    if (letter->message.key.data) add_bytes(&fields, FM_STR("key"), FM_STR("key_base64"), letter->message.key);
+    if (letter->message.key.data)
+        add_bytes(&fields, FM_STR("key"), FM_STR("key_base64"), letter->message.key);
     add_bytes(&fields, FM_STR("value"), FM_STR("value_base64"), letter->message.value);
     fm_value object = fm_map_builder_finish(&fields);
     fm_json_write(&object, out);

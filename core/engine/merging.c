@@ -28,12 +28,13 @@ bool fm_merge_enter(fm_engine *engine, size_t stage, const fm_value *record, fm_
                     int64_t earlier_count) {
     fm_scope scope = fm_engine_scope(engine, record, passage.message);
     bool passes = false;
-    if (!check(engine, stage, &scope, earlier_count > 0, &passes)) return fail(engine, stage, record, passage);
+    if (!check(engine, stage, &scope, earlier_count > 0, &passes))
+        return fail(engine, stage, record, passage);
     if (passes) return fm_chain_run(engine, stage + 1, record, passage);
 
     fm_arena *kept = &engine->effects.arena;
     fm_member *member = FM_ARENA_ARRAY(kept, fm_member, 1);
-    *member = (fm_member){stage, *record, passage, fm_arena_copy(kept, fm_buffer_text(&engine->scratch)),
+    *member = (fm_member){stage, *record,      passage, fm_arena_copy(kept, fm_buffer_text(&engine->scratch)),
                           0,     earlier_count};
     bool is_stored = engine->stream && stage == engine->merge_stage;
     if (is_stored && engine->merge->scope == FM_SCOPE_ALL && !engine->stream->lane->takes_hand_overs)
@@ -59,7 +60,8 @@ static bool send_on(fm_engine *engine, size_t stage, const fm_value *record, con
                     fm_closed_by closed_by) {
     const fm_merge *merge = merge_at(engine, stage);
     fm_passage passage = {message, false};
-    if (closed_by == FM_CLOSED_COMPLETE || !merge->complete_when || merge->on_incomplete == FM_INCOMPLETE_EMIT)
+    if (closed_by == FM_CLOSED_COMPLETE || !merge->complete_when ||
+        merge->on_incomplete == FM_INCOMPLETE_EMIT)
         return fm_chain_run(engine, stage + 1, record, passage);
     if (merge->on_incomplete == FM_INCOMPLETE_DISCARD)
         return fm_chain_discard(engine, stage, "incomplete_group");
@@ -77,9 +79,8 @@ bool fm_merge_close(fm_engine *engine, fm_open_group *group, fm_closed_by closed
     int64_t count = fm_group_count(group->members);
     fm_value record = fm_group_result(group->members, merge, &engine->arena);
     const fm_message *message = result_message(engine, last, count, CLOSED_BY[closed_by]);
-    FM_PUSH(engine->effects.list,
-            (fm_effect){FM_EFFECT_CLOSED,
-                        .counted = {fm_stage_name(engine, stage).data, CLOSED_BY[closed_by], count}});
+    FM_PUSH(engine->effects.list, (fm_effect){FM_EFFECT_CLOSED, .counted = {fm_stage_name(engine, stage).data,
+                                                                            CLOSED_BY[closed_by], count}});
     if (merge->scope == FM_SCOPE_MESSAGE) {
         send_on(engine, stage, &record, message, closed_by);
     } else {

@@ -49,8 +49,8 @@ static bool write_value(fm_engine *engine, const fm_scope *scope, size_t target,
     *value = fm_effects_span(&engine->effects, start);
     return value->length <= (size_t)pipeline->limits.message_size ||
            fm_fail(scope->error, FM_E_LIMIT_EXCEEDED,
-                   "the result has %zu bytes, more than %" PRId64 "; raise limits.message_size", value->length,
-                   pipeline->limits.message_size);
+                   "the result has %zu bytes, more than %" PRId64 "; raise limits.message_size",
+                   value->length, pipeline->limits.message_size);
 }
 
 static bool is_admitted(fm_engine *engine, const fm_effect *effect) {

@@ -134,7 +134,8 @@ bool fm_stored_read_tree(fm_arena *arena, const fm_value *object, const char *na
     *tree = *found;
     fm_str types;
     fm_error error;
-    return !fm_stored_read_text(object, "types", &types) || fm_types_restore(pool, arena, types, tree, &error);
+    return !fm_stored_read_text(object, "types", &types) ||
+           fm_types_restore(pool, arena, types, tree, &error);
 }
 
 bool fm_lane_summary_read(fm_arena *arena, fm_str key, fm_str value, fm_lane_summary *summary) {

@@ -39,7 +39,8 @@ void fm_stream_drop_lane(fm_engine *engine, fm_lane *lane) {
     if (stream->next_due < stream->due.count && stream->due.items[stream->next_due]->lane == lane)
         stream->due.count = stream->next_due = 0;
     for (size_t i = 0; i < engine->lanes.count; i++)
-        if (engine->lanes.items[i] == lane) engine->lanes.items[i] = engine->lanes.items[--engine->lanes.count];
+        if (engine->lanes.items[i] == lane)
+            engine->lanes.items[i] = engine->lanes.items[--engine->lanes.count];
     fm_lane_destroy(lane);
 }
 
@@ -71,7 +72,8 @@ typedef struct {
     size_t groups, bytes;
 } slice;
 
-static fm_outcome close_in_slice(fm_engine *engine, slice *done, fm_open_group *group, fm_closed_by closed_by) {
+static fm_outcome close_in_slice(fm_engine *engine, slice *done, fm_open_group *group,
+                                 fm_closed_by closed_by) {
     if (done->groups >= SLICE_GROUPS || done->bytes >= SLICE_BYTES) return FM_AGAIN;
     done->groups++;
     done->bytes += group->memory;
@@ -86,7 +88,8 @@ static fm_outcome close_due(fm_engine *engine, slice *done) {
     for (; stream->next_due < stream->due.count; stream->next_due++) {
         fm_open_group *group = stream->due.items[stream->next_due];
         bool is_aged = after(group->first_ms, engine->merge->max_age_ms) == group->deadline_ms;
-        fm_outcome outcome = close_in_slice(engine, done, group, is_aged ? FM_CLOSED_MAX_AGE : FM_CLOSED_IDLE);
+        fm_outcome outcome =
+            close_in_slice(engine, done, group, is_aged ? FM_CLOSED_MAX_AGE : FM_CLOSED_IDLE);
         if (outcome != FM_DONE) return outcome;
     }
     stream->due.count = stream->next_due = 0;
@@ -121,7 +124,9 @@ fm_outcome fm_stream_feed(fm_engine *engine, fm_lane *lane, const fm_message *me
     engine->stream->lane = lane;
     if (lane->takes_hand_overs) return feed_hand_over(engine, lane, message);
     bool moves_clock = message->timestamp_ms >= 0 && message->timestamp_ms <= now_ms;
-    int64_t clock_ms = moves_clock ? message->timestamp_ms : lane->clock_ms == FM_NO_TIME ? now_ms : FM_NO_TIME;
+    int64_t clock_ms = moves_clock                    ? message->timestamp_ms
+                       : lane->clock_ms == FM_NO_TIME ? now_ms
+                                                      : FM_NO_TIME;
     fm_outcome outcome = settle(engine, lane, clock_ms);
     if (outcome != FM_DONE) return outcome;
     engine->stream->member_clock_ms = lane->clock_ms;
