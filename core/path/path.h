@@ -60,6 +60,8 @@ bool fm_path_select(const fm_path *path, const fm_scope *scope, const fm_value *
 /* Such as /a/'b c'[0]; terminated. */
 const char *fm_match_text(fm_arena *arena, const fm_match *match);
 
+/* Whether the path picks among the children of a container that has none, as /a[*] does in {"a":[]}. */
+bool fm_path_picks_from_empty(const fm_path *path, const fm_value *root);
 /* For a path that selected nothing: "" or, where /a.b is missing and /a/b exists or the reverse,
  * a hint such as " (did you mean /a/b?)". */
 const char *fm_path_hint(const fm_path *path, fm_arena *arena, const fm_value *root);

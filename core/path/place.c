@@ -49,6 +49,16 @@ const fm_value *fm_place_get(const fm_path *place, const fm_value *root) {
     return root;
 }
 
+bool fm_path_picks_from_empty(const fm_path *path, const fm_value *root) {
+    for (size_t i = 0, position; i < path->steps.count && !path->place; i++) {
+        const fm_step *step = &path->steps.items[i];
+        if (step->kind != FM_STEP_CHILD || step->any_depth) return fm_is_container(root) && !root->length;
+        if (!fm_place_step_find(&step->child, root, &position)) break;
+        root = fm_child(root, position);
+    }
+    return false;
+}
+
 static bool refuse_parent(const fm_path *place, size_t depth, const fm_value *parent, fm_arena *arena,
                           fm_error *error) {
     fm_path prefix = *place;

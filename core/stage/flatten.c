@@ -224,7 +224,7 @@ static bool flatten_source(visit *v, const fm_path *path) {
     if (!fm_path_select(path, scope, &root, &matches)) return false;
     if (matches.count)
         return in_place ? flatten_in_place(v, &root, matches) : flatten_to_target(v, path, matches.items[0]);
-    if (self->missing == MISSING_PASS) return true;
+    if (self->missing == MISSING_PASS || fm_path_picks_from_empty(path, &root)) return true;
     return fm_fail(scope->error, FM_E_MISSING_FIELD, "the source %s is missing%s", fm_path_text(path),
                    fm_path_hint(path, scope->arena, &root));
 }
@@ -252,7 +252,7 @@ const fm_stage_type fm_flatten_stage = {
     .details =
         "Values come out depth first, and their names are relative to the source. A source that is a "
         "scalar or null is left alone, and so is an empty one in place. A source such as `/items[*]` is "
-        "missing only if `/items` is. A target that is no map is `wrong_type`.\n\n"
+        "not missing when the list is empty. A target that is no map is `wrong_type`.\n\n"
         "A null where an Avro schema has a record gives that record's fields, each null, so the columns "
         "are the same either way. A record that holds its own type is spelled out once.\n\n"
         "`flatten_when` is another name for `when`.",
