@@ -1,0 +1,290 @@
+/* From a schema's JSON to its types. */
+#include <limits.h>
+#include <math.h>
+
+#include "core/codec/avro/compiled.h"
+#include "core/codec/avro/type_text.h"
+#include "core/record/limits.h"
+
+#define refuse(parser, ...) (fm_error_set((parser)->error, FM_E_INVALID_AVRO, __VA_ARGS__), NULL)
+
+static const fm_type *parse_type(fm_avro_parser *parser, const fm_value *json, fm_str space);
+
+/* NULL unless it is there and of that kind. */
+static const fm_value *member(const fm_value *json, const char *name, fm_kind kind) {
+    const fm_value *value = fm_map_get(json, fm_str_of(name));
+    return value && value->kind == kind ? value : NULL;
+}
+
+static fm_str text_member(const fm_value *json, const char *name) {
+    const fm_value *value = member(json, name, FM_STRING);
+    return value ? fm_text(value) : (fm_str){0};
+}
+
+/* Negative unless it is a count. Some writers put numbers in quotes. */
+static int count_member(const fm_value *json, const char *name) {
+    const fm_value *value = fm_map_get(json, fm_str_of(name));
+    int64_t count;
+    bool valid = value && (value->kind == FM_NUMBER || value->kind == FM_STRING) &&
+                 fm_str_to_int64(fm_text(value), &count) && count >= 0 && count <= INT_MAX;
+    return valid ? (int)count : -1;
+}
+
+static const fm_value *aliases_of(const fm_value *json) {
+    const fm_value *aliases = member(json, "aliases", FM_LIST);
+    for (size_t i = 0; aliases && i < aliases->length; i++)
+        if (aliases->items[i].kind != FM_STRING) return NULL;
+    return aliases;
+}
+
+/* Like Java's Avro, which wrote most schemas, this lets letters outside ASCII pass. */
+static bool made_of_letters(fm_str name, const char *others) {
+    for (size_t i = 0; i < name.length; i++) {
+        unsigned char c = (unsigned char)name.data[i];
+        bool letter = c >= 0x80 || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c >= '0' && c <= '9');
+        if (!letter && !(c && strchr(others, c))) return false;
+    }
+    return true;
+}
+
+static bool legal_name(fm_str name) {
+    return name.length && (name.data[0] < '0' || name.data[0] > '9') && made_of_letters(name, "_");
+}
+
+static fm_str full_name(fm_arena *arena, fm_str name, fm_str space) {
+    if (fm_str_starts_with(name, FM_STR("."))) return (fm_str){name.data + 1, name.length - 1};
+    if (!space.length || memchr(name.data, '.', name.length)) return name;
+    char *text = fm_arena_enlarge(arena, space.data, space.length, space.length + 1 + name.length);
+    text[space.length] = '.';
+    memcpy(text + space.length + 1, name.data, name.length);
+    return (fm_str){text, space.length + 1 + name.length};
+}
+
+static fm_str namespace_of(fm_str name) {
+    size_t length = name.length - fm_avro_short_name(name).length;
+    return (fm_str){name.data, length ? length - 1 : 0};
+}
+
+static const fm_type *primitive_named(fm_str name) {
+    for (fm_base_type base = FM_TYPE_NULL; base <= FM_TYPE_STRING; base++)
+        if (fm_str_equal(name, fm_str_of(fm_avro_base_name(base)))) return fm_type_primitive(base);
+    return NULL;
+}
+
+static size_t height_of(const fm_type *type) {
+    if (type->element) return 1 + height_of(type->element);
+    return fm_avro_is_named(type) || type->base == FM_TYPE_UNION ? fm_avro_node_of(type)->height : 0;
+}
+
+static void release_node(void *object) {
+    fm_avro_node *node = object;
+    fm_table_free(&node->by_name);
+    fm_table_free(&node->by_key);
+    fm_table_free(&node->by_alias);
+}
+
+static fm_avro_node *define(fm_avro_parser *parser, const fm_value *json, fm_base_type base, fm_str space) {
+    fm_str name = text_member(json, "name"), own_space = text_member(json, "namespace");
+    if (!name.data) return refuse(parser, "a type \"%s\" needs a \"name\"", fm_avro_base_name(base));
+    name = full_name(parser->arena, name, own_space.data ? own_space : space);
+    /* Connectors put topic names, with their hyphens, in namespaces. */
+    if (!legal_name(fm_avro_short_name(name)) || !made_of_letters(name, "_.-") || primitive_named(name))
+        return refuse(parser, "'%.*s' is not a legal name for a type", FM_STR_ARG(name));
+    if (fm_table_get(&parser->named, name))
+        return refuse(parser, "the type '%.*s' is defined twice", FM_STR_ARG(name));
+    fm_avro_node *node = FM_ARENA_NEW(parser->arena, fm_avro_node);
+    *node = (fm_avro_node){.type = {.base = base, .name = name}, .aliases = aliases_of(json)};
+    fm_arena_defer(parser->arena, release_node, node);
+    fm_table_put(&parser->named, name, node);
+    return node;
+}
+
+static fm_logical_type logical_of(const fm_value *json) {
+    fm_str name = text_member(json, "logicalType");
+    for (fm_logical_type logical = FM_LOGICAL_NONE + 1; name.data && logical < FM_LOGICAL_COUNT; logical++)
+        if (fm_str_equal(name, fm_str_of(fm_avro_logical_name(logical)))) return logical;
+    return FM_LOGICAL_NONE;
+}
+
+/* Here and below, a logical type that is not valid leaves the base type, as Avro demands. */
+static void make_decimal(fm_type *type, const fm_value *json) {
+    int precision = count_member(json, "precision");
+    int scale = fm_map_get(json, FM_STR("scale")) ? count_member(json, "scale") : 0;
+    if (precision < 1 || scale < 0 || scale > precision) return;
+    if (type->base == FM_TYPE_FIXED && precision > (8.0 * (double)type->count - 1) * log10(2)) return;
+    type->logical = FM_LOGICAL_DECIMAL;
+    type->precision = precision;
+    type->scale = scale;
+}
+
+static const fm_type *annotate(fm_avro_parser *parser, const fm_type *primitive, const fm_value *json) {
+    fm_logical_type logical = logical_of(json);
+    if (logical == FM_LOGICAL_DECIMAL && primitive->base == FM_TYPE_BYTES) {
+        fm_type *decimal = FM_ARENA_NEW(parser->arena, fm_type);
+        *decimal = *primitive;
+        make_decimal(decimal, json);
+        return decimal;
+    }
+    if (logical == FM_LOGICAL_NONE || logical == FM_LOGICAL_DECIMAL || logical == FM_LOGICAL_DURATION)
+        return primitive;
+    return fm_type_logical(logical)->base == primitive->base ? fm_type_logical(logical) : primitive;
+}
+
+static const fm_type *parse_fixed(fm_avro_parser *parser, const fm_value *json, fm_str space) {
+    fm_avro_node *node = define(parser, json, FM_TYPE_FIXED, space);
+    if (!node) return NULL;
+    int size = count_member(json, "size");
+    if (size < 0) return refuse(parser, "the fixed '%.*s' needs a \"size\"", FM_STR_ARG(node->type.name));
+    node->type.count = (size_t)size;
+    node->weightless = size == 0;
+    fm_logical_type logical = logical_of(json);
+    if (logical == FM_LOGICAL_DECIMAL) make_decimal(&node->type, json);
+    if ((logical == FM_LOGICAL_UUID && size == 16) || (logical == FM_LOGICAL_DURATION && size == 12))
+        node->type.logical = logical;
+    return &node->type;
+}
+
+static const fm_type *parse_enum(fm_avro_parser *parser, const fm_value *json, fm_str space) {
+    fm_avro_node *node = define(parser, json, FM_TYPE_ENUM, space);
+    if (!node) return NULL;
+    const fm_value *list = member(json, "symbols", FM_LIST);
+    if (!list) return refuse(parser, "the enum '%.*s' needs \"symbols\"", FM_STR_ARG(node->type.name));
+    fm_str *symbols = FM_ARENA_ARRAY(parser->arena, fm_str, list->length);
+    for (size_t i = 0; i < list->length; i++) {
+        symbols[i] = list->items[i].kind == FM_STRING ? fm_text(&list->items[i]) : FM_STR("");
+        if (!legal_name(symbols[i]) || fm_table_get(&node->by_name, symbols[i]))
+            return refuse(parser, "the symbol '%.*s' of '%.*s' is not legal, or is there twice",
+                          FM_STR_ARG(symbols[i]), FM_STR_ARG(node->type.name));
+        fm_table_put(&node->by_name, symbols[i], &symbols[i]);
+    }
+    node->type.symbols = symbols;
+    node->type.count = list->length;
+    fm_str fallback = text_member(json, "default");
+    if (fallback.data) node->fallback = fm_table_get(&node->by_name, fallback);
+    return &node->type;
+}
+
+/* Returns the field's type. */
+static const fm_type *parse_field(fm_avro_parser *parser, const fm_value *json, fm_avro_node *record,
+                                  fm_avro_field *field) {
+    fm_str name = text_member(json, "name"), original = text_member(json, FM_AVRO_ORIGINAL_NAME);
+    const fm_value *type = fm_map_get(json, FM_STR("type"));
+    if (!name.data || !type)
+        return refuse(parser, "each field of '%.*s' needs a \"name\" and a \"type\"",
+                      FM_STR_ARG(record->type.name));
+    if (!legal_name(name) || fm_table_get(&record->by_name, name))
+        return refuse(parser, "the field name '%.*s' in '%.*s' is not legal, or is there twice",
+                      FM_STR_ARG(name), FM_STR_ARG(record->type.name));
+    *field = (fm_avro_field){.key = original.data ? original : name,
+                             .original_name = original,
+                             .aliases = aliases_of(json),
+                             .default_json = fm_map_get(json, FM_STR("default"))};
+    fm_table_put(&record->by_name, name, field);
+    fm_avro_field *rival = fm_table_get(&record->by_key, field->key);
+    if (!rival || (original.data && !rival->original_name.data)) {
+        if (rival) rival->key = (fm_str){0};
+        fm_table_put(&record->by_key, field->key, field);
+    } else {
+        field->key = (fm_str){0};
+    }
+    for (size_t i = 0; field->aliases && i < field->aliases->length; i++)
+        fm_table_put(&record->by_alias, fm_text(&field->aliases->items[i]), field);
+    return parse_type(parser, type, namespace_of(record->type.name));
+}
+
+static const fm_type *parse_record(fm_avro_parser *parser, const fm_value *json, fm_str space) {
+    fm_avro_node *node = define(parser, json, FM_TYPE_RECORD, space);
+    if (!node) return NULL;
+    const fm_value *list = member(json, "fields", FM_LIST);
+    if (!list) return refuse(parser, "the record '%.*s' needs \"fields\"", FM_STR_ARG(node->type.name));
+    fm_type_field *fields = FM_ARENA_ARRAY(parser->arena, fm_type_field, list->length);
+    node->fields = FM_ARENA_ARRAY(parser->arena, fm_avro_field, list->length);
+    bool weightless = true;
+    size_t height = 0;
+    for (size_t i = 0; i < list->length; i++) {
+        const fm_type *type = parse_field(parser, &list->items[i], node, &node->fields[i]);
+        if (!type) return NULL;
+        fields[i] = (fm_type_field){text_member(&list->items[i], "name"), type};
+        weightless = weightless && fm_avro_is_weightless(type);
+        height = FM_MAX(height, height_of(type));
+    }
+    if (height >= FM_MAX_DEPTH) return refuse(parser, "its types nest more than %d deep", FM_MAX_DEPTH);
+    node->type.fields = fields;
+    node->type.count = list->length;
+    node->weightless = weightless;
+    node->height = height + 1;
+    FM_PUSH(parser->finished, node);
+    return &node->type;
+}
+
+static const fm_type *parse_collection(fm_avro_parser *parser, const fm_value *json, fm_base_type base,
+                                       fm_str space) {
+    const char *attribute = base == FM_TYPE_ARRAY ? "items" : "values";
+    const fm_value *element = fm_map_get(json, fm_str_of(attribute));
+    if (!element) return refuse(parser, "a type \"%s\" needs \"%s\"", fm_avro_base_name(base), attribute);
+    fm_type *type = FM_ARENA_NEW(parser->arena, fm_type);
+    *type = (fm_type){.base = base, .element = parse_type(parser, element, space)};
+    return type->element ? type : NULL;
+}
+
+static const fm_type *check_branches(fm_avro_parser *parser, const fm_type *type) {
+    fm_table seen = {0};
+    const fm_type *checked = type;
+    for (size_t i = 0; checked && i < type->count; i++) {
+        const fm_type *branch = type->branches[i];
+        fm_str name = fm_avro_is_named(branch) ? branch->name : fm_str_of(fm_avro_base_name(branch->base));
+        if (branch->base == FM_TYPE_UNION)
+            checked = refuse(parser, "a union holds another union");
+        else if (fm_table_get(&seen, name))
+            checked = refuse(parser, "a union holds '%.*s' twice", FM_STR_ARG(name));
+        fm_table_put(&seen, name, &seen);
+    }
+    fm_table_free(&seen);
+    return checked;
+}
+
+static const fm_type *parse_union(fm_avro_parser *parser, const fm_value *json, fm_str space) {
+    const fm_type **branches = FM_ARENA_ARRAY(parser->arena, const fm_type *, json->length);
+    fm_avro_node *node = FM_ARENA_NEW(parser->arena, fm_avro_node);
+    node->type = (fm_type){.base = FM_TYPE_UNION, .count = json->length, .branches = branches};
+    node->null_branch = node->sole_branch = FM_AVRO_NO_BRANCH;
+    size_t others = 0;
+    for (size_t i = 0; i < json->length; i++) {
+        branches[i] = parse_type(parser, &json->items[i], space);
+        if (!branches[i]) return NULL;
+        node->height = FM_MAX(node->height, height_of(branches[i]));
+        if (branches[i]->base == FM_TYPE_NULL)
+            node->null_branch = i;
+        else
+            node->sole_branch = others++ ? FM_AVRO_NO_BRANCH : i;
+    }
+    return check_branches(parser, &node->type);
+}
+
+static const fm_type *look_up(fm_avro_parser *parser, fm_str name, fm_str space) {
+    const fm_type *type = primitive_named(name);
+    if (!type) type = fm_table_get(&parser->named, full_name(parser->arena, name, space));
+    if (!type) type = fm_table_get(&parser->named, name);
+    return type ? type : refuse(parser, "the type '%.*s' is not defined", FM_STR_ARG(name));
+}
+
+static const fm_type *parse_type(fm_avro_parser *parser, const fm_value *json, fm_str space) {
+    if (json->kind == FM_STRING) return look_up(parser, fm_text(json), space);
+    if (json->kind == FM_LIST) return parse_union(parser, json, space);
+    if (json->kind != FM_MAP)
+        return refuse(parser, "a type is a name in quotes, a list or a map, not %s", fm_kind_phrase(json));
+    fm_str kind = text_member(json, "type");
+    if (!kind.data) return refuse(parser, "a type that is a map needs a \"type\" that is a string");
+    if (fm_str_equal(kind, FM_STR("record")) || fm_str_equal(kind, FM_STR("error")))
+        return parse_record(parser, json, space);
+    if (fm_str_equal(kind, FM_STR("enum"))) return parse_enum(parser, json, space);
+    if (fm_str_equal(kind, FM_STR("fixed"))) return parse_fixed(parser, json, space);
+    if (fm_str_equal(kind, FM_STR("array"))) return parse_collection(parser, json, FM_TYPE_ARRAY, space);
+    if (fm_str_equal(kind, FM_STR("map"))) return parse_collection(parser, json, FM_TYPE_MAP, space);
+    const fm_type *type = look_up(parser, kind, space);
+    return type && !fm_avro_is_named(type) ? annotate(parser, type, json) : type;
+}
+
+const fm_type *fm_avro_parse(fm_avro_parser *parser, const fm_value *json) {
+    return parse_type(parser, json, FM_STR(""));
+}
