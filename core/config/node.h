@@ -7,9 +7,12 @@ typedef enum { FM_NODE_SCALAR, FM_NODE_LIST, FM_NODE_MAP } fm_node_kind;
 
 typedef struct fm_node {
     fm_node_kind kind;
-    int line, column; /* From 1. */
-    fm_str text;      /* Of a scalar; terminated. Variables are expanded before an option sees it. */
-    bool quoted;      /* Text whatever it looks like. */
+    int line, column;    /* From 1. */
+    fm_str text;         /* Of a scalar; terminated. Variables are expanded before an option sees it. */
+    bool quoted;         /* Text whatever it looks like. */
+    fm_str typed;        /* The text before variables were expanded; absent if it has none. */
+    const char *problem; /* Why they could not be; reported only where the command needs the text. */
+    bool secret;         /* The text holds one of the loader's secrets. */
     size_t count;
     const struct fm_node *keys;  /* Of a map. */
     const struct fm_node *items; /* Of a list; the values of a map. */
@@ -37,8 +40,10 @@ typedef struct {
     fm_arena *arena; /* Owns all that is loaded. */
     const fm_host *host;
     FM_VECTOR(fm_diagnostic) diagnostics;
-    size_t mistakes; /* Diagnostics that are no warnings. */
-    bool unused;     /* In a section that the command does not use: variables and files may be missing. */
+    size_t mistakes;           /* Diagnostics that are no warnings. */
+    FM_VECTOR(fm_str) secrets; /* Expanded values that no diagnostic may show. */
+    unsigned uses;             /* What the command does; see fm_option.used_by. */
+    bool unused; /* In a section that the command does not use: variables and files may be missing. */
 } fm_loader;
 
 /* Loading goes on after a mistake, so that all are reported at once. */
@@ -47,6 +52,15 @@ void fm_mistake(fm_loader *loader, const fm_node *at, const char *format, ...)
 void fm_warning(fm_loader *loader, const fm_node *at, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Appends a line "file:line:column: message" for each, in the order of the file. */
+void fm_diagnostics_report(fm_loader *loader, const char *file_name, fm_buffer *report);
+
+/* A scalar's text for a message: as it was typed, so with its variables' names and not their values. */
+const char *fm_node_shown(const fm_node *node);
+/* Whether it is YAML's null: nothing, ~ or null. */
+bool fm_node_is_null(const fm_node *node);
+/* Whether it is variables that gave nothing, as ${NAME:-} may. Such an option counts as not set. */
+bool fm_node_is_blank(const fm_node *node);
 /* The value under a keyword, in any letter case and with - for _. NULL if `map` is NULL, no map, or lacks it.
  */
 const fm_node *fm_node_get(const fm_node *map, const char *keyword);

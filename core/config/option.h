@@ -64,7 +64,9 @@ typedef struct fm_option {
     int64_t maximum;            /* Of a count, duration or size; 0 for none. */
     const char *const *choices; /* Ends with NULL. */
     unsigned expression_flags;
-    const struct fm_option *section;
+    unsigned
+        used_by; /* If not 0: its variables and files may be missing unless the loader `uses` one of these. */
+    const struct fm_option *section; /* Also of a custom option that is a list of such sections. */
     void (*parse)(fm_loader *loader, const fm_node *node, void *target);
     const char *json_schema; /* Of a custom option. */
 } fm_option;

@@ -1,0 +1,8 @@
+/* YAML text to nodes. */
+#pragma once
+
+#include "core/config/node.h"
+
+/* With aliases, merge keys and variables resolved, and a map's keys distinct. NULL after a syntax error. An
+ * empty text gives a null. */
+const fm_node *fm_document_parse(fm_loader *loader, fm_str yaml);

@@ -1,0 +1,190 @@
+/* Parses one option's value, by its type. */
+#include <inttypes.h>
+
+#include "core/config/keyword.h"
+#include "core/config/option.h"
+#include "core/config/quantity.h"
+#include "core/config/variables.h"
+#include "core/record/number.h"
+
+/* What every parser below works on. */
+typedef struct {
+    fm_loader *loader;
+    const fm_option *option;
+    const char *name; /* For messages. */
+} parser;
+
+static bool expected(const parser *in, const fm_node *node, const char *what) {
+    if (node->kind == FM_NODE_SCALAR)
+        fm_mistake(in->loader, node, "%s must be %s, not '%s'", in->name, what, fm_node_shown(node));
+    else
+        fm_mistake(in->loader, node, "%s must be %s, not a %s", in->name, what,
+                   node->kind == FM_NODE_MAP ? "map" : "list");
+    return false;
+}
+
+static bool is_scalar(const parser *in, const fm_node *node, const char *what) {
+    if (node->kind != FM_NODE_SCALAR) return expected(in, node, what);
+    if (!fm_node_is_null(node)) return true;
+    fm_mistake(in->loader, node, "%s has no value; quote text such as '#', '~' or 'null'", in->name);
+    return false;
+}
+
+static void parse_text(const parser *in, const fm_node *node, void *target) {
+    if (is_scalar(in, node, "text")) *(fm_str *)target = node->text;
+}
+
+static void parse_bool(const parser *in, const fm_node *node, bool *target) {
+    if (!is_scalar(in, node, "true or false")) return;
+    *target = fm_keyword_equal(node->text, "true");
+    if (!*target && !fm_keyword_equal(node->text, "false")) expected(in, node, "true or false");
+}
+
+static void parse_count(const parser *in, const fm_node *node, int64_t *target) {
+    static const char what[] = "a whole number above zero";
+    int64_t count, maximum = in->option->maximum;
+    if (!is_scalar(in, node, what)) return;
+    if (!fm_number_valid(node->text) || !fm_number_to_int64(node->text, &count) || count < 1)
+        expected(in, node, what);
+    else if (maximum && count > maximum)
+        expected(in, node, fm_arena_printf(in->loader->arena, "at most %" PRId64, maximum).data);
+    else
+        *target = count;
+}
+
+static void parse_quantity(const parser *in, const fm_node *node, int64_t *target) {
+    bool is_size = in->option->type == FM_OPTION_SIZE;
+    const fm_unit *units = is_size ? fm_size_units : fm_duration_units;
+    const char *what = is_size ? "a size above zero, such as 512KiB, 64MiB or 1GiB"
+                               : "a duration above zero, such as 250ms, 30s, 10m, 2h or 1d";
+    fm_arena *arena = in->loader->arena;
+    int64_t amount, maximum = in->option->maximum;
+    if (!is_scalar(in, node, what)) return;
+    if (!fm_quantity_parse(node->text, units, &amount))
+        expected(in, node, what);
+    else if (maximum && amount > maximum)
+        expected(in, node,
+                 fm_arena_printf(arena, "at most %s", fm_quantity_text(arena, maximum, units)).data);
+    else
+        *target = amount;
+}
+
+static void parse_choice(const parser *in, const fm_node *node, int *target) {
+    const char *const *choices = in->option->choices;
+    if (node->kind != FM_NODE_SCALAR) {
+        expected(in, node, "one word");
+        return;
+    }
+    for (int i = 0; choices[i]; i++)
+        if (fm_keyword_equal(node->text, choices[i])) {
+            *target = i;
+            return;
+        }
+    fm_mistake(in->loader, node, "%s cannot be '%s'; %s", in->name, fm_node_shown(node),
+               fm_keyword_advice(in->loader->arena, node->text, choices));
+}
+
+/* The compiler's message may quote any part of the text. */
+static void not_compiled(const parser *in, const fm_node *node, const char *what, const fm_error *error) {
+    if (node->secret)
+        expected(in, node, what);
+    else
+        fm_mistake(in->loader, node, "%s: %s", in->name, error->message);
+}
+
+static void parse_path(const parser *in, const fm_node *node, void *target) {
+    if (!is_scalar(in, node, "a path")) return;
+    fm_error error;
+    const fm_path *path = fm_path_compile(in->loader->arena, node->text, &error);
+    if (!path)
+        not_compiled(in, node, "a path", &error);
+    else if (in->option->type == FM_OPTION_PLACE && !fm_path_is_place(path))
+        expected(in, node, "a path to one place");
+    else
+        *(const fm_path **)target = path;
+}
+
+static void parse_expression(const parser *in, const fm_node *node, void *target) {
+    if (!fm_str_equal(node->text, FM_STR("null")) && !is_scalar(in, node, "an expression")) return;
+    fm_error error;
+    const fm_expression *expression =
+        fm_expression_compile(in->loader->arena, node->text, in->option->expression_flags, &error);
+    if (!expression) not_compiled(in, node, "an expression", &error);
+    *(const fm_expression **)target = expression;
+}
+
+/* The items; one that is wrong stays zero. */
+static void *parse_list(const parser *in, const fm_node *node, size_t item_size, size_t *count,
+                        void (*parse_item)(const parser *, const fm_node *, void *)) {
+    const fm_node *nodes = fm_node_items(node, count);
+    if (!*count && in->option->required) fm_mistake(in->loader, node, "%s needs at least one item", in->name);
+    char *items = fm_arena_zeroed(in->loader->arena, *count * item_size);
+    for (size_t i = 0; i < *count; i++)
+        parse_item(in, &nodes[i], items + i * item_size);
+    return items;
+}
+
+#define PARSE_LIST(type, parse_item)                                                                         \
+    (((type *)target)->items =                                                                               \
+         parse_list(in, node, sizeof *((type *)target)->items, &((type *)target)->count, (parse_item)))
+
+static void parse_value(const parser *in, const fm_node *node, const fm_value **target) {
+    fm_value *value = FM_ARENA_NEW(in->loader->arena, fm_value);
+    *value = fm_node_value(in->loader, node);
+    *target = value;
+}
+
+static void parse_file(const parser *in, const fm_node *node, fm_file *target) {
+    if (!is_scalar(in, node, "a file's name")) return;
+    const fm_host *host = in->loader->host;
+    const char *path = host->locate(host->context, in->loader->arena, node->text.data), *reason = "";
+    fm_str content = host->read(host->context, in->loader->arena, path, &reason);
+    if (content.data)
+        *target = (fm_file){path, content};
+    else if (!in->loader->unused)
+        fm_mistake(in->loader, node, "%s: cannot read %s: %s", in->name,
+                   node->typed.data ? node->typed.data : path, reason);
+}
+
+static void parse_properties(const parser *in, const fm_node *node, fm_properties *target) {
+    if (node->kind != FM_NODE_MAP && !fm_node_is_null(node))
+        fm_mistake(in->loader, node, "%s must be a map of names to values", in->name);
+    for (size_t i = 0; node->kind == FM_NODE_MAP && i < node->count; i++) {
+        const fm_node *key = &node->keys[i], *value = &node->items[i];
+        parser property = {in->loader, in->option, fm_node_shown(key)};
+        if (!fm_node_is_blank(value) && is_scalar(&property, value, "one value"))
+            FM_ARENA_PUSH(in->loader->arena, *target, (fm_property){key->text.data, value->text.data});
+    }
+}
+
+static void parse_by_type(const parser *in, const fm_node *node, void *target) {
+    switch (in->option->type) {
+    case FM_OPTION_TEXT: parse_text(in, node, target); break;
+    case FM_OPTION_TEXTS: PARSE_LIST(fm_texts, parse_text); break;
+    case FM_OPTION_BOOL: parse_bool(in, node, target); break;
+    case FM_OPTION_COUNT: parse_count(in, node, target); break;
+    case FM_OPTION_DURATION:
+    case FM_OPTION_SIZE: parse_quantity(in, node, target); break;
+    case FM_OPTION_CHOICE: parse_choice(in, node, target); break;
+    case FM_OPTION_PLACE:
+    case FM_OPTION_PATH: parse_path(in, node, target); break;
+    case FM_OPTION_PATHS: PARSE_LIST(fm_paths, parse_path); break;
+    case FM_OPTION_EXPRESSION: parse_expression(in, node, target); break;
+    case FM_OPTION_EXPRESSIONS: PARSE_LIST(fm_expressions, parse_expression); break;
+    case FM_OPTION_VALUE: parse_value(in, node, target); break;
+    case FM_OPTION_FILE: parse_file(in, node, target); break;
+    case FM_OPTION_PROPERTIES: parse_properties(in, node, target); break;
+    case FM_OPTION_SECTION: fm_options_parse(in->loader, in->option->section, node, target); break;
+    case FM_OPTION_CUSTOM: in->option->parse(in->loader, node, target); break;
+    }
+}
+
+bool fm_option_parse(fm_loader *loader, const fm_option *option, const fm_node *node, void *target) {
+    size_t mistakes = loader->mistakes;
+    /* A section's options see to their own variables: the command may use only some of them. */
+    bool resolved = option->section || fm_variables_resolved(loader, node);
+    if (!resolved && (loader->unused || option->type != FM_OPTION_CUSTOM)) return false;
+    const char *name = option->name ? fm_arena_printf(loader->arena, "'%s'", option->name).data : "the value";
+    parse_by_type(&(parser){loader, option, name}, node, target);
+    return loader->mistakes == mistakes;
+}
