@@ -32,3 +32,22 @@ void fm_buffer_free(fm_buffer *buffer) {
     free(buffer->data);
     *buffer = (fm_buffer){0};
 }
+
+void fm_buffer_add_printable(fm_buffer *buffer, fm_str text) {
+    for (size_t at = 0; at < text.length;) {
+        const unsigned char *bytes = (const unsigned char *)text.data + at;
+        size_t length = fm_utf8_character(text.data + at, text.data + text.length);
+        bool is_control =
+            bytes[0] < ' ' || bytes[0] == 0x7f || (length && bytes[0] == 0xc2 && bytes[1] < 0xa0);
+        if (length && !is_control) {
+            fm_buffer_add(buffer, (fm_str){text.data + at, length});
+            at += length;
+            continue;
+        }
+        if (bytes[0] == '\n')
+            fm_buffer_add(buffer, FM_STR("\\n"));
+        else
+            fm_buffer_printf(buffer, "\\x%02x", bytes[0]);
+        at++;
+    }
+}

@@ -33,6 +33,8 @@ static inline fm_str fm_buffer_text(const fm_buffer *buffer) {
     return (fm_str){buffer->data ? buffer->data : "", buffer->length};
 }
 
+/* Safe for a terminal: control characters and bytes that are no UTF-8 become \n or \x1b. */
+void fm_buffer_add_printable(fm_buffer *buffer, fm_str text);
 /* Leaves a NUL after the text. */
 void fm_buffer_printf(fm_buffer *buffer, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Empties it, and gives the memory back if one large message had inflated it. */

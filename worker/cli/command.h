@@ -45,3 +45,6 @@ bool fm_flag_number(const fm_arguments *arguments, const char *name, int64_t lea
 fm_pipeline *fm_cli_load_pipeline(const char *path, unsigned use, const fm_arguments *arguments);
 fm_pipeline *fm_cli_load_text(fm_str yaml, const char *shown_name, unsigned use,
                               const fm_arguments *arguments);
+
+/* Writes a report to standard output and empties it. False, after logging why, if that fails. */
+bool fm_cli_print(fm_buffer *report);

@@ -1,7 +1,7 @@
 #include "worker/cli/command.h"
 
 /* In the order of the help. */
-#define COMMANDS(COMMAND)
+#define COMMANDS(COMMAND) COMMAND(apply)
 
 #define DECLARE(name) extern const fm_command fm_##name##_command;
 COMMANDS(DECLARE)

@@ -15,3 +15,6 @@ void fm_log_set_format(fm_log_format format);
 /* From now on this text is replaced wherever it would be logged. */
 void fm_log_hide(fm_str secret);
 void fm_log(fm_log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* For "file:line:column: message", which editors look for at the start of a line: no prefix, unless the log
+ * is JSON. */
+void fm_log_diagnostic(fm_log_level level, fm_str line);

@@ -1,0 +1,80 @@
+/* Loads a pipeline for a command, with this process's variables and files. */
+#include "core/config/keyword.h"
+#include "worker/cli/client_flags.h"
+#include "worker/file/settings_file.h"
+#include "worker/monitor/log.h"
+
+static const char *variable(void *context, const char *name) {
+    (void)context;
+    return getenv(name);
+}
+
+static const char *locate(void *context, fm_arena *arena, const char *name) {
+    const fm_str *folder = context;
+    return fm_arena_printf(arena, "%.*s%s", name[0] == '/' ? 0 : (int)folder->length, folder->data, name)
+        .data;
+}
+
+static fm_str read_file(void *context, fm_arena *arena, const char *path, const char **reason) {
+    (void)context;
+    return fm_settings_file_read(arena, path, reason);
+}
+
+static void log_report(fm_str report) {
+    while (report.length) {
+        fm_str line = {report.data, strcspn(report.data, "\n")};
+        bool is_warning = memmem(line.data, line.length, ": warning: ", strlen(": warning: "));
+        fm_log_diagnostic(is_warning ? FM_LOG_WARNING : FM_LOG_ERROR, line);
+        report = (fm_str){report.data + line.length + 1, report.length - line.length - 1};
+    }
+}
+
+static void hide_secret_properties(fm_properties properties) {
+    for (size_t i = 0; i < properties.count; i++)
+        if (fm_keyword_names_secret(properties.items[i].name))
+            fm_log_hide(fm_str_of(properties.items[i].value));
+}
+
+static void hide_secrets(const fm_pipeline *pipeline) {
+    for (size_t i = 0; i < pipeline->secrets.count; i++)
+        fm_log_hide(pipeline->secrets.items[i]);
+    hide_secret_properties(pipeline->kafka.properties);
+    hide_secret_properties(pipeline->kafka.consumer);
+    hide_secret_properties(pipeline->kafka.producer);
+    hide_secret_properties(pipeline->schema_registry.headers);
+    fm_log_hide(pipeline->schema_registry.password);
+    fm_log_hide(pipeline->schema_registry.token);
+}
+
+/* `folder` is empty or ends with a slash. */
+static fm_pipeline *load(fm_str yaml, const char *shown_name, fm_str folder, unsigned use,
+                         const fm_arguments *arguments) {
+    fm_host host = {&folder, variable, locate, read_file};
+    fm_buffer report = {0};
+    fm_pipeline *pipeline = fm_pipeline_load(yaml, shown_name, use, &host, &report);
+    log_report(fm_buffer_text(&report));
+    fm_buffer_free(&report);
+    if (!pipeline) return NULL;
+    hide_secrets(pipeline);
+    if (!arguments || fm_client_flags_apply(arguments, pipeline)) return pipeline;
+    fm_pipeline_destroy(pipeline);
+    return NULL;
+}
+
+fm_pipeline *fm_cli_load_text(fm_str yaml, const char *shown_name, unsigned use,
+                              const fm_arguments *arguments) {
+    return load(yaml, shown_name, FM_STR(""), use, arguments);
+}
+
+fm_pipeline *fm_cli_load_pipeline(const char *path, unsigned use, const fm_arguments *arguments) {
+    fm_arena arena = {0};
+    const char *reason, *slash = strrchr(path, '/');
+    fm_str yaml = fm_settings_file_read(&arena, path, &reason);
+    fm_pipeline *pipeline = NULL;
+    if (yaml.data)
+        pipeline = load(yaml, path, (fm_str){path, slash ? (size_t)(slash + 1 - path) : 0}, use, arguments);
+    else
+        fm_log(FM_LOG_ERROR, "cannot read the pipeline %s: %s", path, reason);
+    fm_arena_free(&arena);
+    return pipeline;
+}
