@@ -61,9 +61,10 @@ bool fm_failure_settle(fm_engine *engine, size_t stage, fm_on_error policy, cons
     case FM_ON_ERROR_PASS: return fm_chain_run(engine, stage + 1, record, with_tags(engine, stage, passage));
     case FM_ON_ERROR_LETTER: break;
     }
-    bool is_limit = engine->error.code == FM_E_LIMIT_EXCEEDED;
+    /* No limit replaces a limit's own letter, or one whose members were counted on their way in. */
+    bool is_exempt = engine->error.code == FM_E_LIMIT_EXCEEDED || engine->error.code == FM_E_INCOMPLETE_GROUP;
     size_t bytes = add_letter(engine, stage, record, with_tags(engine, stage, passage));
-    return is_limit || fm_chain_count(engine, stage, bytes);
+    return is_exempt || fm_chain_count(engine, stage, bytes);
 }
 
 bool fm_failure_handle(fm_engine *engine, size_t stage, fm_on_error policy, const fm_value *record,

@@ -20,8 +20,8 @@ static bool check(fm_engine *engine, size_t stage, const fm_scope *scope, bool i
         return fm_fail(scope->error, FM_E_LIMIT_EXCEEDED,
                        "the record is nested deeper than %" PRId64 "; raise limits.depth", depth);
     engine->scratch.length = 0;
-    (void)is_result;
-    return fm_member_check(merge_at(engine, stage), scope, &engine->scratch, passes);
+    return (is_result ? fm_result_check : fm_member_check)(merge_at(engine, stage), scope, &engine->scratch,
+                                                           passes);
 }
 
 bool fm_merge_enter(fm_engine *engine, size_t stage, const fm_value *record, fm_passage passage,
@@ -67,8 +67,6 @@ static bool send_on(fm_engine *engine, size_t stage, const fm_value *record, con
         return fm_chain_discard(engine, stage, "incomplete_group");
     fm_error_set(&engine->error, FM_E_INCOMPLETE_GROUP, "the group closed by %s before %s held",
                  CLOSED_BY[closed_by], fm_expression_text(merge->complete_when));
-    /* A letter is what the group would have been anyway, so no limit replaces it. */
-    if (merge->scope != FM_SCOPE_MESSAGE) engine->used.bytes = INT64_MIN / 2;
     return fail(engine, stage, record, passage);
 }
 

@@ -124,12 +124,10 @@ fm_outcome fm_stream_feed(fm_engine *engine, fm_lane *lane, const fm_message *me
     engine->stream->lane = lane;
     if (lane->takes_hand_overs) return feed_hand_over(engine, lane, message);
     bool moves_clock = message->timestamp_ms >= 0 && message->timestamp_ms <= now_ms;
-    int64_t clock_ms = moves_clock                    ? message->timestamp_ms
-                       : lane->clock_ms == FM_NO_TIME ? now_ms
-                                                      : FM_NO_TIME;
-    fm_outcome outcome = settle(engine, lane, clock_ms);
+    fm_outcome outcome = settle(engine, lane, moves_clock ? message->timestamp_ms : FM_NO_TIME);
     if (outcome != FM_DONE) return outcome;
-    engine->stream->member_clock_ms = lane->clock_ms;
+    /* Until the lane has a clock, the latest time that a member can be of: so nothing expires early. */
+    engine->stream->member_clock_ms = lane->clock_ms == FM_NO_TIME ? now_ms : lane->clock_ms;
     return fm_engine_feed(engine, message);
 }
 
