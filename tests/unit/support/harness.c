@@ -1,0 +1,115 @@
+#include "tests/unit/support/harness.h"
+
+#include "core/codec/json.h"
+
+enum { AMPLE_BYTES = 1 << 30 };
+
+static void end_line(harness *self, const fm_message *message) {
+    const fm_header *closed_by = fm_message_header(message, FM_STR("flatmill.merge.closed_by"));
+    fm_buffer_add(&self->lines, message->value);
+    if (closed_by) fm_buffer_printf(&self->lines, " (%.*s)", FM_STR_ARG(closed_by->value));
+    fm_buffer_add_byte(&self->lines, '\n');
+}
+
+static void take_result(void *context, const fm_result *result) {
+    end_line(context, &result->message);
+}
+
+static void take_letter(void *context, const fm_letter *letter) {
+    harness *self = context;
+    fm_arena *arena = &self->arena;
+    fm_buffer_printf(&self->lines, "%s at %.*s: ", fm_code_name(letter->code), FM_STR_ARG(letter->stage));
+    end_line(self, &letter->message);
+    fm_letter kept = *letter;
+    kept.message =
+        *fm_message_copy(fm_arena_alloc(arena, fm_message_size(&letter->message)), &letter->message);
+    kept.message.value = fm_arena_copy(arena, letter->message.value);
+    kept.reason = fm_arena_copy(arena, letter->reason);
+    kept.stage = fm_arena_copy(arena, letter->stage);
+    kept.types = fm_arena_copy(arena, letter->types);
+    FM_ARENA_PUSH(arena, self->letters, kept);
+}
+
+static void keep(harness *self, harness_log *log, int32_t partition, fm_str key, fm_str value) {
+    fm_arena *arena = &self->arena;
+    FM_ARENA_PUSH(arena, *log,
+                  (harness_record){partition, fm_arena_copy(arena, key), fm_arena_copy(arena, value)});
+}
+
+static void take_hand_over(void *context, fm_str key, fm_str value) {
+    keep(context, &((harness *)context)->hand_overs, FM_NO_PARTITION, key, value);
+}
+
+static void take_state(void *context, int32_t partition, fm_str key, fm_str value) {
+    keep(context, &((harness *)context)->state, partition, key, value);
+}
+
+static bool encode(void *context, fm_arena *arena, fm_str topic, const fm_value *record, fm_buffer *out,
+                   fm_error *error) {
+    harness *self = context;
+    fm_encoder json = fm_json_encoder();
+    if (!self->outages) return json.encode(json.context, arena, topic, record, out, error);
+    self->outages--;
+    return fm_fail(error, FM_E_UNAVAILABLE, "the registry is away");
+}
+
+harness *harness_new(const char *yaml) {
+    static const fm_host no_host;
+    harness *self = FM_NEW(harness);
+    fm_buffer report = {0};
+    self->pipeline = fm_pipeline_load(fm_str_of(yaml), "test.yaml", 0, &no_host, &report);
+    if (!self->pipeline) fail_msg("%.*s", FM_STR_ARG(fm_buffer_text(&report)));
+    fm_buffer_free(&report);
+    self->engine =
+        fm_engine_new(self->pipeline, fm_json_decoder(&self->pipeline->limits), (fm_encoder){self, encode},
+                      (fm_sink){.context = self, .result = take_result, .letter = take_letter});
+    return self;
+}
+
+harness *harness_new_stream(const char *yaml, fm_stream_settings settings) {
+    harness *self = harness_new(yaml);
+    settings.context = self;
+    settings.hand_over = take_hand_over;
+    settings.state = take_state;
+    settings.repartition_topic = FM_STR(HARNESS_REPARTITION);
+    if (!settings.repartition_partitions) settings.repartition_partitions = 1;
+    if (!settings.hand_over_bytes) settings.hand_over_bytes = AMPLE_BYTES;
+    if (!settings.group_bytes) settings.group_bytes = AMPLE_BYTES;
+    if (!settings.memory_bytes) settings.memory_bytes = AMPLE_BYTES;
+    fm_stream_start(self->engine, &settings);
+    return self;
+}
+
+void harness_destroy(harness *self) {
+    fm_engine_destroy(self->engine);
+    fm_pipeline_destroy(self->pipeline);
+    fm_buffer_free(&self->lines);
+    fm_arena_free(&self->arena);
+    free(self);
+}
+
+fm_lane *harness_open(harness *self, const char *topic, int32_t partition, int64_t clock_ms,
+                      const harness_log *state) {
+    fm_lane *lane = fm_stream_open_lane(self->engine, fm_str_of(topic), partition, clock_ms);
+    if (!fm_lane_has_state(lane)) return lane;
+    for (size_t i = 0; state && i < state->count; i++)
+        if (state->items[i].partition == partition)
+            fm_stream_restore(self->engine, lane, state->items[i].key, state->items[i].value);
+    fm_error error;
+    if (!fm_stream_restored(self->engine, lane, &error)) fail_msg("%s", error.message);
+    return lane;
+}
+
+fm_message harness_message(const char *value, int64_t timestamp_ms) {
+    return (fm_message){.value = fm_str_of(value), .timestamp_ms = timestamp_ms, .origin = {FM_STR("in")}};
+}
+
+void harness_feed(harness *self, const char *value) {
+    fm_message message = harness_message(value, FM_NO_TIME);
+    assert_int_equal(fm_engine_feed(self->engine, &message), FM_DONE);
+}
+
+void harness_expect(harness *self, const char *lines) {
+    assert_text(fm_buffer_text(&self->lines), lines);
+    self->lines.length = 0;
+}

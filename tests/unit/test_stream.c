@@ -1,0 +1,211 @@
+/* When groups close on a stream, one rule at a time. */
+#include "tests/unit/support/harness.h"
+
+#define MERGE(options) "{input: {topics: in}, stages: [merge: {group_by: /k, " options "}]}"
+#define AMPLE ((fm_stream_settings){0})
+
+enum { NOW_MS = 1000000 };
+
+static void feed(harness *h, fm_lane *lane, const char *value, int64_t timestamp_ms) {
+    fm_message message = harness_message(value, timestamp_ms);
+    assert_int_equal(fm_stream_feed(h->engine, lane, &message, NOW_MS), FM_DONE);
+}
+
+static void tick(harness *h, fm_lane *lane, int64_t at_end_ms) {
+    assert_int_equal(fm_stream_tick(h->engine, lane, at_end_ms), FM_DONE);
+}
+
+static void checkpoint(harness *h) {
+    assert_int_equal(fm_stream_checkpoint(h->engine), FM_DONE);
+}
+
+static void deliver_hand_overs(harness *h, fm_lane *lane) {
+    fm_stream_send_mark(h->engine);
+    for (size_t i = 0; i < h->hand_overs.count; i++)
+        feed(h, lane, h->hand_overs.items[i].value.data, NOW_MS);
+    h->hand_overs.count = 0;
+}
+
+TEST(a_busy_group_closes_by_age) {
+    harness *h = harness_new_stream(MERGE("scope: partition, idle: 5s, max_age: 10s, count_into: /n"), AMPLE);
+    fm_lane *lane = harness_open(h, "in", 0, FM_NO_TIME, NULL);
+    for (int64_t second = 0; second < 22; second++)
+        feed(h, lane, "{\"k\":1}", second * 1000);
+    harness_expect(h, "{\"k\":1,\"n\":10} (max_age)\n{\"k\":1,\"n\":10} (max_age)\n");
+    tick(h, lane, 25999);
+    harness_expect(h, "");
+    tick(h, lane, 26000);
+    harness_expect(h, "{\"k\":1,\"n\":2} (idle)\n");
+    harness_destroy(h);
+}
+
+TEST(groups_that_close_together_keep_their_order_through_a_restore) {
+    const char *yaml = MERGE("scope: partition, idle: 1s");
+    harness *first = harness_new_stream(yaml, AMPLE), *second = harness_new_stream(yaml, AMPLE);
+    fm_lane *lane = harness_open(first, "in", 0, FM_NO_TIME, NULL);
+    feed(first, lane, "[{\"k\":3},{\"k\":1},{\"k\":2}]", 0);
+    checkpoint(first);
+    feed(first, lane, "{\"k\":3,\"late\":true}", 500);
+    checkpoint(first);
+    lane = harness_open(second, "in", 0, FM_NO_TIME, &first->state);
+    assert_int_equal(fm_lane_clock(lane), 500);
+    tick(second, lane, 2000);
+    harness_expect(second, "{\"k\":3,\"late\":true} (idle)\n{\"k\":1} (idle)\n{\"k\":2} (idle)\n");
+    harness_destroy(first);
+    harness_destroy(second);
+}
+
+TEST(an_absent_or_future_timestamp_moves_no_clock) {
+    harness *h = harness_new_stream(MERGE("scope: partition, max_age: 1s"), AMPLE);
+    fm_lane *lane = harness_open(h, "in", 0, FM_NO_TIME, NULL);
+    feed(h, lane, "{\"k\":1}", FM_NO_TIME);
+    feed(h, lane, "{\"k\":2}", NOW_MS + 1);
+    assert_int_equal(fm_lane_clock(lane), FM_NO_TIME);
+    feed(h, lane, "{\"k\":3}", 5000);
+    feed(h, lane, "{\"k\":3,\"again\":true}", 6000);
+    harness_expect(h, "{\"k\":3} (max_age)\n");
+    tick(h, lane, NOW_MS + 1000);
+    harness_expect(h, "{\"k\":1} (max_age)\n{\"k\":2} (max_age)\n{\"k\":3,\"again\":true} (max_age)\n");
+    harness_destroy(h);
+}
+
+TEST(the_slowest_input_partition_holds_groups_open) {
+    harness *h = harness_new_stream(MERGE("max_age: 1s"), AMPLE);
+    fm_lane *fast = harness_open(h, "in", 0, FM_NO_TIME, NULL),
+            *slow = harness_open(h, "in", 1, FM_NO_TIME, NULL);
+    fm_lane *merging = harness_open(h, HARNESS_REPARTITION, 0, FM_NO_TIME, NULL);
+    fm_stream_set_inputs(h->engine, (int32_t[]){2}, NOW_MS);
+    feed(h, fast, "{\"k\":1,\"a\":1}", 100);
+    tick(h, fast, NOW_MS);
+    deliver_hand_overs(h, merging);
+    feed(h, slow, "{\"k\":1,\"b\":2}", 1099);
+    deliver_hand_overs(h, merging);
+    harness_expect(h, "");
+
+    fm_stream_set_inputs(h->engine, (int32_t[]){3}, NOW_MS);
+    tick(h, slow, NOW_MS);
+    deliver_hand_overs(h, merging);
+    harness_expect(h, "");
+    tick(h, harness_open(h, "in", 2, FM_NO_TIME, NULL), 1100);
+    deliver_hand_overs(h, merging);
+    harness_expect(h, "{\"k\":1,\"a\":1,\"b\":2} (max_age)\n");
+    harness_destroy(h);
+}
+
+TEST(a_group_between_two_checkpoints_is_never_stored) {
+    harness *h = harness_new_stream(MERGE("scope: partition, complete_when: groupSize() == 2"), AMPLE);
+    fm_lane *lane = harness_open(h, "in", 0, FM_NO_TIME, NULL);
+    feed(h, lane, "{\"k\":1}", 0);
+    assert_true(fm_stream_has_changes(h->engine));
+    feed(h, lane, "{\"k\":1}", 0);
+    checkpoint(h);
+    assert_int_equal(h->state.count, 0);
+    harness_destroy(h);
+}
+
+TEST(expiry_goes_in_slices_that_survive_a_crash) {
+    enum { GROUPS = 2500 };
+    const char *yaml = MERGE("scope: partition, max_age: 1s");
+    harness *first = harness_new_stream(yaml, AMPLE), *second = harness_new_stream(yaml, AMPLE);
+    fm_lane *lane = harness_open(first, "in", 0, FM_NO_TIME, NULL);
+    fm_buffer expected = {0};
+    for (int k = 0; k < GROUPS; k++) {
+        feed(first, lane, fm_arena_printf(&first->arena, "{\"k\":%d}", k).data, 0);
+        fm_buffer_printf(&expected, "{\"k\":%d} (max_age)\n", k);
+    }
+    checkpoint(first);
+    assert_int_equal(fm_stream_tick(first->engine, lane, 1000), FM_AGAIN);
+    checkpoint(first);
+
+    fm_buffer_add(&second->lines, fm_buffer_text(&first->lines));
+    lane = harness_open(second, "in", 0, fm_lane_clock(lane), &first->state);
+    assert_int_equal(fm_stream_tick(second->engine, lane, FM_NO_TIME), FM_AGAIN);
+    tick(second, lane, FM_NO_TIME);
+    harness_expect(second, expected.data);
+    fm_buffer_free(&expected);
+    harness_destroy(first);
+    harness_destroy(second);
+}
+
+TEST(a_member_too_large_to_store_comes_out_at_the_checkpoint) {
+    harness *h = harness_new_stream(MERGE("scope: partition"), (fm_stream_settings){.group_bytes = 100});
+    feed(h, harness_open(h, "in", 0, FM_NO_TIME, NULL), "{\"k\":1}", 0);
+    checkpoint(h);
+    harness_expect(h, "{\"k\":1} (size)\n");
+    harness_destroy(h);
+}
+
+TEST(what_cannot_be_handed_over_keeps_its_original_bytes) {
+    harness *h = harness_new_stream(MERGE("reduce: {/n: sum}"), (fm_stream_settings){.hand_over_bytes = 50});
+    fm_lane *lane = harness_open(h, "in", 0, FM_NO_TIME, NULL);
+    feed(h, lane, "{ \"k\": 1, \"n\": \"x\" }", 0);
+    feed(h, lane, "{ \"k\": 1 }", 0);
+    harness_expect(h, "wrong_type at merge: { \"k\": 1, \"n\": \"x\" }\ntoo_large at merge: { \"k\": 1 }\n");
+    assert_int_equal(h->hand_overs.count, 0);
+    harness_destroy(h);
+}
+
+TEST(a_foreign_message_among_hand_overs_is_a_letter) {
+    harness *h = harness_new_stream(MERGE("idle: 1s"), AMPLE);
+    feed(h, harness_open(h, HARNESS_REPARTITION, 0, FM_NO_TIME, NULL), "{\"k\":1}", 0);
+    harness_expect(h, "invalid_json at input: {\"k\":1}\n");
+    harness_destroy(h);
+}
+
+TEST(groups_of_another_rule_are_refused_until_they_close) {
+    harness *old = harness_new_stream(MERGE("scope: partition"), AMPLE);
+    harness *changed = harness_new_stream(MERGE("scope: partition, strategy: last"), AMPLE);
+    fm_lane *lane = harness_open(old, "in", 0, FM_NO_TIME, NULL);
+    feed(old, lane, "{\"k\":1}", 0);
+    checkpoint(old);
+
+    fm_lane *refused = fm_stream_open_lane(changed->engine, FM_STR("in"), 0, FM_NO_TIME);
+    fm_error error;
+    fm_stream_restore(changed->engine, refused, old->state.items[0].key, old->state.items[0].value);
+    assert_false(fm_stream_restored(changed->engine, refused, &error));
+    assert_non_null(strstr(error.message, "--until-end --close-groups"));
+    fm_stream_drop_lane(changed->engine, refused);
+
+    assert_int_equal(fm_stream_close(old->engine, lane), FM_DONE);
+    checkpoint(old);
+    harness_expect(old, "{\"k\":1} (end)\n");
+    assert_int_equal(fm_lane_open_groups(harness_open(changed, "in", 0, FM_NO_TIME, &old->state)), 0);
+    harness_destroy(old);
+    harness_destroy(changed);
+}
+
+TEST(an_outage_spoils_the_engine_only_if_a_group_changed) {
+    harness *h = harness_new_stream(
+        MERGE("scope: partition, idle: 1s, on_incomplete: emit, complete_when: /done"), AMPLE);
+    fm_lane *lane = harness_open(h, "in", 0, FM_NO_TIME, NULL);
+    feed(h, lane, "{\"k\":1}", 0);
+    h->outages = 1;
+    assert_int_equal(fm_stream_tick(h->engine, lane, 1000), FM_WAIT);
+    assert_false(fm_engine_is_spoiled(h->engine));
+    tick(h, lane, 1000);
+    harness_expect(h, "{\"k\":1} (idle)\n");
+
+    h->outages = 1;
+    fm_message message = harness_message("{\"k\":2,\"done\":true}", 0);
+    assert_int_equal(fm_stream_feed(h->engine, lane, &message, NOW_MS), FM_WAIT);
+    assert_true(fm_engine_is_spoiled(h->engine));
+    harness_expect(h, "");
+    harness_destroy(h);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_busy_group_closes_by_age),
+        cmocka_unit_test(groups_that_close_together_keep_their_order_through_a_restore),
+        cmocka_unit_test(an_absent_or_future_timestamp_moves_no_clock),
+        cmocka_unit_test(the_slowest_input_partition_holds_groups_open),
+        cmocka_unit_test(a_group_between_two_checkpoints_is_never_stored),
+        cmocka_unit_test(expiry_goes_in_slices_that_survive_a_crash),
+        cmocka_unit_test(a_member_too_large_to_store_comes_out_at_the_checkpoint),
+        cmocka_unit_test(what_cannot_be_handed_over_keeps_its_original_bytes),
+        cmocka_unit_test(a_foreign_message_among_hand_overs_is_a_letter),
+        cmocka_unit_test(groups_of_another_rule_are_refused_until_they_close),
+        cmocka_unit_test(an_outage_spoils_the_engine_only_if_a_group_changed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
