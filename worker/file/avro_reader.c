@@ -156,13 +156,13 @@ static fm_item_kind give_record(fm_container_reader *reader, fm_arena *arena, fm
                      rest.length, block->count);
         return give_rest_of_block(reader, rest, item);
     }
-    if (!fm_avro_split(reader->plan, reader->limits, &block->data, &item->bytes, &item->error))
+    bool decoded = fm_avro_decode_first(reader->plan, reader->limits, arena, &block->data, &item->bytes,
+                                        &item->value, &item->error);
+    if (!decoded && !fm_avro_split(reader->plan, reader->limits, &block->data, &item->bytes, &item->error))
         return give_rest_of_block(reader, rest, item);
     block->count--;
     reader->records++;
-    return fm_avro_decode(reader->plan, reader->limits, arena, item->bytes, &item->value, &item->error)
-               ? FM_ITEM_VALUE
-               : FM_ITEM_BAD;
+    return decoded ? FM_ITEM_VALUE : FM_ITEM_BAD;
 }
 
 fm_item_kind fm_container_reader_next(fm_container_reader *reader, fm_arena *arena, fm_item *item) {

@@ -14,8 +14,8 @@ typedef enum {
     FM_AVRO_CODEC_COUNT
 } fm_avro_codec;
 
-/* As in a header's avro.codec. */
-const char *fm_avro_codec_name(fm_avro_codec codec);
+/* As in a header's avro.codec; ends with NULL. */
+extern const char *const fm_avro_codec_names[];
 bool fm_avro_codec_named(fm_str name, fm_avro_codec *codec);
 
 /* Both append. Expanding fails with invalid_avro, or with limit_exceeded past `most_bytes`. */

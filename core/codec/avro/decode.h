@@ -19,6 +19,9 @@ bool fm_avro_decode(const fm_avro_reader *reader, const fm_limits *limits, fm_ar
 /* Reads `count` data that fill `bytes` into a list. The limits hold for all of them together. */
 bool fm_avro_decode_list(const fm_avro_reader *reader, const fm_limits *limits, fm_arena *arena, fm_str bytes,
                          size_t count, fm_value *list, fm_error *error);
+/* Reads the first datum and takes its bytes off `bytes`, which a failure leaves alone. */
+bool fm_avro_decode_first(const fm_avro_reader *reader, const fm_limits *limits, fm_arena *arena,
+                          fm_str *bytes, fm_str *datum, fm_value *value, fm_error *error);
 /* Takes the first datum's bytes off `bytes`, checking only as much as finding its end needs. */
 bool fm_avro_split(const fm_avro_reader *reader, const fm_limits *limits, fm_str *bytes, fm_str *datum,
                    fm_error *error);

@@ -257,7 +257,8 @@ static bool add_members(fm_avro_draft *draft, fm_shape *record, const fm_value *
                            draft->limits->schema_fields, FM_STR_ARG(fm_utf8_prefix(name, 200)));
         fm_member *member = new_member(draft, record, name);
         /* A name that is legal as it stands goes first, so that it stays as it is. */
-        if (fm_member_name_is_legal(name)) fm_member_name(draft, record, member, name);
+        if (fm_str_equal(fm_avro_legal_name(&draft->arena, name), name))
+            fm_member_name(draft, record, member, name);
     }
     for (size_t i = known; i < record->members.count; i++) {
         fm_member *member = record->members.items[i];

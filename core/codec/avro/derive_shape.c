@@ -1,5 +1,7 @@
 #include "core/codec/avro/derive_shape.h"
 
+#include "core/codec/avro/type_text.h"
+
 typedef enum { NAME, SOURCE, LAST_NUMBER } key_kind;
 
 void fm_draft_touch(fm_avro_draft *draft, void *place, size_t size) {
@@ -119,31 +121,8 @@ fm_member *fm_member_named(fm_avro_draft *draft, const fm_shape *record, fm_str 
     return look_up(draft, record, NAME, name);
 }
 
-static bool is_digit(char byte) {
-    return byte >= '0' && byte <= '9';
-}
-
-static bool is_name_byte(char byte) {
-    return byte == '_' || is_digit(byte) || (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
-}
-
-bool fm_member_name_is_legal(fm_str name) {
-    for (size_t i = 0; i < name.length; i++)
-        if (!is_name_byte(name.data[i])) return false;
-    return name.length && !is_digit(name.data[0]);
-}
-
 void fm_member_name(fm_avro_draft *draft, fm_shape *record, fm_member *member, fm_str wanted) {
-    char *legal = fm_arena_alloc(&draft->arena, wanted.length + 1);
-    size_t length = 0;
-    if (!wanted.length || is_digit(wanted.data[0])) legal[length++] = '_';
-    for (size_t i = 0; i < wanted.length; i++) {
-        if (is_name_byte(wanted.data[i]))
-            legal[length++] = wanted.data[i];
-        else if (i == 0 || is_name_byte(wanted.data[i - 1]))
-            legal[length++] = '_';
-    }
-    member->name = claim_name(draft, record, (fm_str){legal, length}, member);
+    member->name = claim_name(draft, record, fm_avro_legal_name(&draft->arena, wanted), member);
 }
 
 void fm_member_make_optional(fm_avro_draft *draft, fm_shape *record, fm_member *member) {

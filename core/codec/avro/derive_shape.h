@@ -74,4 +74,3 @@ fm_member *fm_member_named(fm_avro_draft *draft, const fm_shape *record, fm_str 
 void fm_member_name(fm_avro_draft *draft, fm_shape *record, fm_member *member, fm_str wanted);
 /* Gives it null as its first branch and its default. */
 void fm_member_make_optional(fm_avro_draft *draft, fm_shape *record, fm_member *member);
-bool fm_member_name_is_legal(fm_str name);

@@ -32,6 +32,44 @@ const char *fm_avro_logical_name(fm_logical_type logical) {
     return names[logical];
 }
 
+const char *fm_avro_type_phrase(fm_arena *arena, const fm_type *type) {
+    enum { SHOWN_BRANCHES = 8 };
+    const char *base = fm_avro_base_name(type->base);
+    if (type->logical == FM_LOGICAL_DECIMAL)
+        return fm_arena_printf(arena, "decimal(%d,%d)", type->precision, type->scale).data;
+    if (type->logical) return fm_avro_logical_name(type->logical);
+    if (fm_avro_is_named(type))
+        return fm_arena_printf(arena, "%s %.*s", base, FM_STR_ARG(fm_utf8_prefix(type->name, 200))).data;
+    if (type->base != FM_TYPE_UNION || !type->count) return base;
+    const char *phrase = fm_avro_type_phrase(arena, type->branches[0]);
+    for (size_t i = 1; i < type->count && i <= SHOWN_BRANCHES; i++) {
+        const char *branch = i < SHOWN_BRANCHES ? fm_avro_type_phrase(arena, type->branches[i]) : "others";
+        phrase = fm_arena_printf(arena, "%s or %s", phrase, branch).data;
+    }
+    return phrase;
+}
+
+static bool is_digit(char byte) {
+    return byte >= '0' && byte <= '9';
+}
+
+static bool is_name_byte(char byte) {
+    return byte == '_' || is_digit(byte) || (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
+}
+
+fm_str fm_avro_legal_name(fm_arena *arena, fm_str name) {
+    char *legal = fm_arena_alloc(arena, name.length + 1);
+    size_t length = 0;
+    if (!name.length || is_digit(name.data[0])) legal[length++] = '_';
+    for (size_t i = 0; i < name.length; i++) {
+        if (is_name_byte(name.data[i]))
+            legal[length++] = name.data[i];
+        else if (i == 0 || is_name_byte(name.data[i - 1]))
+            legal[length++] = '_';
+    }
+    return (fm_str){legal, length};
+}
+
 /* Names and symbols never need an escape. */
 typedef struct {
     fm_table *defined;

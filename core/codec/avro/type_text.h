@@ -8,6 +8,11 @@
 const char *fm_avro_base_name(fm_base_type base);
 const char *fm_avro_logical_name(fm_logical_type logical);
 
+/* For messages, such as "decimal(6,2)", "record shop.Order" and "null or long". */
+const char *fm_avro_type_phrase(fm_arena *arena, const fm_type *type);
+/* The name with each run of illegal characters as `_`, and `_` before a leading digit. */
+fm_str fm_avro_legal_name(fm_arena *arena, fm_str name);
+
 /* Appends any type as schema JSON, with its logical types; types know no defaults, aliases or docs.
  * `defined` maps full names to the types written so far. A name that is in it is written as a reference,
  * and the others are added. It may be NULL for a schema that stands alone. */

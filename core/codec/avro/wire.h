@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/record/buffer.h"
+#include "core/record/copy.h"
 
 /* Floats are copied as they lie in memory. */
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "Avro's floats are little-endian");
@@ -28,7 +29,7 @@ static inline void fm_avro_add_bytes(fm_buffer *out, fm_str bytes) {
     char *start = fm_buffer_reserve(out, FM_AVRO_LONG_BYTES + bytes.length);
     start = fm_avro_put_long(start, (int64_t)bytes.length);
     out->length = (size_t)(start - out->data) + bytes.length;
-    if (bytes.length) memcpy(start, bytes.data, bytes.length);
+    fm_copy_bytes(start, bytes);
 }
 
 /* False if the number passes `end` or 64 bits; only in the first case is `*at` then at `end`. */

@@ -1,0 +1,177 @@
+#include "core/codec/avro/compression.h"
+
+#include <bzlib.h>
+#include <lzma.h>
+#include <snappy-c.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "core/record/memory.h"
+
+enum { STEP_BYTES = 64 << 10, RAW_DEFLATE = -15, CHECKSUM_BYTES = 4, XZ_MOST_MEMORY = 128 << 20 };
+
+typedef enum { EXPANDED, DAMAGED, TOO_LARGE } outcome;
+
+/* Streaming decoders fill `out` a step at a time until it is longer than `most`, so that no size which the
+ * data claims is believed. */
+
+static outcome expand_null(fm_str bytes, size_t most, fm_buffer *out) {
+    if (out->length + bytes.length > most) return TOO_LARGE;
+    fm_buffer_add(out, bytes);
+    return EXPANDED;
+}
+
+static outcome judge(bool ended, size_t most, const fm_buffer *out) {
+    return out->length > most ? TOO_LARGE : ended ? EXPANDED : DAMAGED;
+}
+
+/* Python's writers leave part of zlib's checksum after the stream, so what follows it is ignored. */
+static outcome expand_deflate(fm_str bytes, size_t most, fm_buffer *out) {
+    z_stream stream = {.next_in = (Bytef *)bytes.data, .avail_in = (uInt)bytes.length};
+    int status = inflateInit2(&stream, RAW_DEFLATE);
+    while (status == Z_OK && out->length <= most) {
+        stream.next_out = (Bytef *)fm_buffer_reserve(out, stream.avail_out = STEP_BYTES);
+        status = inflate(&stream, Z_NO_FLUSH);
+        out->length += STEP_BYTES - stream.avail_out;
+    }
+    inflateEnd(&stream);
+    return judge(status == Z_STREAM_END, most, out);
+}
+
+static uint32_t checksum_of(const char *bytes, size_t length) {
+    return __builtin_bswap32((uint32_t)crc32_z(0, (const Bytef *)bytes, length));
+}
+
+static outcome expand_snappy(fm_str bytes, size_t most, fm_buffer *out) {
+    if (bytes.length < CHECKSUM_BYTES) return DAMAGED;
+    size_t packed = bytes.length - CHECKSUM_BYTES, length;
+    if (snappy_validate_compressed_buffer(bytes.data, packed) != SNAPPY_OK ||
+        snappy_uncompressed_length(bytes.data, packed, &length) != SNAPPY_OK)
+        return DAMAGED;
+    if (out->length + length > most) return TOO_LARGE;
+    char *start = fm_buffer_reserve(out, length);
+    if (snappy_uncompress(bytes.data, packed, start, &length) != SNAPPY_OK) return DAMAGED;
+    out->length += length;
+    uint32_t checksum = checksum_of(start, length);
+    return memcmp(&checksum, bytes.data + packed, CHECKSUM_BYTES) == 0 ? EXPANDED : DAMAGED;
+}
+
+static outcome expand_zstandard(fm_str bytes, size_t most, fm_buffer *out) {
+    ZSTD_DStream *stream = ZSTD_createDStream();
+    ZSTD_inBuffer input = {bytes.data, bytes.length, 0};
+    size_t status;
+    bool more;
+    do {
+        ZSTD_outBuffer output = {fm_buffer_reserve(out, STEP_BYTES), STEP_BYTES, 0};
+        status = ZSTD_decompressStream(stream, &output, &input);
+        out->length += output.pos;
+        more = input.pos < input.size || (status && output.pos == STEP_BYTES);
+    } while (more && !ZSTD_isError(status) && out->length <= most);
+    ZSTD_freeDStream(stream);
+    return judge(status == 0, most, out);
+}
+
+static outcome expand_bzip2(fm_str bytes, size_t most, fm_buffer *out) {
+    bz_stream stream = {.next_in = (char *)bytes.data, .avail_in = (unsigned)bytes.length};
+    int status = BZ2_bzDecompressInit(&stream, 0, 0);
+    while (status == BZ_OK && !stream.avail_out && out->length <= most) {
+        stream.next_out = fm_buffer_reserve(out, stream.avail_out = STEP_BYTES);
+        status = BZ2_bzDecompress(&stream);
+        out->length += STEP_BYTES - stream.avail_out;
+    }
+    BZ2_bzDecompressEnd(&stream);
+    return judge(status == BZ_STREAM_END && !stream.avail_in, most, out);
+}
+
+static outcome expand_xz(fm_str bytes, size_t most, fm_buffer *out) {
+    lzma_stream stream = {.next_in = (const uint8_t *)bytes.data, .avail_in = bytes.length};
+    lzma_ret status = lzma_stream_decoder(&stream, XZ_MOST_MEMORY, LZMA_CONCATENATED);
+    while (status == LZMA_OK && out->length <= most) {
+        stream.next_out = (uint8_t *)fm_buffer_reserve(out, stream.avail_out = STEP_BYTES);
+        status = lzma_code(&stream, LZMA_FINISH);
+        out->length += STEP_BYTES - stream.avail_out;
+    }
+    lzma_end(&stream);
+    return judge(status == LZMA_STREAM_END, most, out);
+}
+
+/* Given room for the worst case, compressing fails only when memory runs out. */
+
+static size_t compress_null(fm_str bytes, char *out, size_t room) {
+    (void)room;
+    memcpy(out, bytes.data, bytes.length);
+    return bytes.length;
+}
+
+static size_t compress_deflate(fm_str bytes, char *out, size_t room) {
+    z_stream stream = {.next_in = (Bytef *)bytes.data, .avail_in = (uInt)bytes.length};
+    stream.next_out = (Bytef *)out;
+    stream.avail_out = (uInt)room;
+    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, RAW_DEFLATE, 8, Z_DEFAULT_STRATEGY) !=
+            Z_OK ||
+        deflate(&stream, Z_FINISH) != Z_STREAM_END)
+        abort();
+    deflateEnd(&stream);
+    return stream.total_out;
+}
+
+static size_t compress_snappy(fm_str bytes, char *out, size_t room) {
+    if (snappy_compress(bytes.data, bytes.length, out, &room) != SNAPPY_OK) abort();
+    uint32_t checksum = checksum_of(bytes.data, bytes.length);
+    memcpy(out + room, &checksum, CHECKSUM_BYTES);
+    return room + CHECKSUM_BYTES;
+}
+
+static size_t compress_zstandard(fm_str bytes, char *out, size_t room) {
+    size_t length = ZSTD_compress(out, room, bytes.data, bytes.length, ZSTD_CLEVEL_DEFAULT);
+    if (ZSTD_isError(length)) abort();
+    return length;
+}
+
+static size_t compress_bzip2(fm_str bytes, char *out, size_t room) {
+    unsigned length = (unsigned)room;
+    if (BZ2_bzBuffToBuffCompress(out, &length, (char *)bytes.data, (unsigned)bytes.length, 9, 0, 0) != BZ_OK)
+        abort();
+    return length;
+}
+
+/* Higher presets set up dictionaries far larger than a block. */
+static size_t compress_xz(fm_str bytes, char *out, size_t room) {
+    size_t length = 0;
+    if (lzma_easy_buffer_encode(1, LZMA_CHECK_CRC64, NULL, (const uint8_t *)bytes.data, bytes.length,
+                                (uint8_t *)out, &length, room) != LZMA_OK)
+        abort();
+    return length;
+}
+
+const char *const fm_avro_codec_names[] = {"null", "deflate", "snappy", "zstandard", "bzip2", "xz", NULL};
+
+static const struct {
+    size_t (*compress)(fm_str bytes, char *out, size_t room);
+    outcome (*expand)(fm_str bytes, size_t most, fm_buffer *out);
+} codecs[FM_AVRO_CODEC_COUNT] = {
+    {compress_null, expand_null},     {compress_deflate, expand_deflate},
+    {compress_snappy, expand_snappy}, {compress_zstandard, expand_zstandard},
+    {compress_bzip2, expand_bzip2},   {compress_xz, expand_xz},
+};
+
+bool fm_avro_codec_named(fm_str name, fm_avro_codec *codec) {
+    for (*codec = 0; *codec < FM_AVRO_CODEC_COUNT; ++*codec)
+        if (fm_str_equal(name, fm_str_of(fm_avro_codec_names[*codec]))) return true;
+    return false;
+}
+
+void fm_avro_compress(fm_avro_codec codec, fm_str bytes, fm_buffer *out) {
+    /* Snappy's worst case, a sixth more, is the worst of all. */
+    size_t room = bytes.length + bytes.length / 6 + 1024;
+    char *start = fm_buffer_reserve(out, room);
+    out->length += codecs[codec].compress(bytes, start, room);
+}
+
+bool fm_avro_expand(fm_avro_codec codec, fm_str bytes, size_t most_bytes, fm_buffer *out, fm_error *error) {
+    outcome result = codecs[codec].expand(bytes, out->length + most_bytes, out);
+    if (result == TOO_LARGE)
+        return fm_fail(error, FM_E_LIMIT_EXCEEDED, "Avro blocks expand to more than limits.message_size");
+    return result == EXPANDED ||
+           fm_fail(error, FM_E_INVALID_AVRO, "a block's %s data is damaged", fm_avro_codec_names[codec]);
+}

@@ -1,0 +1,253 @@
+#include "core/codec/avro/decode.h"
+
+#include <math.h>
+
+#include "core/codec/avro/cursor.h"
+#include "core/codec/avro/logical.h"
+#include "core/codec/avro/plan.h"
+#include "core/codec/json_scan.h"
+#include "core/record/map_builder.h"
+#include "core/record/number.h"
+
+typedef struct {
+    fm_avro_cursor in;
+    fm_arena *arena;
+} decoder;
+
+static bool read_value(decoder *d, const fm_avro_plan *plan, fm_value *value);
+
+static fm_value plain_string(fm_str text) {
+    return (fm_value){.kind = FM_STRING, .plain = true, .length = (uint32_t)text.length, .text = text.data};
+}
+
+static fm_value real_value(fm_arena *arena, const fm_type *type, double number) {
+    if (isnan(number)) return plain_string(FM_STR("NaN"));
+    if (isinf(number)) return plain_string(number < 0 ? FM_STR("-Infinity") : FM_STR("Infinity"));
+    return type->base == FM_TYPE_FLOAT ? fm_number_from_float(arena, (float)number)
+                                       : fm_number_from_double(arena, number);
+}
+
+static bool read_real(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+    float narrow;
+    double wide;
+    fm_str bytes;
+    if (plan->base == FM_TYPE_FLOAT) {
+        if (!fm_avro_read_fixed(&d->in, sizeof narrow, &bytes)) return false;
+        memcpy(&narrow, bytes.data, sizeof narrow);
+        wide = narrow;
+    } else {
+        if (!fm_avro_read_fixed(&d->in, sizeof wide, &bytes)) return false;
+        memcpy(&wide, bytes.data, sizeof wide);
+    }
+    *value = real_value(d->arena, plan->type, wide);
+    return true;
+}
+
+static bool read_integer(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+    const fm_type *type = plan->type;
+    int64_t number;
+    if (!fm_avro_read_long(&d->in, &number)) return false;
+    if (plan->base == FM_TYPE_INT && number != (int32_t)number)
+        return fm_avro_malformed(&d->in, "an int has more than 32 bits");
+    if (type->logical) {
+        fm_str text;
+        if (!fm_avro_time_read(d->arena, type->logical, number, &text))
+            return fm_avro_malformed(&d->in, "a time is not within a day");
+        *value = plain_string(text);
+    } else if (type->base <= FM_TYPE_LONG) {
+        *value = fm_integer(d->arena, number);
+    } else {
+        *value = real_value(d->arena, type, type->base == FM_TYPE_FLOAT ? (float)number : (double)number);
+    }
+    return true;
+}
+
+static inline bool read_string(decoder *d, fm_value *value) {
+    enum { SCAN_WIDTH = 16 };
+    fm_str text;
+    if (!fm_avro_read_bytes(&d->in, &text)) return false;
+    /* Looking past a short string lets one wide comparison cover it. */
+    const char *end = d->in.at;
+    bool widen = text.length < SCAN_WIDTH && d->in.end - text.data >= SCAN_WIDTH;
+    const char *stop = fm_json_scan(text.data, widen ? text.data + SCAN_WIDTH : end);
+    *value = plain_string(text);
+    if (stop >= end) return true;
+    value->plain = false;
+    return fm_utf8_valid((fm_str){stop, (size_t)(end - stop)}) ||
+           fm_avro_malformed(&d->in, "a string is not UTF-8");
+}
+
+static bool read_bytes(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+    fm_str bytes;
+    return (plan->base == FM_TYPE_FIXED ? fm_avro_read_fixed(&d->in, plan->written->count, &bytes)
+                                        : fm_avro_read_bytes(&d->in, &bytes)) &&
+           fm_avro_bytes_read(d->arena, plan->type, bytes, value, d->in.error);
+}
+
+static bool read_boolean(decoder *d, fm_value *value) {
+    fm_str byte;
+    if (!fm_avro_read_fixed(&d->in, 1, &byte)) return false;
+    *value = fm_bool(*byte.data);
+    return (unsigned char)*byte.data <= 1 || fm_avro_malformed(&d->in, "a boolean is neither 0 nor 1");
+}
+
+static bool read_symbol(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+    int64_t index;
+    if (!fm_avro_read_index(&d->in, plan->written, &index)) return false;
+    *value = plain_string(plan->symbols[index]);
+    return value->text || fm_fail(d->in.error, FM_E_SCHEMA_MISMATCH,
+                                  "the reader schema's enum %.*s lacks '%.*s' and a default",
+                                  FM_STR_ARG(plan->type->name), FM_STR_ARG(plan->written->symbols[index]));
+}
+
+static bool read_default(decoder *d, const fm_avro_step *step, fm_value *value) {
+    fm_avro_cursor data = d->in;
+    d->in.start = d->in.at = step->default_bytes.data;
+    d->in.end = d->in.at + step->default_bytes.length;
+    d->in.items_left = step->default_bytes.length;
+    bool done = read_value(d, step->plan, value);
+    data.size_left = d->in.size_left;
+    data.weightless_left = d->in.weightless_left;
+    d->in = data;
+    return done;
+}
+
+static bool read_record(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+    const fm_type *type = plan->type, *written = plan->written;
+    if (!fm_avro_spend(&d->in, plan->name_bytes) ||
+        (fm_avro_node_of(written)->weightless && !fm_avro_claim(&d->in, type->count, true)))
+        return false;
+    fm_field *fields = FM_ARENA_ARRAY(d->arena, fm_field, type->count);
+    for (size_t i = 0; i < plan->step_count; i++) {
+        const fm_avro_step *step = &plan->steps[i];
+        if (!step->plan) {
+            if (!fm_avro_spend(&d->in, 1) || !fm_avro_skip(&d->in, written->fields[i].type)) return false;
+            continue;
+        }
+        fm_field *field = &fields[step->position];
+        field->name = type->fields[step->position].name;
+        if (!(step->default_bytes.data ? read_default(d, step, &field->value)
+                                       : read_value(d, step->plan, &field->value)))
+            return false;
+    }
+    *value = fm_map(fields, type->count);
+    value->plain = true;
+    return true;
+}
+
+static bool read_array(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+    fm_value *items = NULL;
+    size_t length = 0, capacity = 0;
+    for (size_t count; fm_avro_read_count(&d->in, plan->written, &count);) {
+        if (!count) {
+            *value = fm_list(items, length);
+            return true;
+        }
+        if (length + count > capacity) {
+            capacity = FM_MAX(length + count, 2 * capacity);
+            items = fm_arena_enlarge(d->arena, items, length * sizeof *items, capacity * sizeof *items);
+        }
+        while (count--)
+            if (!read_value(d, plan->element, &items[length++])) return false;
+    }
+    return false;
+}
+
+static bool read_map(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+    size_t count;
+    if (!fm_avro_read_count(&d->in, plan->written, &count)) return false;
+    fm_map_builder map = fm_map_builder_start(d->arena, count);
+    bool plain = true;
+    while (count) {
+        fm_value key, entry;
+        if (!read_string(d, &key) || !fm_avro_spend(&d->in, key.length) ||
+            !read_value(d, plan->element, &entry))
+            return false;
+        plain &= key.plain;
+        fm_value *earlier = fm_map_builder_add(&map, fm_text(&key), entry);
+        if (earlier) *earlier = entry;
+        if (!--count && !fm_avro_read_count(&d->in, plan->written, &count)) return false;
+    }
+    *value = fm_map_builder_finish(&map);
+    value->plain = plain;
+    return true;
+}
+
+static bool read_container(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+    if (!fm_avro_descend(&d->in)) return false;
+    bool done = plan->base == FM_TYPE_RECORD  ? read_record(d, plan, value)
+                : plan->base == FM_TYPE_ARRAY ? read_array(d, plan, value)
+                                              : read_map(d, plan, value);
+    d->in.depth_left++;
+    return done;
+}
+
+static bool read_value(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+    if (plan->base == FM_TYPE_UNION) {
+        int64_t index;
+        if (!fm_avro_read_index(&d->in, plan->written, &index)) return false;
+        plan = plan->branches[index];
+    }
+    if (plan->mismatch)
+        return fm_fail(d->in.error, FM_E_SCHEMA_MISMATCH, "the reader schema does not fit: %s",
+                       plan->mismatch);
+    bool done = true;
+    switch (plan->base) {
+    case FM_TYPE_NULL: *value = fm_null(); break;
+    case FM_TYPE_BOOLEAN: done = read_boolean(d, value); break;
+    case FM_TYPE_INT:
+    case FM_TYPE_LONG: done = read_integer(d, plan, value); break;
+    case FM_TYPE_FLOAT:
+    case FM_TYPE_DOUBLE: done = read_real(d, plan, value); break;
+    case FM_TYPE_STRING:
+    case FM_TYPE_BYTES:
+    case FM_TYPE_FIXED:
+        done = plan->type->base == FM_TYPE_STRING ? read_string(d, value) : read_bytes(d, plan, value);
+        break;
+    case FM_TYPE_ENUM: done = read_symbol(d, plan, value); break;
+    default: done = read_container(d, plan, value);
+    }
+    value->type = plan->type;
+    return done && fm_avro_spend(&d->in, value->length);
+}
+
+static bool is_finished(decoder *d) {
+    return d->in.at == d->in.end ||
+           fm_fail(d->in.error, FM_E_INVALID_AVRO,
+                   "%td bytes follow the Avro data; was it written with this schema?", d->in.end - d->in.at);
+}
+
+bool fm_avro_decode(const fm_avro_reader *reader, const fm_limits *limits, fm_arena *arena, fm_str bytes,
+                    fm_value *value, fm_error *error) {
+    decoder d = {fm_avro_cursor_at(bytes, limits, error), arena};
+    return read_value(&d, reader->root, value) && is_finished(&d);
+}
+
+bool fm_avro_decode_list(const fm_avro_reader *reader, const fm_limits *limits, fm_arena *arena, fm_str bytes,
+                         size_t count, fm_value *list, fm_error *error) {
+    decoder d = {fm_avro_cursor_at(bytes, limits, error), arena};
+    if (!fm_avro_claim(&d.in, count, fm_avro_is_weightless(reader->root->written))) return false;
+    fm_value *items = FM_ARENA_ARRAY(arena, fm_value, count);
+    for (size_t i = 0; i < count; i++)
+        if (!read_value(&d, reader->root, &items[i])) return false;
+    *list = fm_list(items, count);
+    return is_finished(&d);
+}
+
+static bool cut(const fm_avro_cursor *in, fm_str *bytes, fm_str *datum) {
+    *datum = (fm_str){in->start, (size_t)(in->at - in->start)};
+    *bytes = (fm_str){in->at, (size_t)(in->end - in->at)};
+    return true;
+}
+
+bool fm_avro_decode_first(const fm_avro_reader *reader, const fm_limits *limits, fm_arena *arena,
+                          fm_str *bytes, fm_str *datum, fm_value *value, fm_error *error) {
+    decoder d = {fm_avro_cursor_at(*bytes, limits, error), arena};
+    return read_value(&d, reader->root, value) && cut(&d.in, bytes, datum);
+}
+
+bool fm_avro_split(const fm_avro_reader *reader, const fm_limits *limits, fm_str *bytes, fm_str *datum,
+                   fm_error *error) {
+    fm_avro_cursor in = fm_avro_cursor_at(*bytes, limits, error);
+    return fm_avro_skip(&in, reader->root->written) && cut(&in, bytes, datum);
+}

@@ -1,0 +1,214 @@
+#include "core/codec/avro/encode.h"
+
+#include "core/codec/avro/compiled.h"
+#include "core/codec/avro/encode_scalar.h"
+#include "core/codec/avro/type_text.h"
+#include "core/codec/avro/wire.h"
+#include "core/codec/json.h"
+
+/* Unions of records inside one another are tried in turn, which could take exponential time. */
+enum { FREE_VISITS = 1 << 20, VISITS_PER_BYTE = 16, SHOWN_BYTES = 64 };
+
+typedef struct {
+    fm_avro_mode mode;
+    fm_arena *scratch;
+    fm_buffer *out;
+    size_t start;
+    const fm_value *root;
+    size_t visits, most_visits;
+    const char *over_limit; /* Ends all tries. */
+    fm_error *error;        /* NULL during a try. */
+} encoder;
+
+/* A child of a container. The root has no place. */
+typedef struct place {
+    const struct place *parent;
+    const fm_value *container, *value;
+} place;
+
+static bool write_other(encoder *e, const fm_type *type, const fm_value *value, const place *at);
+
+static fm_str path_of(fm_arena *arena, const place *at) {
+    if (!at) return FM_STR("/");
+    fm_str above = at->parent ? path_of(arena, at->parent) : FM_STR("");
+    if (above.length > sizeof(fm_error)) return above;
+    if (at->container->kind == FM_LIST)
+        return fm_arena_printf(arena, "%s[%td]", at->parent ? above.data : "/",
+                               at->value - at->container->items);
+    const fm_field *field = (const fm_field *)((const char *)at->value - offsetof(fm_field, value));
+    return fm_arena_printf(arena, "%s/%.*s", above.data, FM_STR_ARG(fm_utf8_prefix(field->name, 200)));
+}
+
+__attribute__((cold)) static bool refuse(encoder *e, const place *at, const char *why) {
+    return e->error && fm_fail(e->error, FM_E_SCHEMA_MISMATCH, "%s %s", path_of(e->scratch, at).data, why);
+}
+
+__attribute__((cold)) static bool refuse_value(encoder *e, const fm_type *type, const fm_value *value,
+                                               const place *at) {
+    if (!e->error) return false;
+    fm_str whole =
+        fm_is_container(value) ? fm_str_of(fm_kind_phrase(value)) : fm_json_text(e->scratch, value);
+    fm_str shown = fm_utf8_prefix(whole, SHOWN_BYTES);
+    return refuse(e, at,
+                  fm_arena_printf(e->scratch, "is %.*s%s, which does not fit the schema's %s",
+                                  FM_STR_ARG(shown), shown.length < whole.length ? "..." : "",
+                                  fm_avro_type_phrase(e->scratch, type))
+                      .data);
+}
+
+__attribute__((cold)) static bool refuse_absence(encoder *e, const place *at, fm_str name) {
+    return e->error && refuse(e, at,
+                              fm_arena_printf(e->scratch, "lacks '%.*s', which has no default in the schema",
+                                              FM_STR_ARG(name))
+                                  .data);
+}
+
+/* Nearly all values are text or numbers, in a field that is nullable or no union. */
+static inline bool write_value(encoder *e, const fm_type *type, const fm_value *value, const place *at) {
+    const fm_type *chosen = type;
+    if (type->base == FM_TYPE_UNION) {
+        const fm_avro_node *node = fm_avro_node_of(type);
+        size_t branch = value->kind == FM_NULL ? node->null_branch : node->sole_branch;
+        if (branch == FM_AVRO_NO_BRANCH) return write_other(e, type, value, at);
+        fm_avro_add_long(e->out, (int64_t)branch);
+        if (value->kind == FM_NULL) return true;
+        chosen = type->branches[branch];
+    }
+    if (fm_is_container(value)) return write_other(e, chosen, value, at);
+    if (value->kind == FM_STRING && chosen == value->type && chosen->base == FM_TYPE_STRING) {
+        fm_avro_add_bytes(e->out, fm_text(value));
+        return true;
+    }
+    return fm_avro_encode_scalar(chosen, e->mode, e->scratch, value, e->out) ||
+           refuse_value(e, chosen, value, at);
+}
+
+static const fm_avro_field *field_by_other_name(encoder *e, const fm_avro_node *record, fm_str name) {
+    const fm_avro_field *field = fm_table_get(&record->by_name, name);
+    if (!field) field = fm_table_get(&record->by_alias, name);
+    if (field) return field;
+    name = fm_avro_legal_name(e->scratch, name);
+    field = fm_table_get(&record->by_name, name);
+    return field ? field : fm_table_get(&record->by_alias, name);
+}
+
+/* Sets `given[i]` to the value for the record's field i. */
+static bool match_fields(encoder *e, const fm_avro_node *record, const fm_value *map, const place *at,
+                         const fm_value **given) {
+    size_t next = 0; /* Fields mostly come in the schema's order. */
+    for (size_t i = 0; i < map->length; i++) {
+        fm_str name = map->fields[i].name;
+        place child = {at, map, &map->fields[i].value};
+        if (next == record->type.count || !name.length || !fm_str_equal(record->fields[next].key, name)) {
+            const fm_avro_field *field = fm_table_get(&record->by_key, name);
+            if (!field && e->mode == FM_AVRO_CONVERT) field = field_by_other_name(e, record, name);
+            if (!field) return refuse(e, &child, "has no field in the schema");
+            next = (size_t)(field - record->fields);
+        }
+        if (given[next]) return refuse(e, &child, "goes to a field of the schema that another has taken");
+        given[next++] = child.value;
+    }
+    return true;
+}
+
+static bool write_record(encoder *e, const fm_type *type, const fm_value *map, const place *at) {
+    const fm_avro_node *record = fm_avro_node_of(type);
+    const fm_value **given = fm_arena_zeroed(e->scratch, type->count * sizeof *given);
+    if (!match_fields(e, record, map, at, given)) return false;
+    place child = {at, map, NULL};
+    for (size_t i = 0; i < type->count; i++) {
+        fm_str fallback = record->fields[i].default_bytes;
+        if ((child.value = given[i])) {
+            if (!write_value(e, type->fields[i].type, child.value, &child)) return false;
+        } else if (fallback.length == 1) {
+            fm_buffer_add_byte(e->out, *fallback.data);
+        } else {
+            if (!fallback.data) return refuse_absence(e, at, type->fields[i].name);
+            fm_buffer_add(e->out, fallback);
+        }
+    }
+    /* Defaults can make a result far larger than its record. */
+    if (e->out->length - e->start > FM_MAX_MESSAGE_SIZE) e->over_limit = "would take more than 1 GiB as Avro";
+    return !e->over_limit;
+}
+
+static bool write_collection(encoder *e, const fm_type *type, const fm_value *value, const place *at) {
+    if (value->length) fm_avro_add_long(e->out, value->length);
+    for (size_t i = 0; i < value->length; i++) {
+        if (value->kind == FM_MAP) fm_avro_add_bytes(e->out, value->fields[i].name);
+        place child = {at, value, fm_child(value, i)};
+        if (!write_value(e, type->element, child.value, &child)) return false;
+    }
+    fm_avro_add_long(e->out, 0);
+    return true;
+}
+
+static bool holds_kind(const fm_type *type, const fm_value *container) {
+    return container->kind == FM_LIST ? type->base == FM_TYPE_ARRAY
+                                      : type->base == FM_TYPE_RECORD || type->base == FM_TYPE_MAP;
+}
+
+static bool may_try_again(encoder *e) {
+    if (e->visits > FREE_VISITS && !e->most_visits)
+        e->most_visits = FREE_VISITS + VISITS_PER_BYTE * fm_json_size(e->root);
+    if (e->most_visits && e->visits > e->most_visits)
+        e->over_limit = "takes too many tries to match with the schema's unions";
+    return !e->over_limit;
+}
+
+static bool try_branch(encoder *e, const fm_type *type, size_t branch, fm_avro_mode mode,
+                       const fm_value *value) {
+    size_t start = e->out->length;
+    fm_error *error = e->error;
+    e->error = NULL;
+    fm_avro_add_long(e->out, (int64_t)branch);
+    bool fits = fm_is_container(value)
+                    ? may_try_again(e) && write_other(e, type->branches[branch], value, NULL)
+                    : fm_avro_encode_scalar(type->branches[branch], mode, e->scratch, value, e->out);
+    if (!fits) e->out->length = start;
+    e->error = error;
+    return fits;
+}
+
+static bool is_namesake(const fm_type *branch, const fm_value *value) {
+    return value->type && value->type->base == branch->base &&
+           (!fm_avro_is_named(branch) || fm_str_equal(branch->name, value->type->name));
+}
+
+static bool write_union(encoder *e, const fm_type *type, const fm_value *value, const place *at) {
+    for (size_t i = 0; i < type->count; i++)
+        if (is_namesake(type->branches[i], value) && try_branch(e, type, i, e->mode, value)) return true;
+    for (size_t i = 0; i < type->count; i++)
+        if (!is_namesake(type->branches[i], value) && try_branch(e, type, i, FM_AVRO_EXACT, value))
+            return true;
+    /* Failing once more in the first likely branch gives a message with the whole path. */
+    for (size_t i = 0; i < type->count && e->error && !e->over_limit && fm_is_container(value); i++)
+        if (holds_kind(type->branches[i], value) && !write_other(e, type->branches[i], value, at))
+            return false;
+    for (size_t i = 0; i < type->count && e->mode == FM_AVRO_CONVERT && !fm_is_container(value); i++)
+        if (try_branch(e, type, i, FM_AVRO_CONVERT, value)) return true;
+    return refuse_value(e, type, value, at);
+}
+
+/* A container, or a value that must choose among branches. */
+static bool write_other(encoder *e, const fm_type *type, const fm_value *value, const place *at) {
+    if (type->base == FM_TYPE_UNION) return write_union(e, type, value, at);
+    if (!holds_kind(type, value)) return refuse_value(e, type, value, at);
+    e->visits += 1 + value->length;
+    if (type->base != FM_TYPE_RECORD) return write_collection(e, type, value, at);
+    fm_arena_mark mark = fm_arena_save(e->scratch);
+    bool fits = write_record(e, type, value, at);
+    fm_arena_rewind(e->scratch, mark);
+    return fits;
+}
+
+bool fm_avro_encode(const fm_avro_schema *schema, fm_avro_mode mode, fm_arena *scratch, const fm_value *value,
+                    fm_buffer *out, fm_error *error) {
+    encoder e = {mode, scratch, out, out->length, value, .error = error};
+    fm_arena_mark mark = fm_arena_save(scratch);
+    if (write_value(&e, fm_avro_schema_type(schema), value, NULL)) return true;
+    fm_arena_rewind(scratch, mark);
+    out->length = e.start;
+    if (error && e.over_limit) fm_error_set(error, FM_E_LIMIT_EXCEEDED, "the record %s", e.over_limit);
+    return false;
+}

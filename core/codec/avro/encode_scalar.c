@@ -1,0 +1,129 @@
+#include "core/codec/avro/encode_scalar.h"
+
+#include <math.h>
+
+#include "core/codec/avro/compiled.h"
+#include "core/codec/avro/logical.h"
+#include "core/codec/avro/wire.h"
+#include "core/record/number.h"
+
+static bool write_integer(const fm_type *type, const fm_value *value, fm_buffer *out) {
+    int64_t number;
+    bool fits = value->kind == FM_NUMBER ? fm_number_to_int64(fm_text(value), &number)
+                                         : value->kind == FM_STRING && type->logical &&
+                                               fm_avro_time_write(type->logical, fm_text(value), &number);
+    if (!fits || (type->base == FM_TYPE_INT && number != (int32_t)number)) return false;
+    fm_avro_add_long(out, number);
+    return true;
+}
+
+static bool read_non_finite(const fm_value *value, double *number) {
+    if (value->kind != FM_STRING) return false;
+    *number = fm_str_equal(fm_text(value), FM_STR("Infinity"))    ? INFINITY
+              : fm_str_equal(fm_text(value), FM_STR("-Infinity")) ? -INFINITY
+                                                                  : NAN;
+    return isinf(*number) || fm_str_equal(fm_text(value), FM_STR("NaN"));
+}
+
+static bool write_real(const fm_type *type, const fm_value *value, fm_buffer *out) {
+    double wide = 0;
+    if (value->kind != FM_NUMBER && !read_non_finite(value, &wide)) return false;
+    float narrow = (float)wide;
+    if (type->base == FM_TYPE_FLOAT) {
+        if (value->kind == FM_NUMBER && !fm_number_to_float(fm_text(value), &narrow)) return false;
+        fm_buffer_add(out, (fm_str){(char *)&narrow, sizeof narrow});
+    } else {
+        if (value->kind == FM_NUMBER && !fm_number_to_double(fm_text(value), &wide)) return false;
+        fm_buffer_add(out, (fm_str){(char *)&wide, sizeof wide});
+    }
+    return true;
+}
+
+static bool write_bytes(const fm_type *type, bool is_own, fm_arena *scratch, const fm_value *value,
+                        fm_buffer *out) {
+    fm_arena_mark mark = fm_arena_save(scratch);
+    fm_str bytes;
+    /* Writers do not all keep to their precision, and what was read must be written. */
+    bool fits =
+        fm_avro_bytes_write(scratch, type, is_own ? SIZE_MAX : (size_t)type->precision, value, &bytes);
+    if (fits) (type->base == FM_TYPE_FIXED ? fm_buffer_add : fm_avro_add_bytes)(out, bytes);
+    fm_arena_rewind(scratch, mark);
+    return fits;
+}
+
+static bool write_string(const fm_type *type, bool is_own, const fm_value *value, fm_buffer *out) {
+    char uuid[FM_UUID_BYTES];
+    if (value->kind != FM_STRING || (type->logical && !is_own && !fm_uuid_parse(fm_text(value), uuid)))
+        return false;
+    fm_avro_add_bytes(out, fm_text(value));
+    return true;
+}
+
+static bool write_symbol(const fm_type *type, const fm_value *value, fm_buffer *out) {
+    if (value->kind != FM_STRING) return false;
+    const fm_str *symbol = fm_table_get(&fm_avro_node_of(type)->by_name, fm_text(value));
+    if (symbol) fm_avro_add_long(out, symbol - type->symbols);
+    return symbol != NULL;
+}
+
+/* `is_own` says that the value was read with such a type. */
+static inline bool write_as(const fm_type *type, bool is_own, fm_arena *scratch, const fm_value *value,
+                            fm_buffer *out) {
+    switch (type->base) {
+    case FM_TYPE_NULL: return value->kind == FM_NULL;
+    case FM_TYPE_BOOLEAN:
+        if (value->kind == FM_BOOL) fm_buffer_add_byte(out, value->boolean);
+        return value->kind == FM_BOOL;
+    case FM_TYPE_INT:
+    case FM_TYPE_LONG: return write_integer(type, value, out);
+    case FM_TYPE_FLOAT:
+    case FM_TYPE_DOUBLE: return write_real(type, value, out);
+    case FM_TYPE_BYTES:
+    case FM_TYPE_FIXED: return write_bytes(type, is_own, scratch, value, out);
+    case FM_TYPE_STRING: return write_string(type, is_own, value, out);
+    case FM_TYPE_ENUM: return write_symbol(type, value, out);
+    default: return false;
+    }
+}
+
+static inline bool covers(const fm_type *type, const fm_type *own) {
+    return type == own ||
+           (type->base == own->base && type->logical == own->logical && type->scale == own->scale &&
+            type->precision >= own->precision && (type->base != FM_TYPE_FIXED || type->count == own->count));
+}
+
+static fm_base_type untyped_base(const fm_value *scalar) {
+    if (scalar->kind != FM_NUMBER)
+        return scalar->kind == FM_NULL   ? FM_TYPE_NULL
+               : scalar->kind == FM_BOOL ? FM_TYPE_BOOLEAN
+                                         : FM_TYPE_STRING;
+    int64_t integer;
+    double real;
+    if (fm_str_to_int64(fm_text(scalar), &integer)) return FM_TYPE_LONG;
+    return fm_number_to_double(fm_text(scalar), &real) ? FM_TYPE_DOUBLE : FM_TYPE_STRING;
+}
+
+/* A value may have outgrown its type, as a sum of ints can. */
+static bool fits_own_type(const fm_value *scalar) {
+    fm_arena scratch = {0};
+    fm_buffer out = {0};
+    bool fits = write_as(scalar->type, true, &scratch, scalar, &out);
+    fm_buffer_free(&out);
+    fm_arena_free(&scratch);
+    return fits;
+}
+
+const fm_type *fm_avro_exact_type(const fm_value *scalar) {
+    return scalar->type && fits_own_type(scalar) ? scalar->type : fm_type_primitive(untyped_base(scalar));
+}
+
+bool fm_avro_encode_scalar(const fm_type *type, fm_avro_mode mode, fm_arena *scratch, const fm_value *value,
+                           fm_buffer *out) {
+    bool is_own = value->type && covers(type, value->type);
+    if (is_own || mode == FM_AVRO_CONVERT) return write_as(type, is_own, scratch, value, out);
+    if (type->logical || type->base != untyped_base(value) || (value->type && fits_own_type(value)))
+        return false;
+    if (type->base != FM_TYPE_STRING) return write_as(type, false, scratch, value, out);
+    fm_avro_add_bytes(out, fm_text(value));
+    return true;
+}
