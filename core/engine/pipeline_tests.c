@@ -1,3 +1,4 @@
+#include "core/codec/json.h"
 #include "core/config/keyword.h"
 #include "core/engine/pipeline_parts.h"
 #include "core/engine/test_cases.h"
@@ -6,6 +7,18 @@ static void parse_records(fm_loader *loader, const fm_node *node, void *target) 
     fm_value *value = FM_ARENA_NEW(loader->arena, fm_value);
     *value = fm_node_value(loader, node);
     *(fm_value *)target = value->kind == FM_LIST || value->kind == FM_STRING ? *value : fm_list(value, 1);
+}
+
+static void parse_addresses(fm_loader *loader, const fm_node *node, void *target) {
+    size_t count;
+    const fm_node *nodes = fm_node_items(node, &count);
+    fm_value *texts = FM_ARENA_ARRAY(loader->arena, fm_value, count);
+    for (size_t i = 0; i < count; i++) {
+        fm_value value = fm_node_value(loader, &nodes[i]);
+        bool stays = value.kind == FM_NULL || value.kind == FM_STRING;
+        texts[i] = stays ? value : fm_string(fm_json_text(loader->arena, &value));
+    }
+    *(fm_value *)target = fm_list(texts, count);
 }
 
 /* In its public spelling. */
@@ -60,7 +73,22 @@ const fm_option fm_test_case_options[] = {
      .offset = offsetof(fm_test_case, output),
      .parse = parse_records,
      .json_schema = "{}",
-     .help = "The results to expect, in order, in the same forms."},
+     .help = "The results to expect, in order, in the same forms. Text is CSV if the output is. A tombstone "
+             "is `null`."},
+    {.name = "keys",
+     .type = FM_OPTION_CUSTOM,
+     .offset = offsetof(fm_test_case, keys),
+     .parse = parse_addresses,
+     .json_schema = "{}",
+     .shown_default = "not compared",
+     .help = "The key of each result; `null` for none."},
+    {.name = "topics",
+     .type = FM_OPTION_CUSTOM,
+     .offset = offsetof(fm_test_case, topics),
+     .parse = parse_addresses,
+     .json_schema = "{}",
+     .shown_default = "not compared",
+     .help = "The topic of each result."},
     {.name = "errors",
      .type = FM_OPTION_CUSTOM,
      .offset = offsetof(fm_test_case, errors),

@@ -12,6 +12,8 @@ typedef struct {
     /* A list with a map for each expected dead letter: the facts that it must have, under their public
      * names. A bare code has been made {code: CODE}. */
     fm_value errors;
+    /* Each a list with a text or a null for each result; or null, if the case does not say. */
+    fm_value keys, topics;
 } fm_test_case;
 
 typedef struct fm_test_cases {

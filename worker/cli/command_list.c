@@ -1,7 +1,14 @@
 #include "worker/cli/command.h"
 
 /* In the order of the help. */
-#define COMMANDS(COMMAND) COMMAND(apply)
+// clang-format off
+#define COMMANDS(COMMAND) \
+    COMMAND(apply) \
+    COMMAND(check) \
+    COMMAND(preview) \
+    COMMAND(test) \
+    COMMAND(help)
+// clang-format on
 
 #define DECLARE(name) extern const fm_command fm_##name##_command;
 COMMANDS(DECLARE)

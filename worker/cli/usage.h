@@ -5,10 +5,7 @@
 
 void fm_usage_overview(fm_buffer *out);
 void fm_usage_of_command(const fm_command *command, fm_buffer *out);
-/* Such as "flatmill check PIPELINE". */
-const char *fm_usage_synopsis(fm_arena *arena, const fm_command *command);
-/* Such as "-o, --output FILE". */
-const char *fm_usage_flag(fm_arena *arena, const fm_flag *flag);
 
 /* Appends `text` as the right-hand column of a list, wrapped between words. */
 void fm_usage_row(const char *name, int name_width, const char *text, fm_buffer *out);
+void fm_usage_paragraphs(const char *text, fm_buffer *out);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 void fm_output_flush(fm_output *output) {
+    if (output->descriptor == FM_OUTPUT_IN_MEMORY) return;
     fm_buffer *buffer = &output->buffer;
     for (size_t done = 0; done < buffer->length && !output->failure;) {
         ssize_t count = write(output->descriptor, buffer->data + done, buffer->length - done);

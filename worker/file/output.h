@@ -13,6 +13,8 @@ typedef struct {
 } fm_output;
 
 enum { FM_OUTPUT_BYTES = 256 << 10 };
+/* As a descriptor: everything stays in the buffer. */
+enum { FM_OUTPUT_IN_MEMORY = -2 };
 
 void fm_output_flush(fm_output *output);
 

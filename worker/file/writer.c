@@ -30,3 +30,8 @@ fm_file_writer *fm_file_writer_new(const fm_pipeline *pipeline, fm_output *outpu
     if (pipeline->output.format == FM_FORMAT_AVRO) return fm_avro_writer_new(pipeline, output, error);
     return fm_line_writer_new(fm_json_encoder(), output);
 }
+
+fm_file_writer *fm_trial_writer_new(const fm_pipeline *pipeline, fm_output *output, fm_error *error) {
+    return pipeline->output.latest_schema ? fm_line_writer_new(fm_json_encoder(), output)
+                                          : fm_file_writer_new(pipeline, output, error);
+}

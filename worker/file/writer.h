@@ -17,5 +17,7 @@ typedef struct fm_file_writer {
 fm_file_writer *fm_file_writer_new(const fm_pipeline *pipeline, fm_output *output, fm_error *error);
 fm_file_writer *fm_csv_writer_new(const fm_pipeline *pipeline, fm_output *output, fm_error *error);
 fm_file_writer *fm_avro_writer_new(const fm_pipeline *pipeline, fm_output *output, fm_error *error);
+/* For commands that try a pipeline out: JSON stands in for an Avro schema that only a registry has. */
+fm_file_writer *fm_trial_writer_new(const fm_pipeline *pipeline, fm_output *output, fm_error *error);
 /* A line for each record, as `encoder` writes it. */
 fm_file_writer *fm_line_writer_new(fm_encoder encoder, fm_output *output);

@@ -1,0 +1,114 @@
+#include "worker/cli/trial.h"
+
+#include "core/codec/json.h"
+#include "core/engine/engine.h"
+#include "worker/file/json_reader.h"
+#include "worker/file/writer.h"
+
+typedef struct {
+    fm_trial *trial;
+    fm_arena *arena;
+    const fm_pipeline *pipeline;
+    fm_file_writer *writer;
+    bool as_csv;
+    fm_error write_error;
+} runner;
+
+/* A record must fit the output format, and is then compared as JSON. */
+static bool encode(void *context, fm_arena *arena, fm_str topic, const fm_value *record, fm_buffer *out,
+                   fm_error *error) {
+    const runner *run = context;
+    size_t start = out->length;
+    if (!run->writer->encoder.encode(run->writer->encoder.context, arena, topic, record, out, error))
+        return false;
+    if (run->as_csv) return true;
+    out->length = start;
+    fm_json_write(record, out);
+    return true;
+}
+
+static fm_value text_or_null(fm_arena *arena, fm_str text) {
+    return text.data ? fm_string(fm_arena_copy(arena, text)) : fm_null();
+}
+
+static void take_result(void *context, const fm_result *result) {
+    runner *run = context;
+    fm_arena *arena = run->arena;
+    fm_str bytes = result->message.value;
+    FM_ARENA_PUSH(arena, run->trial->keys, text_or_null(arena, result->message.key));
+    FM_ARENA_PUSH(arena, run->trial->topics,
+                  text_or_null(arena, run->pipeline->output.targets.items[result->target]));
+    if (run->as_csv) {
+        if (bytes.data) run->writer->add(run->writer, bytes, &run->write_error);
+        return;
+    }
+    fm_value record = fm_null();
+    if (bytes.data) fm_json_read(arena, fm_arena_copy(arena, bytes), SIZE_MAX, &record, &run->write_error);
+    FM_ARENA_PUSH(arena, run->trial->results, record);
+}
+
+static void take_letter(void *context, const fm_letter *letter) {
+    runner *run = context;
+    fm_value facts = fm_letter_facts(run->arena, letter);
+    FM_ARENA_PUSH(run->arena, run->trial->letters, fm_value_copy(run->arena, &facts));
+}
+
+static fm_message message_at(int64_t position, fm_str bytes) {
+    return (fm_message){
+        .value = bytes, .timestamp_ms = FM_NO_TIME, .origin = {FM_STR("input"), FM_NO_PARTITION, position}};
+}
+
+static fm_outcome feed_list(runner *run, fm_engine *engine, const fm_value *messages) {
+    fm_outcome outcome = FM_DONE;
+    for (size_t i = 0; outcome == FM_DONE && i < messages->length; i++) {
+        fm_message message = message_at((int64_t)i + 1, fm_json_text(run->arena, &messages->items[i]));
+        fm_value value;
+        fm_error error;
+        /* Read anew, so that the pipeline's limit on depth holds. */
+        outcome = fm_json_read(run->arena, message.value, (size_t)run->pipeline->limits.depth, &value, &error)
+                      ? fm_engine_feed_decoded(engine, &message, &value)
+                      : fm_engine_feed_failed(engine, &message, &error);
+    }
+    return outcome;
+}
+
+static fm_outcome feed_text(runner *run, fm_engine *engine, fm_str text) {
+    fm_input input = {.bytes_read = text.length, .ended = true};
+    fm_buffer_add(&input.buffer, text);
+    fm_json_reader reader = {.input = &input, .limits = &run->pipeline->limits};
+    fm_outcome outcome = FM_DONE;
+    fm_item item;
+    for (fm_item_kind kind;
+         outcome == FM_DONE && (kind = fm_json_reader_next(&reader, run->arena, &item)) != FM_ITEM_END;) {
+        fm_message message = message_at(item.position, item.bytes);
+        outcome = kind == FM_ITEM_VALUE ? fm_engine_feed_decoded(engine, &message, &item.value)
+                                        : fm_engine_feed_failed(engine, &message, &item.error);
+    }
+    fm_input_free(&input);
+    return outcome;
+}
+
+static bool feed(runner *run, const fm_value *input, fm_error *error) {
+    fm_sink sink = {.context = run, .result = take_result, .letter = take_letter};
+    fm_engine *engine = fm_engine_new(run->pipeline, (fm_decoder){0}, (fm_encoder){run, encode}, sink);
+    fm_outcome outcome =
+        input->kind == FM_STRING ? feed_text(run, engine, fm_text(input)) : feed_list(run, engine, input);
+    if (outcome == FM_DONE) outcome = fm_engine_end(engine);
+    if (run->as_csv && run->writer->finish) run->writer->finish(run->writer, &run->write_error);
+    *error = outcome == FM_DONE ? run->write_error : *fm_engine_error(engine);
+    fm_engine_destroy(engine);
+    return error->code == FM_OK;
+}
+
+bool fm_trial_run(fm_trial *trial, fm_arena *arena, const fm_pipeline *pipeline, const fm_test_case *test,
+                  fm_error *error) {
+    *trial = (fm_trial){0};
+    fm_output output = {.descriptor = FM_OUTPUT_IN_MEMORY};
+    runner run = {trial, arena, pipeline, fm_trial_writer_new(pipeline, &output, error),
+                  .as_csv = pipeline->output.format == FM_FORMAT_CSV && test->output.kind == FM_STRING};
+    bool done = run.writer && feed(&run, &test->input, error);
+    if (run.as_csv) trial->csv = fm_arena_copy(arena, fm_buffer_text(&output.buffer));
+    if (run.writer) run.writer->destroy(run.writer);
+    fm_output_close(&output);
+    return done;
+}

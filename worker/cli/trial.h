@@ -1,0 +1,18 @@
+/* Runs one case of a pipeline's `tests` section and gathers what it gives. */
+#pragma once
+
+#include "core/engine/pipeline.h"
+#include "core/engine/test_cases.h"
+
+typedef FM_VECTOR(fm_value) fm_trial_values;
+
+typedef struct {
+    /* One item for each result. A tombstone and a missing key or topic are null. */
+    fm_trial_values results, keys, topics;
+    fm_trial_values letters; /* Their facts. */
+    fm_str csv;              /* Absent unless the case expects CSV text; then `results` is empty. */
+} fm_trial;
+
+/* All of the trial is in the arena. False if the pipeline stopped, or its writer could not start. */
+bool fm_trial_run(fm_trial *trial, fm_arena *arena, const fm_pipeline *pipeline, const fm_test_case *test,
+                  fm_error *error);
