@@ -64,9 +64,10 @@ add_layer(worker worker USES engine LIBRARIES PkgConfig::WORKER_LIBS Threads::Th
 
 add_executable(flatmill worker/cli/main.c)
 target_link_libraries(flatmill PRIVATE fm_worker)
-# Until Avro's body and container codecs exist: JSON and CSV never call them.
-target_link_options(flatmill PRIVATE -no-pie LINKER:--unresolved-symbols=ignore-all)
 install(TARGETS flatmill)
+install(FILES deploy/flatmill.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES deploy/flatmill.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME flatmill)
+install(FILES schemas/pipeline.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/flatmill)
 
 if(FLATMILL_TESTS)
   pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)

@@ -1,0 +1,131 @@
+"""The stage reference, and the generated blocks inside written pages."""
+
+import re
+
+BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def table(heads, rows):
+    lines = [heads, ["---"] * len(heads), *rows]
+    return "".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |\n" for line in lines)
+
+
+def option_row(option, prefix):
+    if "choices" in option:
+        takes = ", ".join(f"`{choice}`" for choice in option["choices"])
+    elif option["type"] == "custom":
+        takes = "list" if "options" in option else ""
+    else:
+        takes = option["type"]
+    default = option.get("default_text") or (f"`{option['default']}`" if "default" in option else "")
+    alias = f" Also spelled `{option['alias']}`." if "alias" in option else ""
+    return [
+        f"`{prefix}{option['name']}`",
+        takes,
+        "required" if option["required"] else default,
+        option["help"] + alias,
+    ]
+
+
+def option_rows(options, prefix=""):
+    for option in options:
+        if option["type"] != "section":
+            yield option_row(option, prefix)
+        step = "." if option["type"] == "section" else "[]."
+        yield from option_rows(option.get("options", []), prefix + option["name"] + step)
+
+
+def option_table(rows):
+    return table(["Option", "Takes", "Default", "Meaning"], rows)
+
+
+def stage_section(stage):
+    example = stage["example"]
+    return f"""
+## {stage["name"]}
+
+{stage["summary"]}
+
+```yaml
+stages:
+  - {stage["name"]}: {example["options"]}
+```
+
+Input:
+
+```json
+{example["input"].strip()}
+```
+
+Output:
+
+```json
+{example["output"].strip()}
+```
+
+{option_table(option_rows(stage["options"]))}
+{stage.get("details", "")}
+"""
+
+
+def stages_page(tables):
+    stages = tables["stages"]
+    overview = table(["Stage", "Does"], [[f"[`{s['name']}`](#{s['name']})", s["summary"]] for s in stages])
+    return f"""<!-- Written by `python3 docs/generate` from the option tables in core/stage. -->
+# Stages
+
+A record goes through a pipeline's `stages` in order. `flatmill help STAGE` prints a stage's part of this page.
+[Paths and expressions](expressions.md) have their own.
+
+{overview}
+## Every stage
+
+{option_table(option_rows(tables["stage_options"]))}
+A stage that fails leaves the record as it was. A record that is dropped on purpose is counted, by stage and
+reason.
+{"".join(map(stage_section, stages))}"""
+
+
+def pipeline_options(tables):
+    options = tables["pipeline"]
+    top = option_table(option_row(option, "") for option in options if "options" not in option)
+    sections = (
+        f"\n### {option['name']}\n\n{option['help']}\n\n{option_table(option_rows(option['options']))}"
+        for option in options
+        if "options" in option
+    )
+    return top + "".join(sections)
+
+
+def flag_row(flag):
+    letter = f"-{flag['letter']}, " if "letter" in flag else ""
+    return [f"`{letter}--{flag['name']} {flag.get('argument', '')}".rstrip() + "`", flag["help"]]
+
+
+def synopsis(command):
+    return f"{command['name']} {command['operands']}".rstrip()
+
+
+def shared_flags(commands):
+    return [flag for flag in commands[0]["flags"] if all(flag in other["flags"] for other in commands)]
+
+
+def command_list(tables):
+    return table(["Command", "Does"], [[f"`{synopsis(c)}`", c["summary"]] for c in tables["commands"]])
+
+
+def command_flags(tables):
+    shared = shared_flags(tables["commands"])
+    groups = {"Every command": shared}
+    for command in tables["commands"]:
+        groups[f"flatmill {command['name']}"] = [flag for flag in command["flags"] if flag not in shared]
+    return "\n".join(
+        f"### {title}\n\n{table(['Flag', 'Meaning'], map(flag_row, flags))}"
+        for title, flags in groups.items()
+        if flags
+    )
+
+
+def fill_blocks(page, tables):
+    writers = {"options": pipeline_options, "commands": command_list, "flags": command_flags}
+    return BLOCK.sub(lambda block: f"{block[1]}\n{writers[block[2]](tables)}\n{block[3]}", page)
