@@ -138,16 +138,12 @@ typedef struct {
     int64_t *marks, *marks_end; /* Those still to come. */
 } restorer;
 
-static void destroy_schema(void *schema) {
-    fm_avro_schema_destroy(schema);
-}
-
 static const fm_type *intern(fm_type_pool *pool, fm_str text, fm_error *error) {
     const fm_type *type = fm_table_get(&pool->restored, text);
     if (type) return type;
     fm_avro_schema *schema = fm_avro_schema_compile(text, NULL, 0, error);
     if (!schema) return NULL;
-    fm_arena_defer(&pool->arena, destroy_schema, schema);
+    fm_avro_schema_entrust(schema, &pool->arena);
     fm_table_put(&pool->restored, fm_avro_schema_text(schema), (void *)fm_avro_schema_type(schema));
     return fm_avro_schema_type(schema);
 }

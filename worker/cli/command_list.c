@@ -7,6 +7,7 @@
     COMMAND(check) \
     COMMAND(preview) \
     COMMAND(test) \
+    COMMAND(schema) \
     COMMAND(help)
 // clang-format on
 

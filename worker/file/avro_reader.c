@@ -1,15 +1,13 @@
 #include "worker/file/avro_reader.h"
 
 #include "core/codec/avro/container.h"
-#include "core/record/table.h"
+#include "worker/avro/readers.h"
 
 typedef enum { AT_HEADER, IN_BLOCKS, SEEKING_MARKER, ABANDONED } place;
 
 struct fm_container_reader {
     const fm_limits *limits;
-    fm_arena arena; /* Owns the schemas and the plans. */
-    fm_avro_schema *wanted;
-    fm_table plans; /* By the text of the schema that a file was written with. */
+    fm_avro_readers readers;
     fm_buffer expanded;
     /* Of the current file. */
     fm_input *input;
@@ -20,35 +18,20 @@ struct fm_container_reader {
     int64_t records;
 };
 
-static void release_schema(void *schema) {
-    fm_avro_schema_destroy(schema);
-}
-
-static void release_plan(void *plan) {
-    fm_avro_reader_destroy(plan);
-}
-
-static fm_avro_schema *compile(fm_container_reader *reader, fm_str text, fm_error *error) {
-    fm_avro_schema *schema = fm_avro_schema_compile(text, NULL, 0, error);
-    if (schema) fm_arena_defer(&reader->arena, release_schema, schema);
-    return schema;
-}
-
 fm_container_reader *fm_container_reader_new(const fm_pipeline *pipeline, fm_error *error) {
     fm_container_reader *reader = FM_NEW(fm_container_reader);
     reader->limits = &pipeline->limits;
-    const fm_file *wanted = &pipeline->input.reader_schema;
-    if (!wanted->path || (reader->wanted = compile(reader, wanted->content, error))) return reader;
-    fm_error_set(error, FM_E_FATAL, "%s: %s", wanted->path, error->message);
+    fm_avro_readers *readers = &reader->readers;
+    if (fm_avro_schema_file(&pipeline->input.reader_schema, &readers->arena, &readers->wanted, error))
+        return reader;
     fm_container_reader_destroy(reader);
     return NULL;
 }
 
 void fm_container_reader_destroy(fm_container_reader *reader) {
     if (!reader) return;
-    fm_table_free(&reader->plans);
+    fm_avro_readers_free(&reader->readers);
     fm_buffer_free(&reader->expanded);
-    fm_arena_free(&reader->arena);
     free(reader);
 }
 
@@ -60,15 +43,8 @@ void fm_container_reader_start(fm_container_reader *reader, fm_input *input) {
 }
 
 static bool choose_plan(fm_container_reader *reader, fm_error *error) {
-    fm_str text = reader->header.schema;
-    if ((reader->plan = fm_table_get(&reader->plans, text))) return true;
-    const fm_avro_schema *written = compile(reader, text, error);
-    if (!written) return false;
-    fm_avro_reader *plan = fm_avro_reader_new(written, reader->wanted);
-    fm_arena_defer(&reader->arena, release_plan, plan);
-    fm_table_put(&reader->plans, fm_arena_copy(&reader->arena, text), plan);
-    reader->plan = plan;
-    return true;
+    reader->plan = fm_avro_readers_for_text(&reader->readers, reader->header.schema, error);
+    return reader->plan != NULL;
 }
 
 /* Reads the header or the next block, whichever is due. */

@@ -11,6 +11,7 @@ typedef struct fm_avro_reader fm_avro_reader;
  * that schema's types. A part that cannot be resolved fails only the data that holds it. */
 fm_avro_reader *fm_avro_reader_new(const fm_avro_schema *written, const fm_avro_schema *wanted);
 void fm_avro_reader_destroy(fm_avro_reader *reader);
+const fm_type *fm_avro_reader_written(const fm_avro_reader *reader);
 
 /* Reads bytes that are exactly one datum. The value borrows from them and from the schemas. Fails with
  * invalid_avro, limit_exceeded (depth, message_size) or, for a reader schema, schema_mismatch. */

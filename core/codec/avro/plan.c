@@ -156,3 +156,7 @@ void fm_avro_reader_destroy(fm_avro_reader *reader) {
     fm_arena_free(&reader->arena);
     free(reader);
 }
+
+const fm_type *fm_avro_reader_written(const fm_avro_reader *reader) {
+    return reader->root->written;
+}

@@ -88,6 +88,14 @@ void fm_avro_schema_destroy(fm_avro_schema *schema) {
     free(schema);
 }
 
+static void release(void *schema) {
+    fm_avro_schema_destroy(schema);
+}
+
+void fm_avro_schema_entrust(fm_avro_schema *schema, fm_arena *owner) {
+    fm_arena_defer(owner, release, schema);
+}
+
 const fm_type *fm_avro_schema_type(const fm_avro_schema *schema) {
     return schema->type;
 }

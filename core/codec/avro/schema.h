@@ -15,6 +15,8 @@ typedef struct fm_avro_schema fm_avro_schema;
 fm_avro_schema *fm_avro_schema_compile(fm_str text, const fm_str *references, size_t reference_count,
                                        fm_error *error);
 void fm_avro_schema_destroy(fm_avro_schema *schema);
+/* Has the schema destroyed when the arena is freed. */
+void fm_avro_schema_entrust(fm_avro_schema *schema, fm_arena *owner);
 
 const fm_type *fm_avro_schema_type(const fm_avro_schema *schema);
 /* JSON that stands alone: the text as given or, if there were references, its types written out. */

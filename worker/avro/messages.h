@@ -1,0 +1,18 @@
+/* Avro in Kafka messages, in each framing. */
+#pragma once
+
+#include "core/codec/codec.h"
+#include "worker/registry/registry.h"
+
+#define FM_SINGLE_OBJECT_MAGIC "\xC3\x01"
+
+/* What threads share. Each but the pipeline is NULL if the pipeline does not name it. */
+typedef struct {
+    const fm_pipeline *pipeline;
+    fm_registry *registry;
+    const fm_avro_schema *input_schema, *reader_schema, *output_schema;
+} fm_avro_setup;
+
+/* Both borrow the setup, belong to one thread, and last as long as `owner`. */
+fm_decoder fm_avro_message_decoder(const fm_avro_setup *setup, fm_arena *owner);
+fm_encoder fm_avro_message_encoder(const fm_avro_setup *setup, fm_arena *owner);

@@ -1,0 +1,25 @@
+/* A Schema Registry, shared by threads: one connection, and the schemas that input was written with. */
+#pragma once
+
+#include "worker/registry/fetch.h"
+
+typedef struct fm_registry fm_registry;
+
+/* Borrows the settings, and makes no request. NULL if they are wrong. */
+fm_registry *fm_registry_new(const fm_registry_settings *settings, fm_error *error);
+void fm_registry_destroy(fm_registry *registry);
+
+/* Confluent's name for a schema is a 0 and a big-endian id, or a 1 and a GUID. */
+enum { FM_SCHEMA_ID_BYTES = 5, FM_SCHEMA_GUID_BYTES = 17 };
+
+/* The schema with such a name, which lasts as long as the registry. NULL with unknown_schema, or with what
+ * a request fails with. */
+const fm_avro_schema *fm_registry_schema(fm_registry *registry, fm_str name, fm_error *error);
+
+/* Threads take turns at the connection, so those of one worker never race to extend a subject. */
+fm_registry_http *fm_registry_acquire(fm_registry *registry);
+void fm_registry_release(fm_registry *registry);
+
+/* Tries the address and the login, and the subjects that `output.schema: latest` needs. It changes nothing.
+ * True if the pipeline names no registry. */
+bool fm_registry_probe(const fm_pipeline *pipeline, fm_error *error);

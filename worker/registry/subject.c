@@ -1,0 +1,173 @@
+/* A registry accepts rival extensions of one version, and the later then lacks the earlier's fields. So each
+ * derived version notes the one that it extends, and it is sound if no other lies between the two. Only a
+ * sound version is written with. The next one starts from the last that is sound and takes in all after it,
+ * so each sound version reads, under the same names, everything that was written before. */
+#include "worker/registry/subject.h"
+
+#include <inttypes.h>
+
+#include "core/codec/avro/derive.h"
+#include "core/codec/avro/encode.h"
+
+enum { MOST_ROUNDS = 8, INCOMPATIBLE = 40901, INVALID_SCHEMA = 42201 };
+
+typedef enum { ACCEPTED, REFUSED, LOST_RACE, FAILED } verdict;
+
+/* From the latest back to the last sound one. Empty for a new subject. */
+typedef FM_VECTOR(fm_registered) versions;
+
+fm_str fm_subject_for(fm_arena *arena, const fm_output_settings *output, fm_str topic) {
+    return output->subject.length ? output->subject : fm_arena_printf(arena, "%.*s-value", FM_STR_ARG(topic));
+}
+
+/* An output subject that cannot be used is no record's fault. */
+static bool fetch(fm_registry_http *http, fm_str subject, int64_t version, fm_registered *found,
+                  fm_error *error) {
+    if (fm_registry_fetch_version(http, subject, version, found, error)) return true;
+    if (error->code != FM_E_UNAVAILABLE) error->code = FM_E_FATAL;
+    return false;
+}
+
+bool fm_subject_latest(fm_registry_http *http, fm_str subject, fm_registered *latest, fm_error *error) {
+    return fetch(http, subject, FM_LATEST_VERSION, latest, error) &&
+           (latest->schema ||
+            fm_fail(
+                error, FM_E_FATAL,
+                "output.schema is 'latest', but the registry has no subject '%.*s'; register a schema there, "
+                "or set output.subject",
+                FM_STR_ARG(subject)));
+}
+
+/* `rest` of the path is "/versions" to register, and "" to look up. */
+static verdict post(fm_registry_http *http, fm_str subject, const char *rest, const fm_avro_schema *schema,
+                    int32_t *id, fm_error *error) {
+    fm_arena arena = {0};
+    const char *path = fm_subject_path(&arena, subject, rest);
+    fm_str text = fm_avro_schema_text(schema);
+    json_t *body = json_pack("{s:s%}", "schema", text.data, text.length);
+    fm_registry_reply reply;
+    verdict result = FAILED;
+    if (fm_registry_request(http, path, body, &reply, error)) {
+        const json_t *number = json_object_get(reply.body, "id");
+        *id = (int32_t)json_integer_value(number);
+        if (reply.status == 200 && json_is_integer(number)) {
+            result = ACCEPTED;
+        } else if (reply.status == 409 && !reply.error_code) {
+            result = LOST_RACE;
+        } else if (reply.status == 409 || reply.status == 413 || reply.error_code == INCOMPATIBLE ||
+                   reply.error_code == INVALID_SCHEMA || (!*rest && reply.status == 404)) {
+            result = REFUSED;
+            fm_error_set(error, FM_E_SCHEMA_MISMATCH,
+                         "the registry refused the schema for '%.*s' (HTTP %ld): %s", FM_STR_ARG(subject),
+                         reply.status, reply.reason);
+        } else {
+            fm_registry_unexpected(http, path, &reply, error);
+        }
+    }
+    json_decref(body);
+    fm_arena_free(&arena);
+    return result;
+}
+
+static bool is_contended(fm_str subject, fm_error *error) {
+    return fm_fail(error, FM_E_UNAVAILABLE, "other workers are changing the registry's subject '%.*s'",
+                   FM_STR_ARG(subject));
+}
+
+bool fm_subject_register(fm_registry_http *http, fm_str subject, const fm_avro_schema *schema, int32_t *id,
+                         fm_error *error) {
+    /* Looking up needs only the right to read. */
+    verdict result = post(http, subject, "", schema, id, error);
+    if (result == REFUSED) result = post(http, subject, "/versions", schema, id, error);
+    if (result == REFUSED) return fm_fail(error, FM_E_FATAL, "output.schema: %s", error->message);
+    return result == LOST_RACE ? is_contended(subject, error) : result == ACCEPTED;
+}
+
+static bool fetch_back_to_sound(fm_registry_http *http, fm_str subject, versions *list, fm_error *error) {
+    fm_registered found;
+    if (!fetch(http, subject, FM_LATEST_VERSION, &found, error)) return false;
+    while (found.schema) {
+        FM_PUSH(*list, found);
+        int64_t version = found.version, extended;
+        if (!fm_avro_schema_extends(found.schema, &extended)) break;
+        /* Deleted versions leave gaps. */
+        for (found.schema = NULL; !found.schema && --version > extended;)
+            if (!fetch(http, subject, version, &found, error)) return false;
+    }
+    return true;
+}
+
+static void empty(versions *list) {
+    while (list->count)
+        fm_avro_schema_destroy(list->items[--list->count].schema);
+}
+
+static bool can_write(const fm_avro_schema *schema, const fm_value *record, fm_error *error) {
+    fm_arena scratch = {0};
+    fm_buffer out = {0};
+    bool fits = fm_avro_encode(schema, FM_AVRO_EXACT, &scratch, record, &out, error);
+    fm_buffer_free(&out);
+    fm_arena_free(&scratch);
+    return fits;
+}
+
+static fm_avro_schema *next_schema(const versions *list, const fm_limits *limits, const fm_value *record,
+                                   fm_error *error) {
+    fm_avro_draft *draft =
+        fm_avro_draft_new(list->count ? list->items[list->count - 1].schema : NULL, limits);
+    for (size_t i = list->count; i > 1; i--)
+        fm_avro_draft_join(draft, list->items[i - 2].schema);
+    fm_avro_draft_set_extends(draft, list->count ? list->items[0].version : 0);
+    fm_avro_schema *schema =
+        fm_avro_draft_add(draft, record, error) ? fm_avro_draft_compile(draft, error) : NULL;
+    fm_avro_draft_destroy(draft);
+    if (!schema || can_write(schema, record, error)) return schema;
+    fm_avro_schema_destroy(schema);
+    return NULL;
+}
+
+/* What the last registration came to. */
+typedef struct {
+    verdict verdict;
+    int64_t extended_version;
+    int32_t id;
+} attempt;
+
+/* False if the subject shows that trying again would come to the same. After a refusal the error is set. */
+static bool is_worth_repeating(const attempt *last, const fm_registered *latest, bool is_sound,
+                               fm_error *error) {
+    if (last->verdict == REFUSED) return latest->version != last->extended_version;
+    return last->verdict != ACCEPTED || latest->id != last->id || !is_sound ||
+           fm_fail(error, FM_E_FATAL,
+                   "the registry altered the derived schema with id %" PRId32 "; set output.schema",
+                   last->id);
+}
+
+static bool extend(fm_registry_http *http, fm_str subject, const fm_limits *limits, const fm_value *record,
+                   versions *list, fm_error *error) {
+    attempt last = {.verdict = LOST_RACE};
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        empty(list);
+        if (!fetch_back_to_sound(http, subject, list, error)) return false;
+        fm_registered latest = list->count ? list->items[0] : (fm_registered){0};
+        if (list->count == 1 && can_write(latest.schema, record, NULL)) return true;
+        if (!is_worth_repeating(&last, &latest, list->count == 1, error)) return false;
+        fm_avro_schema *next = next_schema(list, limits, record, error);
+        if (!next) return false;
+        last.extended_version = latest.version;
+        last.verdict = post(http, subject, "/versions", next, &last.id, error);
+        fm_avro_schema_destroy(next);
+        if (last.verdict == FAILED) return false;
+    }
+    return is_contended(subject, error);
+}
+
+bool fm_subject_extend(fm_registry_http *http, fm_str subject, const fm_limits *limits,
+                       const fm_value *record, fm_registered *extended, fm_error *error) {
+    versions list = {0};
+    bool done = extend(http, subject, limits, record, &list, error);
+    if (done) *extended = list.items[--list.count];
+    empty(&list);
+    free(list.items);
+    return done;
+}

@@ -1,0 +1,19 @@
+/* The schemas that results are written with. Each call gives the caller a schema of its own. */
+#pragma once
+
+#include "worker/registry/fetch.h"
+
+/* `output.subject`, or else TOPIC-value. */
+fm_str fm_subject_for(fm_arena *arena, const fm_output_settings *output, fm_str topic);
+
+/* A subject that is missing or holds no Avro is FM_E_FATAL. */
+bool fm_subject_latest(fm_registry_http *http, fm_str subject, fm_registered *latest, fm_error *error);
+
+/* The id of the user's schema, which is registered unless the subject has it. A refusal is FM_E_FATAL. */
+bool fm_subject_register(fm_registry_http *http, fm_str subject, const fm_avro_schema *schema, int32_t *id,
+                         fm_error *error);
+
+/* The latest schema, extended first if FM_AVRO_EXACT could not write the record with it. Any number of
+ * workers may do this at once. What cannot be added, or is refused, is schema_mismatch. */
+bool fm_subject_extend(fm_registry_http *http, fm_str subject, const fm_limits *limits,
+                       const fm_value *record, fm_registered *extended, fm_error *error);
