@@ -7,18 +7,28 @@
 
 /* The steps for scalars belong inside the containers' loops, whatever the compiler makes of their size. */
 #define INLINE static inline __attribute__((always_inline))
+#define LIKELY(condition) __builtin_expect((condition), true)
 
 enum { FIRST_STACK_FIELDS = 256, QUICK_CHECK_FIELDS = 128 };
 
-static const char *expected(fm_json_parser *parser, const char *at, const char *what) {
+__attribute__((cold)) static const char *expected(fm_json_parser *parser, const char *at, const char *what) {
     return fm_json_refuse(parser, at, FM_JSON_EXPECTED, what);
 }
 
 /* Moves past white space and gives the byte there, or NUL at the end. */
 INLINE char peek(const char **at, const char *end) {
-    for (; __builtin_expect(*at < end, true); ++*at)
-        if (__builtin_expect(**at > ' ', true) || !fm_json_is_space(**at)) return **at;
+    for (; LIKELY(*at < end); ++*at)
+        if (LIKELY(**at > ' ') || !fm_json_is_space(**at)) return **at;
     return '\0';
+}
+
+/* Member by member: a whole value would be built aside, and loading that stalls on its narrow stores. */
+INLINE void set_value(fm_value *value, fm_kind kind, bool plain, size_t length, const void *data) {
+    value->kind = (uint8_t)kind;
+    value->plain = plain;
+    value->length = (uint32_t)length;
+    value->text = data;
+    value->type = NULL;
 }
 
 INLINE const char *read_digits(fm_json_parser *parser, const char *start, const char *end) {
@@ -38,7 +48,7 @@ INLINE const char *read_number(fm_json_parser *parser, const char *start, const 
         at += 1 + (at + 1 < end && (at[1] == '+' || at[1] == '-'));
         if (!(at = read_digits(parser, at, end))) return NULL;
     }
-    *value = fm_number((fm_str){start, (size_t)(at - start)});
+    set_value(value, FM_NUMBER, false, (size_t)(at - start), start);
     return at;
 }
 
@@ -52,16 +62,18 @@ INLINE const char *read_word(fm_json_parser *parser, const char *at, fm_str word
 
 INLINE const char *read_string(fm_json_parser *parser, const char *quote, const char *end, fm_value *value) {
     const char *start = quote + 1, *at = fm_json_scan(start, end);
-    if (at == end || *at != '"') return fm_json_parse_string(parser, start, at, value);
-    *value = (fm_value){.kind = FM_STRING, .plain = true, .length = (uint32_t)(at - start), .text = start};
+    if (!LIKELY(at < end && *at == '"')) return fm_json_parse_string(parser, start, at, value);
+    set_value(value, FM_STRING, true, (size_t)(at - start), start);
     return at + 1;
 }
 
 /* Clears `plain` if the name has an escape. */
 INLINE const char *read_name(fm_json_parser *parser, const char *quote, const char *end, fm_field *field,
                              bool *plain) {
-    const char *at = read_string(parser, quote, end, &field->value);
-    if (!at) return NULL;
+    const char *start = quote + 1, *at = fm_json_scan(start, end);
+    field->name = (fm_str){start, (size_t)(at - start)};
+    if (LIKELY(at < end && *at == '"')) return at + 1;
+    if (!(at = fm_json_parse_string(parser, start, at, &field->value))) return NULL;
     field->name = fm_text(&field->value);
     *plain &= field->value.plain;
     return at;
@@ -119,25 +131,22 @@ static const char *read_list(fm_json_parser *parser, const char *at, size_t dept
     fm_value *items = FM_ARENA_ARRAY(parser->arena, fm_value, count);
     for (size_t i = 0; i < count; i++)
         items[i] = children[i].value;
-    children[-1].value = fm_list(items, count);
+    set_value(&children[-1].value, FM_LIST, false, count, items);
     return at + 1;
 }
 
 /* True only if all names differ. Its hash is cheap and no secret, so wide maps are not for it. */
 static bool quickly_distinct(const fm_field *fields, size_t count) {
     if (count > QUICK_CHECK_FIELDS) return false;
-    uint8_t positions[QUICK_CHECK_FIELDS * 2]; /* Valid where `taken` has the bit. */
-    uint64_t taken[sizeof positions / 64] = {0};
-    for (size_t i = 0; i < count; i++) {
-        fm_str name = fields[i].name;
-        uint8_t slot = 0;
-        if (name.length)
-            slot = (uint8_t)(name.length * 37 + name.data[0] * 9 + name.data[name.length - 1] * 3 +
-                             name.data[name.length / 2]);
-        for (; taken[slot / 64] >> slot % 64 & 1; slot++)
-            if (fm_str_equal(fields[positions[slot]].name, name)) return false;
-        taken[slot / 64] |= (uint64_t)1 << slot % 64;
-        positions[slot] = (uint8_t)i;
+    uint64_t seen[4] = {0};
+    for (const fm_field *field = fields; field < fields + count; field++) {
+        fm_str name = field->name;
+        if (!name.length) return false;
+        uint8_t hash = (uint8_t)(name.length * 37 + name.data[0] * 9 + name.data[name.length - 1]);
+        uint64_t bit = (uint64_t)1 << hash % 64;
+        for (const fm_field *other = fields; seen[hash / 64] & bit && other < field; other++)
+            if (fm_str_equal(other->name, name)) return false;
+        seen[hash / 64] |= bit;
     }
     return true;
 }
@@ -152,15 +161,16 @@ static fm_value without_repeats(fm_arena *arena, const fm_field *fields, size_t 
     return fm_map_builder_finish(&map);
 }
 
-static void close_map(fm_json_parser *parser, size_t count, bool plain) {
+__attribute__((noinline)) static void close_map(fm_json_parser *parser, size_t count, bool plain) {
     fm_field *children = parser->top -= count;
     fm_value *map = &children[-1].value;
     size_t size = count * sizeof *children;
-    if (quickly_distinct(children, count))
-        *map = fm_map(memcpy(fm_arena_alloc(parser->arena, size), children, size), count);
-    else
+    if (LIKELY(quickly_distinct(children, count))) {
+        set_value(map, FM_MAP, plain, count, memcpy(fm_arena_alloc(parser->arena, size), children, size));
+    } else {
         *map = without_repeats(parser->arena, children, count);
-    map->plain = plain;
+        map->plain = plain;
+    }
 }
 
 static const char *read_map(fm_json_parser *parser, const char *at, size_t depth) {

@@ -123,6 +123,7 @@ bool fm_value_deeper_than(const fm_value *value, size_t depth) {
     if (!fm_is_container(value)) return false;
     if (depth == 0) return true;
     for (size_t i = 0; i < value->length; i++)
-        if (fm_value_deeper_than(fm_child(value, i), depth - 1)) return true;
+        if (fm_is_container(fm_child(value, i)) && fm_value_deeper_than(fm_child(value, i), depth - 1))
+            return true;
     return false;
 }

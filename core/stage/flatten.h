@@ -49,8 +49,7 @@ typedef struct {
     bool plain;
 } fm_flat_fields;
 
-/* Takes the names' bytes from `*budget`. Fails with limit_exceeded, before it builds any, if that is short.
- */
+/* Takes the names' bytes from `*budget`. Fails with limit_exceeded as soon as that is spent. */
 bool fm_flat_walk(const fm_flat_style *style, const fm_flat_source *source, const fm_step *step,
                   size_t *budget, fm_flat_fields *flat);
 

@@ -1,4 +1,4 @@
-/* Two walks over a source: one measures the flat names, the other writes them into room of that size. */
+/* Walks a source depth first, and gives each value the name of the way to it. */
 #include "core/record/copy.h"
 #include "core/record/type.h"
 #include "core/stage/flatten.h"
@@ -9,6 +9,9 @@ enum {
     FIELD_MARK_BYTES = 4, /* The least that JSON adds to a name: "":0 */
     INDEX_BYTES = 12,     /* [4294967295] */
     COMPARED_SIBLINGS = 128,
+    WORD_BYTES = 8,
+    FIRST_FIELDS = 256, /* These two start on the stack, so that a small source wastes none of the arena. */
+    FIRST_PREFIX_BYTES = 256,
 };
 
 /* A container that is being flattened. */
@@ -26,11 +29,12 @@ typedef struct level {
 typedef struct {
     const fm_flat_style *style;
     fm_arena *arena;
-    bool omit_excluded;
+    bool omit_excluded, distinct, plain;
     size_t most_parts, budget;
-    size_t name_bytes, longest_prefix;
-    char *prefix, *names;
-    fm_flat_fields flat;
+    char *prefix; /* What the names in the current container start with. */
+    size_t prefix_capacity;
+    FM_VECTOR(fm_field) fields;
+    FM_VECTOR(const fm_match *) origins;
 } walk;
 
 typedef enum { KEEP, NULLIFY, OMIT, ENTER } action;
@@ -42,10 +46,6 @@ static bool enters_absent(const level *at, const fm_value *null) {
     for (; at && at->absent; at = at->parent)
         if (at->absent == record) return false;
     return true;
-}
-
-INLINE const fm_exclusion *exclusion_of(const level *at, size_t position) {
-    return at->exclusion ? at->exclusion->children[position] : NULL;
 }
 
 INLINE action action_for(const walk *w, const level *at, const fm_value *child,
@@ -73,13 +73,6 @@ INLINE level enter(const walk *w, const level *at, const fm_value *child, const 
     return inner;
 }
 
-/* The length of what the names of all its children start with. */
-INLINE size_t prefix_length(const walk *w, const level *at) {
-    bool separated =
-        at->value->kind == FM_MAP || (w->style->lists == FM_LISTS_SEPARATOR && !w->style->gather);
-    return at->name_length + (separated && at->named ? w->style->separator.length : 0);
-}
-
 static fm_str index_part(const fm_flat_style *style, size_t index, char room[INDEX_BYTES]) {
     if (style->gather) return style->remove_brackets ? FM_STR("") : FM_STR("[]");
     char *end = room + INDEX_BYTES, *start = end;
@@ -90,11 +83,6 @@ static fm_str index_part(const fm_flat_style *style, size_t index, char room[IND
     while (index /= 10);
     if (brackets) *--start = '[';
     return (fm_str){start, (size_t)(end - start)};
-}
-
-INLINE fm_str part_of(const walk *w, const fm_value *container, size_t position, char room[INDEX_BYTES]) {
-    return container->kind == FM_MAP ? container->fields[position].name
-                                     : index_part(w->style, position, room);
 }
 
 /* The ways to two values with one name part at some container. If that is a map, the shorter of their keys
@@ -113,34 +101,6 @@ static bool may_share_names(const walk *w, const fm_value *parent, fm_str key) {
     return false;
 }
 
-/* False as soon as the budget is spent: a few absent records can stand for billions of fields. */
-static bool measure(walk *w, const level *at) {
-    const fm_value container = *at->value;
-    size_t prefix = prefix_length(w, at), count = 0, name_bytes = 0;
-    w->longest_prefix = FM_MAX(w->longest_prefix, prefix);
-    for (size_t i = 0; i < container.length; i++) {
-        char room[INDEX_BYTES];
-        const fm_value *child = fm_child(&container, i);
-        fm_str part = part_of(w, &container, i, room);
-        action what = action_for(w, at, child, exclusion_of(at, i));
-        if (what == ENTER) {
-            if (w->flat.distinct && may_share_names(w, &container, part)) w->flat.distinct = false;
-            fm_arena_mark mark = fm_arena_save(w->arena);
-            level inner = enter(w, at, child, exclusion_of(at, i));
-            inner.name_length = prefix + part.length;
-            if (!measure(w, &inner)) return false;
-            if (inner.absent) fm_arena_rewind(w->arena, mark);
-        } else if (what != OMIT) {
-            count++;
-            name_bytes += prefix + part.length;
-        }
-    }
-    w->flat.plain &= container.kind == FM_LIST || container.plain;
-    w->flat.count += count;
-    w->name_bytes += name_bytes;
-    return w->name_bytes + w->flat.count * FIELD_MARK_BYTES <= w->budget;
-}
-
 static const fm_match *trace(fm_arena *arena, const fm_value *value, const fm_match *parent,
                              size_t position) {
     fm_match *match = FM_ARENA_ARRAY(arena, fm_match, 1);
@@ -148,60 +108,101 @@ static const fm_match *trace(fm_arena *arena, const fm_value *value, const fm_ma
     return match;
 }
 
-static void fill(walk *w, const level *at) {
-    const fm_value container = *at->value;
-    const fm_str prefix = {w->prefix, prefix_length(w, at)};
-    if (prefix.length > at->name_length) fm_copy_bytes(w->prefix + at->name_length, w->style->separator);
-    for (size_t i = 0; i < container.length; i++) {
+/* Writes `text` at `offset` of the prefix, and gives the prefix's new length. */
+INLINE size_t extend_prefix(walk *w, size_t offset, fm_str text) {
+    size_t length = offset + text.length;
+    if (length + WORD_BYTES > w->prefix_capacity) {
+        w->prefix_capacity = 2 * length + WORD_BYTES;
+        w->prefix = fm_arena_enlarge(w->arena, w->prefix, offset, w->prefix_capacity);
+    }
+    fm_copy_bytes(w->prefix + offset, text);
+    return length;
+}
+
+/* NULL once the budget is spent: a few absent records can stand for billions of fields. */
+INLINE fm_field *add_field(walk *w, size_t prefix_length, fm_str part, const fm_value *value) {
+    size_t length = prefix_length + part.length;
+    if (__builtin_sub_overflow(w->budget, length + FIELD_MARK_BYTES, &w->budget)) return NULL;
+    /* By whole words, for which both the prefix and what an arena gives have room. */
+    char *name = fm_arena_alloc(w->arena, length);
+    const char *prefix = w->prefix;
+    for (size_t at = 0; at < prefix_length; at += WORD_BYTES)
+        memcpy(name + at, prefix + at, WORD_BYTES);
+    fm_copy_bytes(name + prefix_length, part);
+    FM_ARENA_PUSH(w->arena, w->fields, (fm_field){{name, length}, *value});
+    return &w->fields.items[w->fields.count - 1];
+}
+
+static bool walk_container(walk *w, const level *at);
+
+static bool take_child(walk *w, const level *at, size_t position, size_t prefix_length, fm_str part) {
+    const fm_value *child = fm_child(at->value, position);
+    const fm_exclusion *exclusion = at->exclusion ? at->exclusion->children[position] : NULL;
+    action what = action_for(w, at, child, exclusion);
+    if (what == OMIT) return true;
+    if (what == ENTER) {
+        if (w->distinct && may_share_names(w, at->value, part)) w->distinct = false;
+        level inner = enter(w, at, child, exclusion);
+        inner.name_length = extend_prefix(w, prefix_length, part);
+        if (at->origin) inner.origin = trace(w->arena, inner.value, at->origin, position);
+        return walk_container(w, &inner);
+    }
+    fm_field *field = add_field(w, prefix_length, part, child);
+    if (!field) return false;
+    if (at->origin) FM_ARENA_PUSH(w->arena, w->origins, trace(w->arena, child, at->origin, position));
+    if (what == NULLIFY) field->value = fm_null();
+    if (exclusion && w->omit_excluded) field->value = fm_exclusion_without(w->arena, child, exclusion);
+    return true;
+}
+
+static bool walk_container(walk *w, const level *at) {
+    const fm_value *container = at->value;
+    bool is_map = container->kind == FM_MAP, is_simple = !at->exclusion && !at->origin;
+    bool separated = at->named && (is_map || (w->style->lists == FM_LISTS_SEPARATOR && !w->style->gather));
+    size_t prefix_length =
+        separated ? extend_prefix(w, at->name_length, w->style->separator) : at->name_length;
+    if (!is_map) {
         char room[INDEX_BYTES];
-        const fm_value *child = fm_child(&container, i);
-        const fm_exclusion *exclusion = exclusion_of(at, i);
-        fm_str part = part_of(w, &container, i, room);
-        action what = action_for(w, at, child, exclusion);
-        if (what == ENTER) {
-            level inner = enter(w, at, child, exclusion);
-            inner.name_length = (size_t)(fm_copy_bytes(w->prefix + prefix.length, part) - w->prefix);
-            if (at->origin) inner.origin = trace(w->arena, inner.value, at->origin, i);
-            fill(w, &inner);
-        } else if (what != OMIT) {
-            if (at->origin) w->flat.origins[w->flat.count] = trace(w->arena, child, at->origin, i);
-            fm_field *field = &w->flat.fields[w->flat.count++];
-            char *name = w->names;
-            w->names = fm_copy_bytes(fm_copy_bytes(name, prefix), part);
-            field->name = (fm_str){name, prefix.length + part.length};
-            field->value = *child;
-            if (what == NULLIFY) field->value = fm_null();
-            if (exclusion && w->omit_excluded)
-                field->value = fm_exclusion_without(w->arena, child, exclusion);
+        for (size_t i = 0; i < container->length; i++)
+            if (!take_child(w, at, i, prefix_length, index_part(w->style, i, room))) return false;
+        return true;
+    }
+    w->plain &= container->plain;
+    for (const fm_field *field = container->fields, *end = field + container->length; field < end; field++) {
+        /* Most values are scalars in a map, with nothing to decide. */
+        if (is_simple && field->value.kind != FM_NULL && !fm_is_container(&field->value)) {
+            if (!add_field(w, prefix_length, field->name, &field->value)) return false;
+        } else if (!take_child(w, at, (size_t)(field - container->fields), prefix_length, field->name)) {
+            return false;
         }
     }
+    return true;
 }
 
 bool fm_flat_walk(const fm_flat_style *style, const fm_flat_source *source, const fm_step *step,
                   size_t *budget, fm_flat_fields *flat) {
     fm_arena *arena = step->scope.arena;
+    fm_field first_fields[FIRST_FIELDS];
+    char first_prefix[FIRST_PREFIX_BYTES];
     walk w = {.style = style,
               .arena = arena,
               .omit_excluded = source->omit_excluded,
+              .distinct = !style->gather,
+              .plain = style->plain_separator,
               .most_parts = style->max_depth ? (size_t)style->max_depth : SIZE_MAX,
               .budget = *budget,
-              .flat = {.distinct = !style->gather, .plain = style->plain_separator}};
+              .prefix = first_prefix,
+              .prefix_capacity = sizeof first_prefix,
+              .fields = {.items = first_fields, .capacity = FIRST_FIELDS}};
     level top = enter(&w, NULL, source->at->value, source->exclusion);
-    if (!measure(&w, &top))
+    if (source->trace) top.origin = trace(arena, top.value, source->at->parent, source->at->position);
+    if (!walk_container(&w, &top))
         return fm_fail(step->scope.error, FM_E_LIMIT_EXCEEDED,
                        "the flat names would take more than limits.message_size, %zu bytes",
                        (size_t)step->limits->message_size);
-    *budget -= w.name_bytes + w.flat.count * FIELD_MARK_BYTES;
-
-    w.flat.fields = FM_ARENA_ARRAY(arena, fm_field, w.flat.count);
-    w.names = fm_arena_alloc(arena, w.name_bytes);
-    w.prefix = fm_arena_alloc(arena, w.longest_prefix);
-    if (source->trace) {
-        w.flat.origins = FM_ARENA_ARRAY(arena, const fm_match *, w.flat.count);
-        top.origin = trace(arena, top.value, source->at->parent, source->at->position);
-    }
-    w.flat.count = 0;
-    fill(&w, &top);
-    *flat = w.flat;
+    *budget = w.budget;
+    size_t size = w.fields.count * sizeof(fm_field);
+    if (w.fields.items == first_fields) w.fields.items = fm_arena_enlarge(arena, first_fields, size, size);
+    *flat = (fm_flat_fields){w.fields.items, w.origins.items, w.fields.count, w.distinct, w.plain};
     return true;
 }
