@@ -153,15 +153,9 @@ void fm_lane_remove(fm_open_group *group) {
 
 void fm_lane_update(fm_open_group *group, const fm_message *last) {
     size_t size = fm_message_size(last);
-    if (size > group->last_capacity) {
-        free(group->last);
-        group->last = fm_alloc(size);
-        group->last_capacity = (uint32_t)size;
-    }
-    fm_message_copy(group->last, last);
+    group->last = fm_message_copy(fm_resize(group->last, size, 1), last);
     group->lane->memory -= group->memory;
-    group->memory = sizeof *group + group->key_length + group->last_capacity + INDEX_BYTES +
-                    fm_group_memory(group->members);
+    group->memory = sizeof *group + group->key_length + size + INDEX_BYTES + fm_group_memory(group->members);
     group->lane->memory += group->memory;
 }
 

@@ -15,7 +15,7 @@ typedef struct fm_open_group {
     int64_t first_ms, latest_ms, deadline_ms;
     size_t memory, stored_size_bound;
     uint32_t deadline_slot, change_slot; /* Positions plus one; 0 for none. */
-    uint32_t last_capacity, key_length;
+    uint32_t key_length;
     bool stored; /* The state topic has it, so closing takes a tombstone. */
     char key[];
 } fm_open_group;

@@ -6,7 +6,7 @@
 
 enum {
     TOLERATED_GARBAGE_BYTES = 4096,
-    TREE_BYTES_PER_PACKED_BYTE = 6, /* Enough for the record and a second one like it. */
+    PACKED_MEMBERS = 8, /* Up to here a small group is packed anew for each member. */
 };
 
 fm_group *fm_group_new(const fm_merge *merge) {
@@ -20,7 +20,8 @@ fm_group *fm_group_new(const fm_merge *merge) {
 void fm_group_destroy(fm_group *group) {
     if (!group) return;
     fm_tree_free(&group->tree);
-    free(group->packed);
+    if (group->packed_bytes) free(group->packed);
+    free(group->unsorted);
     free(group);
 }
 
@@ -30,68 +31,79 @@ int64_t fm_group_count(const fm_group *group) {
 
 size_t fm_group_memory(const fm_group *group) {
     return sizeof *group + group->reducer_count * sizeof(fm_tally) + FM_ALLOCATION_OVERHEAD +
-           group->tree.bytes + (group->packed ? group->packed_bytes + FM_ALLOCATION_OVERHEAD : 0);
+           group->tree.bytes + (group->packed_bytes ? group->packed_bytes + FM_ALLOCATION_OVERHEAD : 0);
 }
 
-fm_value fm_group_records(const fm_group *group, fm_arena *arena) {
-    return group->packed ? fm_unpack(arena, group->packed) : group->records.value;
+fm_tally fm_group_records(const fm_group *group, fm_arena *arena) {
+    if (!group->packed_bytes) return group->records;
+    fm_value pair = fm_unpack(arena, group->packed);
+    return (fm_tally){pair.items[0], pair.items[1]};
 }
 
-/* `record` may borrow from the one that it replaces. */
-static void set_record(fm_group *group, const fm_value *record, bool may_pack) {
-    char bytes[FM_PACKED_MAX_BYTES], *old = group->packed;
-    size_t size = may_pack ? fm_pack(record, bytes) : 0;
-    group->packed = size ? memcpy(fm_alloc(size), bytes, size) : NULL;
+/* `records` may borrow from those that they replace. */
+static void set_records(fm_group *group, fm_tally records, bool may_pack) {
+    char bytes[FM_PACKED_MAX_BYTES], *old = group->packed_bytes ? group->packed : NULL;
+    fm_value pair = fm_list((fm_value[]){records.value, records.order}, 2);
+    size_t size = may_pack ? fm_pack(&pair, bytes) : 0;
+    if (size)
+        group->packed = memcpy(fm_alloc(size), bytes, size);
+    else
+        group->records = (fm_tally){fm_tree_copy(&group->tree, &records.value, FM_NO_WRITER),
+                                    fm_tree_copy(&group->tree, &records.order, FM_NO_WRITER)};
     group->packed_bytes = (uint32_t)size;
-    group->records.value = size ? fm_map(NULL, 0) : fm_tree_copy(&group->tree, record, FM_NO_WRITER);
     free(old);
 }
 
-static void keep_folded(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record) {
-    if (group->records.value.kind == FM_NULL) {
-        set_record(group, record, true);
-        return;
-    }
-    if (group->packed) {
-        fm_value first = fm_group_records(group, scratch);
-        fm_tree_reserve(&group->tree, (size_t)TREE_BYTES_PER_PACKED_BYTE * group->packed_bytes);
-        set_record(group, &first, false);
-    }
-    fm_fold(merge, &group->tree, scratch, &group->records.value, record);
-}
-
-static void keep_one(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
-                     const fm_value *order) {
+static void keep_one(fm_group *group, const fm_merge *merge, fm_arena *scratch, fm_tally member) {
+    fm_tally held = fm_group_records(group, scratch);
     bool keeps_last = merge->strategy == FM_STRATEGY_LAST;
-    if (!fm_tally_yields(&group->records, keeps_last ? FM_REDUCE_LAST : FM_REDUCE_FIRST, record, order))
+    if (!fm_tally_yields(&held, keeps_last ? FM_REDUCE_LAST : FM_REDUCE_FIRST, &member.value,
+                         merge->order_by.count ? &member.order : NULL))
         return;
-    fm_value kept = *record;
-    if (keeps_last && group->records.value.kind != FM_NULL) {
-        fm_value earlier = fm_group_records(group, scratch);
-        kept = fm_key_fields_inherit(merge, scratch, record, &earlier);
-    }
-    set_record(group, &kept, true);
-    if (order) fm_tree_replace(&group->tree, &group->records.order, order, FM_NO_WRITER);
+    if (keeps_last && held.value.kind != FM_NULL)
+        member.value = fm_key_fields_inherit(merge, scratch, &member.value, &held.value);
+    set_records(group, member, true);
 }
 
-static void keep_member(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
-                        const fm_value *order) {
-    fm_tally *members = &group->records;
-    fm_tally_add(members, &group->tree, FM_REDUCE_COLLECT, record, order);
-    size_t count = members->value.length;
-    if (merge->strategy != FM_STRATEGY_DEFRAGMENT || !merge->complete_when || count <= FM_FEW_MEMBERS) return;
-    for (size_t i = group->unsorted.kind == FM_NULL ? 0 : count - 1; i < count; i++)
-        fm_fold_unsorted(merge, &group->tree, scratch, &group->unsorted, &members->value, &members->order, i);
+/* `held` belongs to the tree. */
+static void combine(const fm_merge *merge, fm_tree *tree, fm_arena *scratch, fm_tally *held,
+                    const fm_value *record, const fm_value *order) {
+    if (fm_merge_keeps_members(merge))
+        fm_tally_add(held, tree, FM_REDUCE_COLLECT, record, order);
+    else
+        fm_fold(merge, tree, scratch, &held->value, record);
+}
+
+static void update_unsorted(fm_group *group, const fm_merge *merge, fm_arena *scratch) {
+    const fm_tally *members = &group->records;
+    size_t count = members->value.length, first = group->unsorted ? count - 1 : 0;
+    if (count <= FM_FEW_MEMBERS) return;
+    if (!group->unsorted) group->unsorted = FM_NEW(fm_value);
+    for (size_t i = first; i < count; i++)
+        fm_fold_unsorted(merge, &group->tree, scratch, group->unsorted, &members->value, &members->order, i);
 }
 
 void fm_group_keep(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
                    const fm_value *order) {
-    if (fm_merge_keeps_members(merge))
-        keep_member(group, merge, scratch, record, order);
-    else if (merge->strategy == FM_STRATEGY_DEFRAGMENT)
-        keep_folded(group, merge, scratch, record);
-    else
-        keep_one(group, merge, scratch, record, order);
+    fm_tally member = {*record, order ? *order : fm_null()};
+    bool keeps_members = fm_merge_keeps_members(merge);
+    if (!keeps_members && merge->strategy != FM_STRATEGY_DEFRAGMENT) {
+        keep_one(group, merge, scratch, member);
+    } else if (group->packed_bytes) {
+        fm_tree brief = {.arena = scratch};
+        fm_tally held = fm_group_records(group, scratch);
+        held.value = fm_tree_copy(&brief, &held.value, FM_NO_WRITER);
+        held.order = fm_tree_copy(&brief, &held.order, FM_NO_WRITER);
+        combine(merge, &brief, scratch, &held, record, order);
+        set_records(group, held, (keeps_members ? held.value.length : group->count) < PACKED_MEMBERS);
+    } else if (group->records.value.kind == FM_NULL) {
+        if (keeps_members) member = (fm_tally){fm_list(record, 1), order ? fm_list(order, 1) : fm_null()};
+        set_records(group, member, true);
+    } else {
+        combine(merge, &group->tree, scratch, &group->records, record, order);
+        if (keeps_members && merge->strategy == FM_STRATEGY_DEFRAGMENT && merge->complete_when)
+            update_unsorted(group, merge, scratch);
+    }
 }
 
 static fm_tally move_tally(fm_tree *tree, const fm_tally *tally) {
@@ -102,9 +114,8 @@ static fm_tally move_tally(fm_tree *tree, const fm_tally *tally) {
 static void drop_garbage(fm_group *group) {
     if (group->tree.bytes <= 2 * group->settled_bytes + TOLERATED_GARBAGE_BYTES) return;
     fm_tree fresh = {0};
-    if (!group->packed) group->records.value = fm_tree_move(&fresh, &group->records.value);
-    group->records.order = fm_tree_move(&fresh, &group->records.order);
-    group->unsorted = fm_tree_move(&fresh, &group->unsorted);
+    if (!group->packed_bytes) group->records = move_tally(&fresh, &group->records);
+    if (group->unsorted) *group->unsorted = fm_tree_move(&fresh, group->unsorted);
     for (size_t i = 0; i < group->reducer_count; i++)
         group->reducers[i] = move_tally(&fresh, &group->reducers[i]);
     fm_tree_free(&group->tree);

@@ -11,10 +11,13 @@ struct fm_group {
     int64_t count;
     fm_tree tree;
     size_t settled_bytes; /* The tree's, when it last held no garbage. */
-    char *packed;         /* If set, it stands for the contents of `records.value`. */
-    uint32_t packed_bytes, reducer_count;
-    fm_tally records;  /* The one record, or the list of members: see fm_merge_keeps_members. */
-    fm_value unsorted; /* What complete_when sees of more than a few members that wait to be sorted. */
+    uint32_t reducer_count;
+    uint32_t packed_bytes; /* Above zero while `packed` stands for `records`. */
+    union {
+        fm_tally records; /* The one record, or the list of members: see fm_merge_keeps_members. */
+        char *packed;
+    };
+    fm_value *unsorted; /* What complete_when sees of more than a few members that wait to be sorted. */
     fm_tally reducers[];
 };
 
@@ -23,8 +26,8 @@ static inline bool fm_merge_keeps_members(const fm_merge *merge) {
            (merge->strategy == FM_STRATEGY_DEFRAGMENT && merge->order_by.count);
 }
 
-/* `records.value`, unpacked if need be. */
-fm_value fm_group_records(const fm_group *group, fm_arena *arena);
+/* `records`, unpacked if need be. */
+fm_tally fm_group_records(const fm_group *group, fm_arena *arena);
 /* Gives a record to the strategy, without counting or reducing it. `order` is NULL without order_by. */
 void fm_group_keep(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
                    const fm_value *order);

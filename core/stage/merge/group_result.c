@@ -17,10 +17,11 @@ static fm_value collected(const fm_tally *tally, fm_arena *arena, bool sorts) {
 
 /* What the strategy makes of the members. */
 static fm_value combine(const fm_group *group, const fm_merge *merge, fm_arena *arena, bool sorts) {
-    if (!fm_merge_keeps_members(merge)) return fm_group_records(group, arena);
-    fm_value members = collected(&group->records, arena, sorts);
+    fm_tally records = fm_group_records(group, arena);
+    if (!fm_merge_keeps_members(merge)) return records.value;
+    fm_value members = collected(&records, arena, sorts);
     if (merge->strategy == FM_STRATEGY_DEFRAGMENT)
-        return sorts ? fm_fold_all(merge, arena, &members) : group->unsorted;
+        return sorts ? fm_fold_all(merge, arena, &members) : *group->unsorted;
     fm_value record = fm_key_fields_only(merge, arena, &members.items[0]);
     write_target(merge->into, arena, &record, members);
     return record;
@@ -92,9 +93,10 @@ bool fm_group_is_complete(const fm_group *group, const fm_merge *merge, const fm
     *complete = false;
     if (!merge->complete_when) return true;
     bool keeps_members = fm_merge_keeps_members(merge);
-    bool sorts = (keeps_members ? group->records.value.length : group->count) <= FM_FEW_MEMBERS;
+    bool sorts = keeps_members ? group->packed_bytes || group->records.value.length <= FM_FEW_MEMBERS
+                               : group->count <= FM_FEW_MEMBERS;
     fm_value record = combine(group, merge, scope->arena, sorts);
-    bool is_in_tree = keeps_members ? group->unsorted.kind != FM_NULL : !group->packed;
+    bool is_in_tree = keeps_members ? group->unsorted != NULL : !group->packed_bytes;
     if (is_in_tree) record = narrow_for_condition(merge, scope->arena, &record);
     write_totals(group, merge, scope->arena, sorts, &record);
     fm_scope merged = *scope;

@@ -33,7 +33,7 @@ fm_value fm_group_save(const fm_group *group, const fm_merge *merge, fm_arena *a
     fields[0] = (fm_field){FM_STR("count"), fm_integer(arena, group->count)};
     size_t count =
         1 + save_tally(fields + 1, fm_merge_keeps_members(merge) ? FM_STR("members") : FM_STR("record"),
-                       (fm_tally){fm_group_records(group, arena), group->records.order});
+                       fm_group_records(group, arena));
     fm_value reducers = save_reducers(group, merge, arena);
     if (reducers.length) fields[count++] = (fm_field){FM_STR("reduce"), reducers};
     fm_value saved = fm_map(fields, count);

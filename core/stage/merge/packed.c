@@ -24,7 +24,8 @@ static char *put_value(char *at, const char *end, const fm_value *value) {
     for (size_t i = 0; at && fm_is_container(value) && i < value->length; i++) {
         if (value->kind == FM_MAP) {
             fm_str name = value->fields[i].name;
-            at = put(at, end, &(uint16_t){(uint16_t)name.length}, sizeof(uint16_t));
+            if (name.length > UINT8_MAX) return NULL;
+            at = put(at, end, &(uint8_t){(uint8_t)name.length}, 1);
             at = put(at, end, name.data, name.length);
         }
         at = put_value(at, end, fm_child(value, i));
@@ -58,7 +59,7 @@ static const char *take_value(fm_arena *arena, const char *at, fm_value *value) 
     } else if (head.kind == FM_MAP) {
         fm_field *fields = FM_ARENA_ARRAY(arena, fm_field, head.length);
         for (size_t i = 0; i < head.length; i++) {
-            uint16_t length;
+            uint8_t length;
             at = take(at, &length, sizeof length);
             fields[i].name = (fm_str){at, length};
             at = take_value(arena, at + length, &fields[i].value);

@@ -1,5 +1,5 @@
-/* A small record as one run of bytes, about a third the size of its tree. Most open groups hold just one
- * record and wait. It points to types, so it is never stored. */
+/* A small record as one run of bytes, about a third the size of its tree. Most open groups hold a few
+ * members and wait. It points to types, so it is never stored. */
 #pragma once
 
 #include "core/record/value.h"

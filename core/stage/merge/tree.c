@@ -2,7 +2,7 @@
 
 #include "core/record/hash.h"
 
-enum { SMALLEST_CHUNK_BYTES = 64, SHORT_ITEMS = 8 };
+enum { SMALLEST_CHUNK_BYTES = 24, SHORT_ITEMS = 8 };
 
 typedef struct fm_tree_chunk {
     struct fm_tree_chunk *previous;
@@ -29,8 +29,7 @@ void fm_tree_free(fm_tree *tree) {
     tree->bytes = 0;
 }
 
-void fm_tree_reserve(fm_tree *tree, size_t bytes) {
-    if (tree->chunk && tree->chunk->left >= bytes) return;
+static void add_chunk(fm_tree *tree, size_t bytes) {
     bytes = FM_MAX(bytes, tree->bytes / 4 + SMALLEST_CHUNK_BYTES);
     chunk *added = fm_alloc(sizeof *added + bytes);
     *added = (chunk){tree->chunk, bytes};
@@ -40,7 +39,7 @@ void fm_tree_reserve(fm_tree *tree, size_t bytes) {
 
 static inline void *allocate(fm_tree *tree, size_t size, size_t alignment) {
     if (tree->arena) return fm_arena_alloc(tree->arena, size);
-    if (!tree->chunk || tree->chunk->left < size) fm_tree_reserve(tree, size);
+    if (!tree->chunk || tree->chunk->left < size) add_chunk(tree, size);
     tree->chunk->left = (tree->chunk->left - size) & ~(alignment - 1);
     return tree->chunk->bytes + tree->chunk->left;
 }

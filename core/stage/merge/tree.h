@@ -22,8 +22,6 @@ typedef uint32_t fm_writer;
 enum { FM_NO_WRITER = 0 };
 
 void fm_tree_free(fm_tree *tree);
-/* Makes room in one piece for so many bytes to come. */
-void fm_tree_reserve(fm_tree *tree, size_t bytes);
 
 /* With a writer, every container in the copy records one for each of its children. */
 fm_value fm_tree_copy(fm_tree *tree, const fm_value *value, fm_writer writer);
