@@ -9,8 +9,8 @@ _flatmill() {
         typed+="$word "
     done
     case $typed in
-    '') words='apply check preview test help --version' ;;
-    'help ') words='flatten pivot order merge filter set rename remove cast parse_json to_map unflatten stages pipeline kafka schema_registry input output errors http limits tests apply check preview test help' ;;
+    '') words='apply check preview test schema help --version' ;;
+    'help ') words='flatten pivot order merge filter set rename remove cast parse_json to_map unflatten stages pipeline kafka schema_registry input output errors http limits tests apply check preview test schema help' ;;
     'apply '*' --stage ' | \
         'apply '*' -e ' | \
         'check '*' --brokers ' | \
@@ -20,19 +20,23 @@ _flatmill() {
         'preview '*' --stage ' | \
         'preview '*' -e ' | \
         'preview '*' --count ' | \
-        'preview '*' -n ') : ;;
+        'preview '*' -n ' | \
+        'schema '*' --stage ' | \
+        'schema '*' -e ') : ;;
     'apply '*' --output ' | \
         'apply '*' -o ' | \
         'apply '*' --errors ' | \
         'check '*' --properties-file ' | \
         'check '*' -F ') compopt -o default ;;
     'apply '*' --input-format ' | \
-        'preview '*' --input-format ') words='json avro' ;;
+        'preview '*' --input-format ' | \
+        'schema '*' --input-format ') words='json avro' ;;
     'apply '*' --output-format ') words='json avro csv' ;;
     'apply '*' --log-format ' | \
         'check '*' --log-format ' | \
         'preview '*' --log-format ' | \
         'test '*' --log-format ' | \
+        'schema '*' --log-format ' | \
         'help '*' --log-format ') words='text json' ;;
     *)
         case $typed in
@@ -40,6 +44,7 @@ _flatmill() {
         'check '*) words='--brokers --property --properties-file --log-format --help' ;;
         'preview '*) words='--stage --count --full --input-format --log-format --help' ;;
         'test '*) words='--log-format --help' ;;
+        'schema '*) words='--stage --input-format --log-format --help' ;;
         'help '*) words='--json --log-format --help' ;;
         esac
         if [[ $current != -* ]]; then

@@ -1,4 +1,4 @@
-"""The pipeline file's JSON Schema, for editors. `flatmill check` is the judge; this knows no option conflicts."""
+"""The pipeline file's JSON Schema, for editors. Only `flatmill check` finds options that conflict."""
 
 import contextlib
 import json

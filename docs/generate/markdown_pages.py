@@ -74,8 +74,8 @@ def stages_page(tables):
     return f"""<!-- Written by `python3 docs/generate` from the option tables in core/stage. -->
 # Stages
 
-A record goes through a pipeline's `stages` in order. `flatmill help STAGE` prints a stage's part of this page.
-[Paths and expressions](expressions.md) have their own.
+A record goes through a pipeline's `stages` in order. `flatmill help STAGE` prints that stage's section.
+[Paths and expressions](expressions.md) have their own page.
 
 {overview}
 ## Every stage

@@ -124,7 +124,7 @@ static void summarize(const apply_run *run) {
         fm_log(FM_LOG_WARNING, "left out %" PRIu64 " tombstone%s: a file has no keys to delete",
                run->tombstones, plural(run->tombstones));
     if (run->letters)
-        fm_log(FM_LOG_WARNING, "%" PRIu64 " result%s, and %" PRIu64 " dead letter%s in %s", run->results,
+        fm_log(FM_LOG_WARNING, "%" PRIu64 " result%s; %" PRIu64 " dead letter%s went to %s", run->results,
                plural(run->results), run->letters, plural(run->letters), run->out.letters.name);
 }
 

@@ -32,20 +32,29 @@ static fm_pipeline *load_stages(const fm_arguments *arguments) {
     return pipeline;
 }
 
-static bool names_yaml(const char *path) {
+static bool ends_in(const char *path, const char *const *endings) {
     const char *ending = strrchr(path, '.');
-    return ending && (strcasecmp(ending, ".yaml") == 0 || strcasecmp(ending, ".yml") == 0);
+    for (; ending && *endings; endings++)
+        if (strcasecmp(ending + 1, *endings) == 0) return true;
+    return false;
+}
+
+static fm_pipeline *load_file(const char *path, const fm_arguments *arguments) {
+    fm_pipeline *pipeline = fm_cli_load_pipeline(path, 0, arguments);
+    if (!pipeline && ends_in(path, FM_CHOICES("json", "ndjson", "jsonl", "geojson", "avro")))
+        fm_log(FM_LOG_INFO, "if %s holds records, put a pipeline file or -e 'flatten: {}' before it", path);
+    return pipeline;
 }
 
 static fm_pipeline *load(fm_file_job *job, const fm_arguments *arguments) {
     const char *first = fm_operand_count(arguments) ? fm_operand(arguments, 0) : NULL;
     if (fm_flag_count(arguments, "stage")) {
-        if (!first || !names_yaml(first)) return load_stages(arguments);
+        if (!first || !ends_in(first, FM_CHOICES("yaml", "yml"))) return load_stages(arguments);
         fm_log(FM_LOG_ERROR, "-e takes the place of a pipeline file; give -e or %s, not both", first);
         return NULL;
     }
     job->pipeline_path = first;
-    if (first) return fm_cli_load_pipeline(first, 0, arguments);
+    if (first) return load_file(first, arguments);
     fm_log(FM_LOG_ERROR, "name a pipeline file, or give a stage: -e 'flatten: {}'");
     return NULL;
 }

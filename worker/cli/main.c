@@ -1,7 +1,9 @@
 /* Finds the command and runs it. */
+#include <fcntl.h>
 #include <librdkafka/rdkafka.h>
 #include <stdio.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "core/config/keyword.h"
 #include "worker/cli/arguments.h"
@@ -43,6 +45,8 @@ static fm_exit refuse_command(char **words) {
     if (family.items[0])
         fm_log(FM_LOG_ERROR, "%s needs a second word; %s", words[0],
                fm_keyword_advice(&arena, fm_str_of(words[1]), family.items));
+    else if (words[0][0] == '-')
+        fm_log(FM_LOG_ERROR, "the command comes first, then its flags; `flatmill help` lists the commands");
     else if (nearest)
         fm_log(FM_LOG_ERROR, "unknown command '%s'; did you mean '%s'?", words[0], nearest);
     else
@@ -79,7 +83,15 @@ static fm_exit run(const fm_command *command, char **words) {
     return status;
 }
 
+/* Or the next file to be opened would take its number, and get the log. Using the stream still fails. */
+static void hold_closed_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+            abort();
+}
+
 int main(int count, char **words) {
+    hold_closed_streams();
     fm_buffer text = {0};
     if (count < 2) {
         fm_usage_overview(&text);
