@@ -5,13 +5,11 @@
 typedef struct {
     fm_arena *arena;
     fm_differences found;
-    size_t most;
 } comparison;
 
 static void compare(comparison *state, const fm_match *before, const fm_match *after);
 
 static void note(comparison *state, fm_difference_kind kind, const fm_match *before, const fm_match *after) {
-    if (state->found.count == state->most) return;
     fm_difference difference = {kind, fm_match_text(state->arena, after ? after : before),
                                 before ? before->value : NULL, after ? after->value : NULL};
     FM_ARENA_PUSH(state->arena, state->found, difference);
@@ -70,7 +68,8 @@ static bool same_scalar(const fm_value *a, const fm_value *b) {
 
 static void compare(comparison *state, const fm_match *before, const fm_match *after) {
     const fm_value *a = before->value, *b = after->value;
-    if (state->found.count == state->most) return;
+    /* Stages share what they leave alone. */
+    if (fm_is_container(a) && a->kind == b->kind && a->length == b->length && a->items == b->items) return;
     if (a->kind == FM_MAP && b->kind == FM_MAP)
         compare_maps(state, before, after);
     else if (a->kind == FM_LIST && b->kind == FM_LIST)
@@ -79,9 +78,8 @@ static void compare(comparison *state, const fm_match *before, const fm_match *a
         note(state, FM_VALUE_CHANGED, before, after);
 }
 
-fm_differences fm_differences_between(fm_arena *arena, const fm_value *before, const fm_value *after,
-                                      size_t most) {
-    comparison state = {.arena = arena, .most = most};
+fm_differences fm_differences_between(fm_arena *arena, const fm_value *before, const fm_value *after) {
+    comparison state = {.arena = arena};
     compare(&state, &(fm_match){.value = before}, &(fm_match){.value = after});
     return state.found;
 }

@@ -13,6 +13,5 @@ typedef struct {
 
 typedef FM_VECTOR(fm_difference) fm_differences;
 
-/* The outermost differences, in the arena; `most` of them at most. */
-fm_differences fm_differences_between(fm_arena *arena, const fm_value *before, const fm_value *after,
-                                      size_t most);
+/* The outermost differences, in the arena. */
+fm_differences fm_differences_between(fm_arena *arena, const fm_value *before, const fm_value *after);

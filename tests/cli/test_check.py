@@ -60,6 +60,13 @@ def test_a_mistake_names_its_cause(cli, pipeline, message):
     assert message in done.stderr
 
 
+def test_a_wrong_avro_schema_is_named(cli):
+    files = {"p.yaml": "stages: []\noutput: {format: avro, schema: row.avsc}", "row.avsc": '{"type": "rekord"}'}
+    done = cli("check", "p.yaml", files=files)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "row.avsc" in done.stderr
+
+
 def test_a_warning_does_not_fail(cli):
     done = check(cli, "stages:\n- pivot: {field: /lines, target: /line}")
     assert done.returncode == 0

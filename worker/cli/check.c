@@ -1,6 +1,18 @@
 /* flatmill check: finds a pipeline's mistakes without running it. */
 #include "worker/cli/command.h"
 #include "worker/cli/display.h"
+#include "worker/codecs.h"
+#include "worker/monitor/log.h"
+
+/* What only a library can judge. */
+static bool libraries_accept(const fm_pipeline *pipeline) {
+    fm_error error = {0};
+    fm_codec_source *codecs = fm_codec_source_new(pipeline, &error);
+    bool accepted = codecs != NULL;
+    if (!accepted) fm_log(FM_LOG_ERROR, "%s", error.message);
+    fm_codec_source_destroy(codecs);
+    return accepted;
+}
 
 static bool print_summary(const char *path, const fm_pipeline *pipeline) {
     fm_arena arena = {0};
@@ -21,7 +33,8 @@ static fm_exit check(const fm_arguments *arguments) {
     const char *path = fm_operand(arguments, 0);
     fm_pipeline *pipeline = fm_cli_load_pipeline(path, FM_USE_KAFKA_IF_NAMED | FM_USE_TESTS, arguments);
     if (!pipeline) return FM_EXIT_USAGE;
-    fm_exit status = print_summary(path, pipeline) ? FM_EXIT_DONE : FM_EXIT_FAILED;
+    fm_exit status = FM_EXIT_USAGE;
+    if (libraries_accept(pipeline)) status = print_summary(path, pipeline) ? FM_EXIT_DONE : FM_EXIT_FAILED;
     fm_pipeline_destroy(pipeline);
     return status;
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "core/config/keyword.h"
+#include "core/record/hash.h"
 #include "worker/cli/arguments.h"
 #include "worker/cli/usage.h"
 #include "worker/monitor/log.h"
@@ -90,8 +91,15 @@ static void hold_closed_streams(void) {
             abort();
 }
 
+static void seed_hashes(void) {
+    uint8_t secret[FM_HASH_SECRET_BYTES];
+    if (getentropy(secret, sizeof secret) != 0) abort();
+    fm_hash_set_secret(secret);
+}
+
 int main(int count, char **words) {
     hold_closed_streams();
+    seed_hashes();
     fm_buffer text = {0};
     if (count < 2) {
         fm_usage_overview(&text);

@@ -7,7 +7,7 @@
 #include "worker/file/writer.h"
 #include "worker/monitor/log.h"
 
-enum { INDENT = 2, FIRST_RECORD_LINES = 14, MOST_PATHS = 64, COMPARED_RECORDS = 100 };
+enum { INDENT = 2, FIRST_RECORD_LINES = 14, MOST_PATHS = 64, MOST_COMPARISONS = 2000 };
 
 typedef FM_VECTOR(const char *) text_list;
 
@@ -16,6 +16,7 @@ typedef struct {
     const char *name;
     const fm_value *latest; /* What it last passed on. Valid only while later stages work on it. */
     uint64_t records, letters, discards;
+    size_t comparisons; /* Records compared, and differences found. */
     text_list paths[FM_FIELDS_REORDERED + 1], reasons;
     fm_buffer record_lines, letter_lines;
 } section;
@@ -42,7 +43,8 @@ static void add_line(preview *view, fm_buffer *out, fm_str text) {
 
 static void note_changes(preview *view, section *stage, const fm_value *before, const fm_value *after) {
     fm_arena scratch = {0};
-    fm_differences changes = fm_differences_between(&scratch, before, after, SIZE_MAX);
+    fm_differences changes = fm_differences_between(&scratch, before, after);
+    stage->comparisons += 1 + changes.count;
     for (size_t i = 0; i < changes.count; i++)
         add_distinct(view, &stage->paths[changes.items[i].kind], changes.items[i].path);
     fm_arena_free(&scratch);
@@ -55,7 +57,7 @@ static void trace(void *context, size_t index, const fm_value *record) {
     from->latest = record;
     from->records++;
     /* A merge's result comes later, and from many records. */
-    if (index && view->pipeline->stages[index - 1].type->apply && from->records <= COMPARED_RECORDS)
+    if (index && view->pipeline->stages[index - 1].type->apply && from->comparisons < MOST_COMPARISONS)
         note_changes(view, from, from[-1].latest, record);
     if (from->records > (uint64_t)view->settings.count) return;
     if (view->settings.full || from->records == 1)

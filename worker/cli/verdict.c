@@ -57,7 +57,7 @@ static fm_value names_of(fm_arena *arena, const fm_value *map) {
 static void compare_values(verdict *report, const char *subject, const fm_value *expected,
                            const fm_value *got) {
     fm_arena *arena = report->arena;
-    fm_differences all = fm_differences_between(arena, expected, got, SIZE_MAX);
+    fm_differences all = fm_differences_between(arena, expected, got);
     for (const fm_difference *one = all.items; one && one < all.items + all.count; one++) {
         bool is_root = strcmp(one->path, "/") == 0;
         const char *place = is_root ? subject : fm_arena_printf(arena, "%s at %s", subject, one->path).data;
