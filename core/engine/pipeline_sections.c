@@ -1,4 +1,5 @@
 /* Defaults and rules that span several options, for every command. */
+#include "core/codec/avro/schema.h"
 #include "core/config/keyword.h"
 #include "core/engine/pipeline_parts.h"
 
@@ -86,9 +87,20 @@ static void check_listen(fm_loader *loader, fm_str listen, const fm_node *http) 
         fm_mistake(loader, fm_node_at(http, "listen"), "'listen' must be HOST:PORT, such as 0.0.0.0:9464");
 }
 
+static void check_schema(fm_loader *loader, const fm_file *file, const fm_node *section, const char *option) {
+    if (!file->path || !file->content.data) return;
+    fm_error error;
+    fm_avro_schema *schema = fm_avro_schema_compile(file->content, NULL, 0, &error);
+    if (!schema) fm_mistake(loader, fm_node_at(section, option), "%s is %s", file->path, error.message);
+    fm_avro_schema_destroy(schema);
+}
+
 void fm_pipeline_check_sections(fm_loader *loader, fm_pipeline *pipeline, const fm_node *root) {
     const fm_node *input = fm_node_get(root, "input"), *output = fm_node_get(root, "output");
     check_formats(loader, input, output);
+    check_schema(loader, &pipeline->input.schema, input, "schema");
+    check_schema(loader, &pipeline->input.reader_schema, input, "reader_schema");
+    check_schema(loader, &pipeline->output.schema, output, "schema");
     check_tombstones(loader, pipeline, input);
     check_delimiter(loader, &pipeline->output.csv.delimiter, fm_node_get(output, "csv"));
     check_registry(loader, &pipeline->schema_registry, fm_node_get(root, "schema_registry"));

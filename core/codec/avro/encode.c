@@ -156,37 +156,41 @@ static bool may_try_again(encoder *e) {
     return !e->over_limit;
 }
 
-static bool try_branch(encoder *e, const fm_type *type, size_t branch, fm_avro_mode mode,
-                       const fm_value *value) {
+static bool try_branch(encoder *e, const fm_type *type, size_t branch, const fm_value *value) {
     size_t start = e->out->length;
     fm_error *error = e->error;
     e->error = NULL;
     fm_avro_add_long(e->out, (int64_t)branch);
     bool fits = fm_is_container(value)
                     ? may_try_again(e) && write_other(e, type->branches[branch], value, NULL)
-                    : fm_avro_encode_scalar(type->branches[branch], mode, e->scratch, value, e->out);
+                    : fm_avro_encode_scalar(type->branches[branch], e->mode, e->scratch, value, e->out);
     if (!fits) e->out->length = start;
     e->error = error;
     return fits;
 }
 
-static bool is_namesake(const fm_type *branch, const fm_value *value) {
-    return value->type && value->type->base == branch->base &&
-           (!fm_avro_is_named(branch) || fm_str_equal(branch->name, value->type->name));
+/* The order in which a union's branches are tried. */
+typedef enum { OWN_TYPE, AS_IT_IS, CONVERTED, AS_A_COUNT } preference;
+
+static preference preference_for(const encoder *e, const fm_type *branch, const fm_value *value) {
+    if (value->type && value->type->base == branch->base && value->type->logical == branch->logical &&
+        (!fm_avro_is_named(branch) || fm_str_equal(branch->name, value->type->name)))
+        return OWN_TYPE;
+    if (e->mode == FM_AVRO_EXACT || fm_is_container(value)) return AS_IT_IS;
+    if (branch->logical)
+        return value->kind == FM_NUMBER && branch->base <= FM_TYPE_LONG ? AS_A_COUNT : CONVERTED;
+    return branch->base == FM_TYPE_LONG || branch->base == FM_TYPE_STRING ? AS_IT_IS : CONVERTED;
 }
 
 static bool write_union(encoder *e, const fm_type *type, const fm_value *value, const place *at) {
-    for (size_t i = 0; i < type->count; i++)
-        if (is_namesake(type->branches[i], value) && try_branch(e, type, i, e->mode, value)) return true;
-    for (size_t i = 0; i < type->count; i++)
-        if (!is_namesake(type->branches[i], value) && try_branch(e, type, i, FM_AVRO_EXACT, value))
-            return true;
+    for (preference rank = OWN_TYPE; rank <= AS_A_COUNT; rank++)
+        for (size_t i = 0; i < type->count; i++)
+            if (preference_for(e, type->branches[i], value) == rank && try_branch(e, type, i, value))
+                return true;
     /* Failing once more in the first likely branch gives a message with the whole path. */
     for (size_t i = 0; i < type->count && e->error && !e->over_limit && fm_is_container(value); i++)
         if (holds_kind(type->branches[i], value) && !write_other(e, type->branches[i], value, at))
             return false;
-    for (size_t i = 0; i < type->count && e->mode == FM_AVRO_CONVERT && !fm_is_container(value); i++)
-        if (try_branch(e, type, i, FM_AVRO_CONVERT, value)) return true;
     return refuse_value(e, type, value, at);
 }
 

@@ -1,0 +1,1 @@
+"""Avro in files, against fastavro. These tests need no broker."""
