@@ -61,7 +61,10 @@ def test_a_mistake_names_its_cause(cli, pipeline, message):
 
 
 def test_a_wrong_avro_schema_is_named(cli):
-    files = {"p.yaml": "stages: []\noutput: {format: avro, schema: row.avsc}", "row.avsc": '{"type": "rekord"}'}
+    files = {
+        "p.yaml": "stages: []\noutput: {format: avro, schema: row.avsc}",
+        "row.avsc": '{"type": "rekord"}',
+    }
     done = cli("check", "p.yaml", files=files)
     assert (done.returncode, done.stdout) == (2, "")
     assert "row.avsc" in done.stderr

@@ -25,6 +25,7 @@ const fm_flag *fm_command_flags(fm_arena *arena, const fm_command *command) {
         for (const fm_flag *flag = tables[i]; flag && flag->name; flag++)
             FM_ARENA_PUSH(arena, all, *flag);
     FM_ARENA_PUSH(arena, all, (fm_flag){0});
+    assert(all.items);
     return all.items;
 }
 
