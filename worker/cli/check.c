@@ -2,13 +2,14 @@
 #include "worker/cli/command.h"
 #include "worker/cli/display.h"
 #include "worker/codecs.h"
+#include "worker/kafka/client.h"
 #include "worker/monitor/log.h"
 
 /* What only a library can judge. */
 static bool libraries_accept(const fm_pipeline *pipeline) {
     fm_error error = {0};
     fm_codec_source *codecs = fm_codec_source_new(pipeline, &error);
-    bool accepted = codecs != NULL;
+    bool accepted = codecs && (!pipeline->for_kafka || fm_kafka_check_properties(pipeline, &error));
     if (!accepted) fm_log(FM_LOG_ERROR, "%s", error.message);
     fm_codec_source_destroy(codecs);
     return accepted;

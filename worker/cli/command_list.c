@@ -3,6 +3,7 @@
 /* In the order of the help. */
 // clang-format off
 #define COMMANDS(COMMAND) \
+    COMMAND(run) \
     COMMAND(apply) \
     COMMAND(check) \
     COMMAND(preview) \

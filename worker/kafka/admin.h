@@ -1,0 +1,24 @@
+/* Creates topics, reads their settings and trims them. */
+#pragma once
+
+#include "worker/kafka/cluster.h"
+
+typedef struct {
+    const char *name;
+    int32_t partitions;
+    int64_t max_bytes; /* Of a batch. */
+    bool compacts, deletes;
+    int64_t retention_ms, retention_bytes; /* Negative for no limit. */
+    /* How far a message's timestamp may lie before and after the broker's time. */
+    int64_t timestamp_before_ms, timestamp_after_ms;
+    bool is_described; /* Else the settings above are Kafka's defaults, as a guess. */
+} fm_topic;
+
+/* Fills in the settings of `topic->name`. Succeeds with a guess if this user may not read them. */
+bool fm_admin_describe(fm_cluster *cluster, fm_topic *topic, fm_error *error);
+/* `settings` ends with {0}. Both succeed if another worker was first. */
+bool fm_admin_create(fm_cluster *cluster, const char *topic, int32_t partitions, const fm_property *settings,
+                     fm_error *error);
+bool fm_admin_grow(fm_cluster *cluster, const char *topic, int32_t partitions, fm_error *error);
+/* Deletes what lies before each offset. */
+bool fm_admin_trim(fm_cluster *cluster, const rd_kafka_topic_partition_list_t *offsets, fm_error *error);

@@ -1,0 +1,161 @@
+#include "worker/kafka/client.h"
+
+#include "worker/kafka/trouble.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { ADMIN = 1, MEMBER = 2, FETCHER = 4, PRODUCER = 8, CONSUMERS = ADMIN | MEMBER | FETCHER, ALL = 15 };
+
+typedef struct {
+    unsigned roles;
+    const char *name, *value;
+} setting;
+
+/* docs/kafka.md gives the reasons. */
+static const setting defaults[] = {
+    {ALL, "client.id", "flatmill"},
+    {ALL, "socket.nagle.disable", "true"},
+    {ALL, "socket.keepalive.enable", "true"},
+    {ALL, "reconnect.backoff.max.ms", "2000"},
+    {ALL, "log.connection.close", "false"},
+    {MEMBER, "partition.assignment.strategy", "cooperative-sticky"},
+    {MEMBER, "session.timeout.ms", "10000"},
+    {MEMBER, "heartbeat.interval.ms", "1000"},
+    {MEMBER | FETCHER | PRODUCER, "topic.metadata.refresh.interval.ms", "10000"},
+    {FETCHER, "fetch.wait.max.ms", "100"},
+    {FETCHER, "fetch.error.backoff.ms", "100"},
+    {FETCHER, "queued.max.messages.kbytes", "16384"},
+    {FETCHER, "fetch.queue.backoff.ms", "10"},
+    {FETCHER, "check.crcs", "true"},
+    {PRODUCER, "linger.ms", "5"},
+    {PRODUCER, "retry.backoff.ms", "5"},
+    {PRODUCER, "partitioner", "murmur2_random"},
+};
+
+/* What the guarantees rest on. */
+static const setting fixed[] = {
+    {ALL, "allow.auto.create.topics", "false"},
+    {ADMIN, "isolation.level", "read_uncommitted"},
+    {MEMBER | FETCHER, "isolation.level", "read_committed"},
+    {CONSUMERS, "enable.auto.commit", "false"},
+    {CONSUMERS, "enable.auto.offset.store", "false"},
+    {FETCHER, "auto.commit.enable", "false"},
+    {FETCHER, "auto.offset.reset", "error"},
+    {FETCHER, "enable.partition.eof", "true"},
+    {PRODUCER, "enable.idempotence", "true"},
+    {PRODUCER, "delivery.report.only.error", "true"},
+};
+
+/* A user may set these only to `harmless`, which has no effect. */
+static const struct {
+    const char *name, *harmless, *advice;
+} reserved[] = {
+    {"group.id", NULL, "use input.group"},
+    {"group.instance.id", NULL, "use --instance-id"},
+    {"transactional.id", NULL, "use --instance-id to make it stable"},
+    {"auto.offset.reset", "earliest", "use input.start_from"},
+    {"allow.auto.create.topics", "false", "use create_topics"},
+    {"isolation.level", "read_committed", "it reads only what is committed"},
+    {"enable.auto.commit", "false", "it commits offsets with their results"},
+    {"enable.auto.offset.store", "false", "it commits offsets with their results"},
+    {"enable.idempotence", "true", "it keeps results in order"},
+};
+
+static bool is_allowed(fm_property property, fm_error *error) {
+    for (size_t i = 0; i < FM_COUNT(reserved); i++)
+        if (strcmp(property.name, reserved[i].name) == 0 &&
+            (!reserved[i].harmless || strcasecmp(property.value, reserved[i].harmless) != 0))
+            return fm_fail(error, FM_E_FATAL, "the Kafka property '%s' is set by flatmill: %s", property.name,
+                           reserved[i].advice);
+    return true;
+}
+
+static bool set_properties(rd_kafka_conf_t *conf, fm_properties properties, fm_error *error) {
+    char reason[512];
+    for (size_t i = 0; i < properties.count; i++) {
+        fm_property property = properties.items[i];
+        if (!is_allowed(property, error)) return false;
+        if (rd_kafka_conf_set(conf, property.name, property.value, reason, sizeof reason) != RD_KAFKA_CONF_OK)
+            return fm_fail(error, FM_E_FATAL, "librdkafka %s refuses the property '%s': %s",
+                           rd_kafka_version_str(), property.name, reason);
+    }
+    return true;
+}
+
+/* Those that an older librdkafka does not know have no effect there. */
+static void set_all(rd_kafka_conf_t *conf, fm_client_role role, const setting *settings, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (settings[i].roles & (1U << role))
+            rd_kafka_conf_set(conf, settings[i].name, settings[i].value, NULL, 0);
+}
+
+static void set_from_pipeline(rd_kafka_conf_t *conf, const fm_pipeline *pipeline, fm_client_role role) {
+    enum { PATIENCE_MS = 10000, LONGEST_TRANSACTION_MS = 900000, FETCH_SLACK_BYTES = 16 << 20 };
+    int64_t timeout_ms =
+        FM_MIN(FM_MAX(PATIENCE_MS, 3 * pipeline->commit_interval_ms), LONGEST_TRANSACTION_MS);
+    rd_kafka_conf_set(conf, "bootstrap.servers", pipeline->kafka.brokers.data, NULL, 0);
+    if (role == FM_CLIENT_MEMBER && pipeline->input.group.data)
+        rd_kafka_conf_set(conf, "group.id", pipeline->input.group.data, NULL, 0);
+    if (role == FM_CLIENT_FETCHER)
+        fm_client_set(conf, "receive.message.max.bytes", "%" PRId64,
+                      FM_MAX(pipeline->limits.message_size, 256 << 20) + FETCH_SLACK_BYTES);
+    if (role != FM_CLIENT_PRODUCER) return;
+    fm_client_set(conf, "transaction.timeout.ms", "%" PRId64, timeout_ms);
+    if (pipeline->delivery == FM_AT_LEAST_ONCE)
+        fm_client_set(conf, "message.timeout.ms", "%" PRId64, timeout_ms);
+}
+
+rd_kafka_conf_t *fm_client_configure(const fm_pipeline *pipeline, fm_client_role role, fm_error *error) {
+    const fm_kafka_settings *kafka = &pipeline->kafka;
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    set_all(conf, role, defaults, FM_COUNT(defaults));
+    set_from_pipeline(conf, pipeline, role);
+    if (!set_properties(conf, kafka->properties, error) ||
+        !set_properties(conf, role == FM_CLIENT_PRODUCER ? kafka->producer : kafka->consumer, error)) {
+        rd_kafka_conf_destroy(conf);
+        return NULL;
+    }
+    set_all(conf, role, fixed, FM_COUNT(fixed));
+    return conf;
+}
+
+bool fm_kafka_check_properties(const fm_pipeline *pipeline, fm_error *error) {
+    for (fm_client_role role = FM_CLIENT_FETCHER; role <= FM_CLIENT_PRODUCER; role++) {
+        rd_kafka_conf_t *conf = fm_client_configure(pipeline, role, error);
+        if (!conf) return false;
+        rd_kafka_conf_destroy(conf);
+    }
+    return true;
+}
+
+void fm_client_set(rd_kafka_conf_t *conf, const char *name, const char *format, ...) {
+    char *value = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    bool is_set = vasprintf(&value, format, arguments) >= 0 &&
+                  rd_kafka_conf_set(conf, name, value, NULL, 0) == RD_KAFKA_CONF_OK;
+    va_end(arguments);
+    assert(is_set);
+    free(value);
+}
+
+int64_t fm_client_number(const rd_kafka_conf_t *conf, const char *name) {
+    char text[32] = "";
+    rd_kafka_conf_get(conf, name, text, &(size_t){sizeof text});
+    return strtoll(text, NULL, 10);
+}
+
+rd_kafka_t *fm_client_open(fm_client_context *context, fm_client_role role, rd_kafka_conf_t *conf,
+                           fm_error *error) {
+    char reason[512];
+    rd_kafka_conf_set_opaque(conf, context);
+    fm_trouble_listen(conf);
+    rd_kafka_t *client = rd_kafka_new(role == FM_CLIENT_PRODUCER ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER,
+                                      conf, reason, sizeof reason);
+    if (client) return client;
+    rd_kafka_conf_destroy(conf);
+    fm_error_set(error, FM_E_FATAL, "cannot start a Kafka client: %s", reason);
+    return NULL;
+}

@@ -1,0 +1,188 @@
+/* The order matters. The committed offsets wait for the former owner's last transaction. Only then do the
+ * state topic's high watermarks cover all that it wrote, and only then may the partition be read. */
+#include "worker/clock.h"
+#include "worker/kafka/loop/loop.h"
+#include "worker/monitor/log.h"
+
+#include <inttypes.h>
+
+enum { RESTORE_ROUND_MS = 100, RESTORE_POLL_MS = 10, LATEST_PAUSE_MS = 50, MOST_DOUBTS = 2 };
+
+static int64_t choose_start(fm_partition *partition, int64_t first, int64_t end) {
+    int64_t committed = partition->committed;
+    bool is_past_end = committed > end && partition->fell_out_of_range;
+    partition->fell_out_of_range = false;
+    if (committed >= 0 && committed < first) {
+        fm_log(FM_LOG_WARNING,
+               "%s partition %d: offsets %" PRId64 " to %" PRId64 " were deleted before they were read",
+               partition->topic, partition->number, committed, first - 1);
+        fm_metric_add(FM_SERIES(OFFSETS_SKIPPED, NULL), (double)(first - committed));
+    }
+    if (!is_past_end) return FM_MAX(committed, first);
+    fm_log(FM_LOG_WARNING,
+           "%s partition %d ends at %" PRId64 ", before the committed offset %" PRId64
+           ": it was truncated or made anew, and is read from its start",
+           partition->topic, partition->number, end, committed);
+    return first;
+}
+
+static void activate(fm_loop *loop, fm_partition *partition) {
+    partition->cursor = fm_reader_open(loop->reader, partition->topic, partition->number, partition->start,
+                                       partition->stop_at, partition);
+    partition->state = FM_PARTITION_ACTIVE;
+    loop->committed_at_ms = fm_uptime_ms();
+    loop->survey_at_ms = loop->inputs_at_ms = 0;
+}
+
+static bool keeps_state(const fm_loop *loop, const fm_partition *partition) {
+    return loop->pipeline->stateful_merge && partition->is_input != fm_pipeline_hands_over(loop->pipeline);
+}
+
+/* Looks up the first offsets and the ends, and lets the fetcher learn of partitions that were added. */
+static bool measure(fm_loop *loop, const rd_kafka_topic_partition_list_t *partitions,
+                    rd_kafka_topic_partition_list_t **firsts, rd_kafka_topic_partition_list_t **ends) {
+    fm_cluster *cluster = loop->cluster;
+    *firsts = rd_kafka_topic_partition_list_copy(partitions);
+    *ends = rd_kafka_topic_partition_list_copy(partitions);
+    int32_t count;
+    for (int i = 0; i < partitions->cnt; i++) {
+        const char *topic = partitions->elems[i].topic;
+        if (i && strcmp(topic, partitions->elems[i - 1].topic) == 0) continue;
+        if (!fm_cluster_partitions(cluster, cluster->admin, topic, &count, &loop->error) ||
+            !fm_cluster_partitions(cluster, loop->fetcher->client, topic, &count, &loop->error))
+            return false;
+    }
+    return fm_cluster_watermarks(cluster, cluster->admin, *firsts, RD_KAFKA_OFFSET_BEGINNING, &loop->error) &&
+           fm_cluster_watermarks(cluster, cluster->admin, *ends, RD_KAFKA_OFFSET_END, &loop->error);
+}
+
+static bool begin_restore(fm_loop *loop, const rd_kafka_topic_partition_list_t *assigned) {
+    const char *topic = loop->cluster->state_topic;
+    rd_kafka_topic_partition_list_t *needed = rd_kafka_topic_partition_list_new(0), *firsts, *ends;
+    for (int i = 0; i < assigned->cnt; i++) {
+        int32_t number = assigned->elems[i].partition;
+        if (keeps_state(loop, fm_assignment_find(loop, &assigned->elems[i])) &&
+            !rd_kafka_topic_partition_list_find(needed, topic, number))
+            rd_kafka_topic_partition_list_add(needed, topic, number);
+    }
+    bool is_measured = measure(loop, needed, &firsts, &ends);
+    if (is_measured && needed->cnt) {
+        loop->state_reader = fm_reader_new(loop->fetcher);
+        loop->restore_began_ms = fm_uptime_ms();
+        fm_reader_open_all(loop->state_reader, firsts, ends);
+    }
+    fm_partition_list_destroy(needed);
+    fm_partition_list_destroy(firsts);
+    fm_partition_list_destroy(ends);
+    return is_measured;
+}
+
+static void place(fm_loop *loop, const rd_kafka_topic_partition_t *committed, int64_t first, int64_t end) {
+    fm_partition *partition = fm_assignment_find(loop, committed);
+    partition->committed = committed->offset;
+    partition->note = fm_offset_note_read(committed);
+    partition->start = choose_start(partition, first, end);
+    partition->end_as_of_ms = FM_NO_TIME;
+    partition->state = FM_PARTITION_RESTORING;
+    if (loop->pipeline->stateful_merge)
+        partition->lane = fm_stream_open_lane(loop->engine, fm_str_of(partition->topic), partition->number,
+                                              partition->note.clock_ms);
+}
+
+static bool outgrows_state_topic(const fm_loop *loop) {
+    for (size_t i = 0; i < loop->partitions.count; i++)
+        if (keeps_state(loop, loop->partitions.items[i]) &&
+            loop->partitions.items[i]->number >= loop->outbox->topics.items[FM_TOPIC_STATE].partitions)
+            return true;
+    return false;
+}
+
+static bool locate(fm_loop *loop) {
+    if (outgrows_state_topic(loop)) {
+        fm_assignment_rewind(loop); /* Connecting again adds the partitions. */
+        return true;
+    }
+    rd_kafka_topic_partition_list_t *assigned = fm_assignment_list(loop, FM_PARTITION_ASSIGNED),
+                                    *firsts = NULL, *ends = NULL;
+    bool is_settled = true;
+    bool is_sound =
+        fm_cluster_committed(loop->cluster, loop->membership->client, assigned, &loop->error) &&
+        fm_latest_settle(loop, assigned, &is_settled) &&
+        (!is_settled || (measure(loop, assigned, &firsts, &ends) && begin_restore(loop, assigned)));
+    for (int i = 0; is_sound && is_settled && i < assigned->cnt; i++)
+        place(loop, &assigned->elems[i], firsts->elems[i].offset, ends->elems[i].offset);
+    if (!is_settled) loop->pause_until_ms = fm_uptime_ms() + LATEST_PAUSE_MS;
+    fm_partition_list_destroy(assigned);
+    fm_partition_list_destroy(firsts);
+    fm_partition_list_destroy(ends);
+    return is_sound;
+}
+
+static bool is_restoring(const fm_loop *loop, const fm_partition *partition) {
+    return partition->state == FM_PARTITION_RESTORING && keeps_state(loop, partition);
+}
+
+static bool read_state(fm_loop *loop) {
+    FM_VECTOR(fm_partition *) restoring = {0};
+    for (size_t i = 0; i < loop->partitions.count; i++)
+        if (is_restoring(loop, loop->partitions.items[i])) FM_PUSH(restoring, loop->partitions.items[i]);
+    fm_read read = FM_READ_NOTHING;
+    int64_t records = 0, until_ms = fm_uptime_ms() + RESTORE_ROUND_MS;
+    while (restoring.count && read != FM_READ_FAILED && !fm_reader_has_ended(loop->state_reader) &&
+           fm_uptime_ms() < until_ms) {
+        const fm_message *message;
+        fm_cursor *cursor;
+        if ((read = fm_reader_peek(loop->state_reader, RESTORE_POLL_MS, &message, &cursor, &loop->error)) !=
+            FM_READ_MESSAGE)
+            continue;
+        for (size_t i = 0; i < restoring.count; i++)
+            if (restoring.items[i]->number == cursor->partition)
+                fm_stream_restore(loop->engine, restoring.items[i]->lane, message->key, message->value);
+        fm_reader_take(loop->state_reader);
+        records++;
+    }
+    if (!restoring.count || fm_reader_has_ended(loop->state_reader)) {
+        fm_reader_destroy(loop->state_reader);
+        loop->state_reader = NULL;
+    }
+    free(restoring.items);
+    fm_metric_add(FM_SERIES(RESTORED_RECORDS, NULL), (double)records);
+    return read != FM_READ_FAILED;
+}
+
+/* A former leader can give a stale end, so a count that differs is read again before it is believed. */
+static bool end_restore(fm_loop *loop, const fm_partition *partition) {
+    if (!fm_stream_restored(loop->engine, partition->lane, &loop->error)) return false;
+    int64_t groups = (int64_t)fm_lane_open_groups(partition->lane), expected = partition->note.open_groups;
+    if (expected != FM_GROUPS_UNKNOWN && groups != expected) {
+        fm_error_set(&loop->error, FM_E_UNAVAILABLE,
+                     "%s holds %" PRId64
+                     " open groups of %s partition %d, and the last commit counted %" PRId64,
+                     loop->cluster->state_topic, groups, partition->topic, partition->number, expected);
+        if (loop->restore_doubts++ < MOST_DOUBTS) return false;
+        fm_log(FM_LOG_WARNING, "%s: the topic was deleted or changed", loop->error.message);
+    }
+    fm_log(FM_LOG_INFO, "restored %s partition %d in %" PRId64 " ms (open groups: %" PRId64 ")",
+           partition->topic, partition->number, fm_uptime_ms() - loop->restore_began_ms, groups);
+    return true;
+}
+
+static bool restore(fm_loop *loop) {
+    if (loop->state_reader && !read_state(loop)) return false;
+    fm_assignment_publish(loop);
+    if (loop->state_reader) return true;
+    for (size_t i = 0; i < loop->partitions.count; i++) {
+        fm_partition *partition = loop->partitions.items[i];
+        if (is_restoring(loop, partition) && !end_restore(loop, partition)) return false;
+        if (partition->state == FM_PARTITION_RESTORING) activate(loop, partition);
+    }
+    loop->restore_doubts = 0;
+    return true;
+}
+
+bool fm_activation_step(fm_loop *loop) {
+    if (!loop->state_reader && !locate(loop)) return false;
+    if (!loop->engine || restore(loop)) return true;
+    fm_assignment_rewind(loop);
+    return false;
+}

@@ -1,0 +1,135 @@
+/* One thread's loop: a member of the group, a reader, an engine and an outbox. Its parts share this state.
+ * A part that fails leaves the cause in `error` and returns false to the top, where it is waited out or ends
+ * the loop. */
+#pragma once
+
+#include "worker/codecs.h"
+#include "worker/kafka/membership.h"
+#include "worker/kafka/offset_note.h"
+#include "worker/kafka/outbox.h"
+#include "worker/kafka/reader.h"
+#include "worker/kafka/service.h"
+#include "worker/monitor/outage.h"
+
+/* What the loops share. */
+typedef struct {
+    fm_service_settings settings;
+    fm_cluster *cluster;
+    fm_codec_source *codecs;
+    rd_kafka_topic_partition_list_t *input_ends; /* At the start, with --until-end. */
+} fm_service;
+
+typedef enum { FM_PARTITION_ASSIGNED, FM_PARTITION_RESTORING, FM_PARTITION_ACTIVE } fm_partition_state;
+
+typedef struct {
+    const char *topic;
+    int32_t number;
+    char number_text[12];
+    bool is_input; /* Or of the repartition topic. */
+    int64_t stop_at;
+    bool fell_out_of_range;
+    /* A message that has outlasted transactions. */
+    int64_t heavy_offset;
+    int heavy_strikes;
+
+    /* A recovery starts these anew. */
+    fm_partition_state state;
+    fm_lane *lane; /* Only with a merge across messages. */
+    fm_cursor *cursor;
+    int64_t start, committed; /* The second is negative if the group has none. */
+    fm_offset_note note;      /* As committed. */
+    /* It ended at `end` at `end_as_of_ms`, which is FM_NO_TIME once its clock has been told. */
+    int64_t end, end_as_of_ms;
+    bool needs_tick;
+} fm_partition;
+
+typedef struct {
+    int64_t commit_at_ms; /* 0 while there is nothing to commit. */
+    int64_t messages;
+    int64_t slowest_ms, slowest_offset;
+    fm_partition *slowest_partition;
+} fm_transaction;
+
+typedef enum { FM_AWAIT_INPUT, FM_AWAIT_HAND_OVERS, FM_AWAIT_CLOSING } fm_ending_phase;
+
+typedef struct {
+    fm_ending_phase phase;
+    bool has_told_clocks;
+    int64_t waiting_since_ms, ask_at_ms;
+    rd_kafka_topic_partition_list_t *hand_over_ends;
+} fm_ending;
+
+typedef struct {
+    fm_service *service;
+    fm_cluster *cluster;
+    const fm_pipeline *pipeline;
+    size_t index;
+    fm_buffer id;
+
+    fm_membership *membership;
+    fm_fetcher *fetcher;
+    fm_reader *reader, *state_reader;
+    fm_codecs *codecs;
+    fm_outbox *outbox;
+    fm_engine *engine; /* NULL until the outbox is connected. */
+
+    FM_VECTOR(fm_partition *) partitions;
+    bool has_assignment;
+    int64_t restore_began_ms;
+    int restore_doubts;
+    double published_groups, published_remaining;
+
+    fm_transaction transaction;
+    int64_t committed_at_ms, most_messages;
+    int64_t survey_at_ms, inputs_at_ms, mark_at_ms, trim_at_ms;
+    fm_ending ending;
+
+    fm_error error;
+    fm_outage outage, survey_outage;
+    int64_t pause_until_ms;
+    fm_error verdict; /* Why it fails, once it does. */
+    bool is_redoing;  /* It has its verdict, and is doing again what came before it. */
+    bool is_finished;
+} fm_loop;
+
+/* loop.c. False after it has logged why it failed. */
+bool fm_loop_run(fm_service *service, size_t index);
+/* Acts on `error`. */
+void fm_loop_set_back(fm_loop *loop);
+
+/* assignment.c */
+fm_membership_listener fm_assignment_listener(fm_loop *loop);
+bool fm_assignment_is_active(const fm_loop *loop);
+/* The partitions in that state, in order. */
+rd_kafka_topic_partition_list_t *fm_assignment_list(const fm_loop *loop, fm_partition_state state);
+fm_partition *fm_assignment_find(const fm_loop *loop, const rd_kafka_topic_partition_t *name);
+/* The one way back: forgets all since the last commit, the engine and the producer too. */
+void fm_assignment_rewind(fm_loop *loop);
+void fm_assignment_drop(fm_loop *loop);
+void fm_assignment_publish(fm_loop *loop);
+
+/* activation.c: finds where assigned partitions start and restores their groups. Call until all are active.
+ */
+bool fm_activation_step(fm_loop *loop);
+/* latest.c: for start_from: latest. Gives offsets to topics that have none; false if one is still without. */
+bool fm_latest_settle(fm_loop *loop, rd_kafka_topic_partition_list_t *committed, bool *is_settled);
+
+/* transaction.c */
+/* Call after anything that may need a commit. */
+void fm_transaction_touch(fm_loop *loop, int64_t now_ms);
+bool fm_transaction_has_work(const fm_loop *loop);
+/* Does nothing without work. Rewinds if it fails. */
+bool fm_transaction_commit(fm_loop *loop);
+/* Acts on what the engine returned. After FM_AGAIN it commits if that is due. */
+bool fm_transaction_follow(fm_loop *loop, fm_outcome outcome);
+
+/* feeding.c: gives the engine messages for a short while. */
+bool fm_feeding_round(fm_loop *loop);
+
+/* clocks.c: what goes by time. The first asks the brokers, so call it outside a transaction. */
+bool fm_clocks_survey(fm_loop *loop);
+bool fm_clocks_tick(fm_loop *loop);
+
+/* ending.c: for --until-end. */
+int64_t fm_ending_of(const fm_loop *loop, const fm_partition *partition);
+bool fm_ending_step(fm_loop *loop);

@@ -1,0 +1,143 @@
+/* Commits, and what becomes of the work since the last one when something fails. */
+#include "worker/clock.h"
+#include "worker/kafka/loop/loop.h"
+#include "worker/kafka/trouble.h"
+
+/* After a quiet spell a commit waits only for what arrived together. */
+enum { GATHER_MS = 5 };
+
+void fm_transaction_touch(fm_loop *loop, int64_t now_ms) {
+    if (loop->transaction.commit_at_ms) return;
+    int64_t interval_ms =
+        FM_MIN(loop->pipeline->commit_interval_ms, fm_producer_timeout_ms(loop->outbox->producer) / 2);
+    loop->transaction.commit_at_ms =
+        FM_MAX(loop->committed_at_ms + interval_ms, now_ms + FM_MIN(interval_ms, GATHER_MS));
+}
+
+static fm_offset_note note_of(const fm_partition *partition) {
+    return (fm_offset_note){fm_lane_clock(partition->lane), (int64_t)fm_lane_open_groups(partition->lane)};
+}
+
+static bool has_moved(const fm_partition *partition) {
+    return partition->state == FM_PARTITION_ACTIVE &&
+           (partition->cursor->position != partition->committed ||
+            (partition->lane && note_of(partition).open_groups != partition->note.open_groups));
+}
+
+bool fm_transaction_has_work(const fm_loop *loop) {
+    for (size_t i = 0; i < loop->partitions.count; i++)
+        if (has_moved(loop->partitions.items[i])) return true;
+    return loop->outbox->sent ||
+           (loop->pipeline->stateful_merge && !loop->state_reader && fm_stream_has_changes(loop->engine));
+}
+
+/* Of every active partition, moved or not: only offsets let the broker refuse a former member. */
+static rd_kafka_topic_partition_list_t *offsets_of(const fm_loop *loop) {
+    rd_kafka_topic_partition_list_t *offsets = rd_kafka_topic_partition_list_new((int)loop->partitions.count);
+    for (size_t i = 0; i < loop->partitions.count; i++) {
+        const fm_partition *partition = loop->partitions.items[i];
+        if (partition->state != FM_PARTITION_ACTIVE) continue;
+        rd_kafka_topic_partition_t *offset =
+            rd_kafka_topic_partition_list_add(offsets, partition->topic, partition->number);
+        offset->offset = partition->cursor->position;
+        if (partition->lane) fm_offset_note_write(offset, note_of(partition));
+    }
+    assert(offsets->cnt);
+    return offsets;
+}
+
+static bool commit_exactly_once(fm_loop *loop, const rd_kafka_topic_partition_list_t *offsets) {
+    rd_kafka_consumer_group_metadata_t *proof = fm_membership_proof(loop->membership);
+    if (!proof)
+        return fm_fail(&loop->error, FM_E_UNAVAILABLE,
+                       "cannot commit: the group has gone on without this worker");
+    bool is_committed = fm_outbox_commit(loop->outbox, offsets, proof, &loop->error);
+    rd_kafka_consumer_group_metadata_destroy(proof);
+    return is_committed;
+}
+
+static bool commit_at_least_once(fm_loop *loop, const rd_kafka_topic_partition_list_t *offsets) {
+    if (!fm_outbox_commit(loop->outbox, NULL, NULL, &loop->error)) return false;
+    rd_kafka_resp_err_t code = rd_kafka_commit(loop->membership->client, offsets, 0);
+    return !code || fm_trouble_fail(loop->cluster, &loop->error, code, "commit offsets");
+}
+
+/* So that work which cannot fit one transaction is not tried the same way for ever. */
+static void learn_from_failure(fm_loop *loop, int64_t commit_ms) {
+    const fm_transaction *failed = &loop->transaction;
+    int64_t long_ms = fm_producer_timeout_ms(loop->outbox->producer) / 4;
+    fm_partition *partition = failed->slowest_partition;
+    if (failed->slowest_ms > long_ms) {
+        partition->heavy_strikes =
+            partition->heavy_offset == failed->slowest_offset ? partition->heavy_strikes + 1 : 1;
+        partition->heavy_offset = failed->slowest_offset;
+    } else if (commit_ms > long_ms && failed->messages) {
+        loop->most_messages = failed->messages / 4 + 1;
+    }
+}
+
+static bool follow_halt(fm_loop *loop, fm_outcome outcome) {
+    loop->error = *fm_engine_error(loop->engine);
+    if (outcome == FM_WAIT) loop->error.code = FM_E_UNAVAILABLE;
+    if (!fm_engine_is_spoiled(loop->engine)) return false;
+    /* What came before the message is to be committed, and cannot be parted from what it did to the groups.
+     */
+    if (outcome == FM_STOPPED && !loop->is_redoing) {
+        for (size_t i = 0; i < loop->partitions.count; i++) {
+            fm_partition *partition = loop->partitions.items[i];
+            partition->stop_at = partition->cursor ? partition->cursor->position : 0;
+        }
+        loop->is_redoing = true;
+        loop->verdict = loop->error;
+        loop->error.code = FM_OK;
+    }
+    fm_assignment_rewind(loop);
+    return false;
+}
+
+static void note_commit(fm_loop *loop) {
+    for (size_t i = 0; i < loop->partitions.count; i++) {
+        fm_partition *partition = loop->partitions.items[i];
+        if (partition->state != FM_PARTITION_ACTIVE) continue;
+        partition->committed = partition->cursor->position;
+        if (partition->lane) partition->note = note_of(partition);
+    }
+    loop->committed_at_ms = fm_uptime_ms();
+    loop->most_messages = loop->most_messages > INT32_MAX ? INT64_MAX : 2 * loop->most_messages;
+    fm_assignment_publish(loop);
+}
+
+bool fm_transaction_commit(fm_loop *loop) {
+    if (fm_transaction_has_work(loop)) {
+        int64_t began_us = fm_uptime_us();
+        fm_outcome outcome = loop->pipeline->stateful_merge ? fm_stream_checkpoint(loop->engine) : FM_DONE;
+        if (outcome != FM_DONE) return follow_halt(loop, outcome);
+        rd_kafka_topic_partition_list_t *offsets = offsets_of(loop);
+        bool is_committed = loop->pipeline->delivery == FM_EXACTLY_ONCE ? commit_exactly_once(loop, offsets)
+                                                                        : commit_at_least_once(loop, offsets);
+        rd_kafka_topic_partition_list_destroy(offsets);
+        int64_t took_us = fm_uptime_us() - began_us;
+        if (!is_committed) {
+            learn_from_failure(loop, took_us / 1000);
+            fm_assignment_rewind(loop);
+            return false;
+        }
+        fm_metric_add(FM_SERIES(COMMIT_DURATION, NULL), (double)took_us / 1e6);
+        note_commit(loop);
+    }
+    loop->transaction = (fm_transaction){0};
+    return true;
+}
+
+bool fm_transaction_follow(fm_loop *loop, fm_outcome outcome) {
+    if (outcome == FM_DONE) return true;
+    if (outcome == FM_AGAIN) {
+        int64_t now_ms = fm_uptime_ms();
+        fm_transaction_touch(loop, now_ms);
+        return now_ms < loop->transaction.commit_at_ms || fm_transaction_commit(loop);
+    }
+    /* Nothing waits inside an open transaction. */
+    if (outcome == FM_WAIT && !fm_engine_is_spoiled(loop->engine) && !fm_transaction_commit(loop))
+        return false;
+    return follow_halt(loop, outcome);
+}

@@ -1,0 +1,16 @@
+/* What a merge across messages stores beside each committed offset. */
+#pragma once
+
+#include "core/record/message.h"
+
+#include <librdkafka/rdkafka.h>
+
+enum { FM_GROUPS_UNKNOWN = -1 };
+
+typedef struct {
+    int64_t clock_ms;    /* Or FM_NO_TIME. */
+    int64_t open_groups; /* Or FM_GROUPS_UNKNOWN, as after a reset of the offsets. */
+} fm_offset_note;
+
+void fm_offset_note_write(rd_kafka_topic_partition_t *offset, fm_offset_note note);
+fm_offset_note fm_offset_note_read(const rd_kafka_topic_partition_t *offset);

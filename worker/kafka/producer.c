@@ -1,0 +1,228 @@
+#include "worker/kafka/producer.h"
+
+#include "worker/clock.h"
+#include "worker/kafka/trouble.h"
+
+#include <inttypes.h>
+
+enum { QUEUE_BYTES = 16 << 20, SLACK_BYTES = 1024, LARGEST_REQUEST = 1000000000, ADVISE_AFTER_MS = 8000 };
+
+struct fm_producer {
+    fm_client_context context;
+    const fm_topics *topics;
+    rd_kafka_t *client;
+    rd_kafka_topic_t **handles;
+    bool is_transactional, is_in_transaction, knows_partitions;
+    int64_t timeout_ms, asking_since_ms;
+    fm_error failure;
+};
+
+static fm_code code_of(rd_kafka_resp_err_t code) {
+    switch (code) {
+    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE: return FM_E_TOO_LARGE;
+    case RD_KAFKA_RESP_ERR_INVALID_RECORD:
+    case RD_KAFKA_RESP_ERR_INVALID_MSG:
+    case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP:
+    case RD_KAFKA_RESP_ERR_POLICY_VIOLATION: return FM_E_REJECTED;
+    default: return fm_trouble_is_refusal(code) ? FM_E_FATAL : FM_E_UNAVAILABLE;
+    }
+}
+
+/* A cause replaces the vaguer failures that it drags along. */
+static void note_failure(fm_producer *producer, fm_code code, const char *action, const char *object,
+                         const char *reason) {
+    if (!producer->failure.code || (producer->failure.code == FM_E_UNAVAILABLE && code != FM_E_UNAVAILABLE))
+        fm_error_set(&producer->failure, code, "cannot %s %s: %s", action, object, reason);
+}
+
+static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, void *opaque) {
+    (void)client;
+    if (message->err)
+        note_failure(((fm_client_context *)opaque)->owner, code_of(message->err), "write to",
+                     rd_kafka_topic_name(message->rkt), rd_kafka_err2str(message->err));
+}
+
+static bool succeeds(fm_producer *producer, const char *action, rd_kafka_error_t *error) {
+    if (!error) return true;
+    rd_kafka_poll(producer->client, 0);
+    rd_kafka_resp_err_t code = rd_kafka_error_code(error);
+    /* An instance id is fenced by a restart too, and then the member says so. */
+    bool is_final = fm_trouble_is_refusal(code) && code != RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID;
+    note_failure(producer,
+                 is_final                      ? FM_E_FATAL
+                 : code_of(code) == FM_E_FATAL ? FM_E_UNAVAILABLE
+                                               : code_of(code),
+                 action, "a transaction", rd_kafka_error_string(error));
+    rd_kafka_error_destroy(error);
+    return false;
+}
+
+/* No batch may be too large for any topic, so that a large message fails alone. */
+static void fit_topics(rd_kafka_conf_t *conf, const fm_topics *topics) {
+    int64_t batch_bytes = fm_client_number(conf, "batch.size"), message_bytes = 0;
+    for (size_t i = 0; i < topics->count; i++) {
+        if (!topics->items[i].name) continue;
+        batch_bytes = FM_MIN(batch_bytes, topics->items[i].max_bytes);
+        message_bytes = FM_MAX(message_bytes, topics->items[i].max_bytes);
+    }
+    message_bytes = FM_MIN(message_bytes + SLACK_BYTES, LARGEST_REQUEST);
+    fm_client_set(conf, "batch.size", "%" PRId64, FM_MAX(batch_bytes, 1));
+    fm_client_set(conf, "message.max.bytes", "%" PRId64, message_bytes);
+    fm_client_set(conf, "queue.buffering.max.kbytes", "%" PRId64,
+                  FM_MAX(QUEUE_BYTES, 2 * message_bytes) / 1024);
+}
+
+fm_producer *fm_producer_new(fm_cluster *cluster, const fm_topics *topics, const char *transactional_id,
+                             fm_error *error) {
+    rd_kafka_conf_t *conf = fm_client_configure(cluster->pipeline, FM_CLIENT_PRODUCER, error);
+    if (!conf) return NULL;
+    fm_producer *producer = FM_NEW(fm_producer);
+    *producer = (fm_producer){.context = {cluster, producer},
+                              .topics = topics,
+                              .handles = fm_alloc_zeroed(topics->count, sizeof(rd_kafka_topic_t *)),
+                              .is_transactional = transactional_id,
+                              .timeout_ms = fm_client_number(conf, "transaction.timeout.ms")};
+    if (transactional_id) fm_client_set(conf, "transactional.id", "%s", transactional_id);
+    fit_topics(conf, topics);
+    rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
+    if (!(producer->client = fm_client_open(&producer->context, FM_CLIENT_PRODUCER, conf, error))) {
+        fm_producer_destroy(producer);
+        return NULL;
+    }
+    for (size_t i = 0; i < topics->count; i++)
+        if (topics->items[i].name)
+            producer->handles[i] = rd_kafka_topic_new(producer->client, topics->items[i].name, NULL);
+    return producer;
+}
+
+void fm_producer_destroy(fm_producer *producer) {
+    if (!producer) return;
+    for (size_t i = 0; i < producer->topics->count; i++)
+        if (producer->handles[i]) rd_kafka_topic_destroy(producer->handles[i]);
+    if (producer->client) {
+        rd_kafka_purge(producer->client,
+                       RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT | RD_KAFKA_PURGE_F_NON_BLOCKING);
+        rd_kafka_destroy(producer->client);
+    }
+    free(producer->handles);
+    free(producer);
+}
+
+static bool learn_partitions(fm_producer *producer, fm_error *error) {
+    for (size_t i = 0; i < producer->topics->count; i++) {
+        const fm_topic *topic = &producer->topics->items[i];
+        int32_t count;
+        if (!topic->name) continue;
+        if (!fm_cluster_partitions(producer->context.cluster, producer->client, topic->name, &count, error))
+            return false;
+        if (count < topic->partitions) {
+            note_failure(producer, FM_E_UNAVAILABLE, "write to", topic->name,
+                         "a broker does not know it yet");
+            return false;
+        }
+    }
+    producer->asking_since_ms = fm_uptime_ms();
+    return producer->knows_partitions = true;
+}
+
+static bool start_transactions(fm_producer *producer, fm_error *error) {
+    rd_kafka_error_t *refusal = rd_kafka_init_transactions(producer->client, FM_REQUEST_TIMEOUT_MS);
+    if (!refusal || !rd_kafka_error_is_retriable(refusal)) return succeeds(producer, "start", refusal);
+    fm_trouble_fail(producer->context.cluster, error, rd_kafka_error_code(refusal), "start a transaction");
+    rd_kafka_error_destroy(refusal);
+    if (fm_uptime_ms() - producer->asking_since_ms >= ADVISE_AFTER_MS && learn_partitions(producer, error)) {
+        producer->asking_since_ms -= ADVISE_AFTER_MS;
+        fm_error_set(error, FM_E_UNAVAILABLE,
+                     "Kafka answers, but starts no transactions. With fewer than three brokers, lower their "
+                     "transaction.state.log.replication.factor and transaction.state.log.min.isr; or set "
+                     "delivery: at_least_once");
+    }
+    return false;
+}
+
+bool fm_producer_start(fm_producer *producer, fm_error *error) {
+    bool is_started = (producer->knows_partitions || learn_partitions(producer, error)) &&
+                      (!producer->is_transactional || start_transactions(producer, error));
+    rd_kafka_poll(producer->client, 0);
+    if (!is_started && producer->failure.code) *error = producer->failure;
+    return is_started;
+}
+
+int64_t fm_producer_timeout_ms(const fm_producer *producer) {
+    return producer->timeout_ms;
+}
+
+static bool begin(fm_producer *producer) {
+    if (producer->failure.code) return false;
+    if (producer->is_in_transaction || !producer->is_transactional) return true;
+    return producer->is_in_transaction =
+               succeeds(producer, "begin", rd_kafka_begin_transaction(producer->client));
+}
+
+static rd_kafka_headers_t *headers_of(const fm_message *message) {
+    if (!message->header_count) return NULL;
+    rd_kafka_headers_t *headers = rd_kafka_headers_new(message->header_count);
+    for (size_t i = 0; i < message->header_count; i++) {
+        const fm_header *header = &message->headers[i];
+        rd_kafka_header_add(headers, header->name.data, (ssize_t)header->name.length, header->value.data,
+                            (ssize_t)header->value.length);
+    }
+    return headers;
+}
+
+void fm_producer_send(fm_producer *producer, size_t place, int32_t partition, const fm_message *message) {
+    if (!begin(producer)) return;
+    rd_kafka_headers_t *headers = headers_of(message);
+    rd_kafka_resp_err_t code;
+    /* A full queue drains, or its messages time out. */
+    while (
+        (code = rd_kafka_producev(producer->client, RD_KAFKA_V_RKT(producer->handles[place]),
+                                  RD_KAFKA_V_PARTITION(partition), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+                                  RD_KAFKA_V_KEY(message->key.data, message->key.length),
+                                  RD_KAFKA_V_VALUE((void *)message->value.data, message->value.length),
+                                  RD_KAFKA_V_TIMESTAMP(message->timestamp_ms), RD_KAFKA_V_HEADERS(headers),
+                                  RD_KAFKA_V_END)) == RD_KAFKA_RESP_ERR__QUEUE_FULL &&
+        !producer->failure.code)
+        rd_kafka_poll(producer->client, 1);
+    if (!code) return;
+    if (headers) rd_kafka_headers_destroy(headers);
+    rd_kafka_poll(producer->client, 0);
+    note_failure(producer, code_of(code), "write to", producer->topics->items[place].name,
+                 rd_kafka_err2str(code));
+}
+
+bool fm_producer_flush(fm_producer *producer) {
+    if (producer->failure.code) return false;
+    rd_kafka_resp_err_t code = rd_kafka_flush(producer->client, (int)producer->timeout_ms);
+    if (code) note_failure(producer, FM_E_UNAVAILABLE, "write to", "Kafka", rd_kafka_err2str(code));
+    return !producer->failure.code;
+}
+
+bool fm_producer_commit(fm_producer *producer, const rd_kafka_topic_partition_list_t *offsets,
+                        const rd_kafka_consumer_group_metadata_t *group) {
+    rd_kafka_t *client = producer->client;
+    int timeout_ms = (int)producer->timeout_ms;
+    if (!producer->is_transactional) return fm_producer_flush(producer);
+    if (!begin(producer) ||
+        (offsets && !succeeds(producer, "add offsets to",
+                              rd_kafka_send_offsets_to_transaction(client, offsets, group, timeout_ms))) ||
+        !fm_producer_flush(producer))
+        return false;
+    producer->is_in_transaction = false;
+    return succeeds(producer, "commit", rd_kafka_commit_transaction(client, timeout_ms));
+}
+
+void fm_producer_abandon(fm_producer *producer) {
+    if (producer->is_in_transaction)
+        succeeds(producer, "abort", rd_kafka_abort_transaction(producer->client, FM_REQUEST_TIMEOUT_MS));
+    producer->is_in_transaction = false;
+}
+
+const fm_error *fm_producer_failure(const fm_producer *producer) {
+    return &producer->failure;
+}
+
+void fm_producer_poll(fm_producer *producer) {
+    rd_kafka_poll(producer->client, 0);
+}

@@ -1,0 +1,18 @@
+/* The worker: checks the cluster, then runs its loops until they are told to stop, finish or fail. */
+#pragma once
+
+#include "core/engine/pipeline.h"
+
+#include <stdatomic.h>
+
+typedef struct {
+    const fm_pipeline *pipeline;
+    size_t threads;
+    const char *instance_id; /* Or NULL. */
+    bool until_end, close_groups;
+    bool is_embedded;  /* On librdkafka's mock cluster, with its topics in place. */
+    atomic_bool *stop; /* A signal handler may set it. A loop that fails does. */
+} fm_service_settings;
+
+/* False after it has logged why it failed. */
+bool fm_service_run(const fm_service_settings *settings);

@@ -1,0 +1,165 @@
+#include "worker/kafka/topics.h"
+
+#include "worker/clock.h"
+#include "worker/monitor/flood.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { APPEAR_TRIES = 40, APPEAR_PAUSE_MS = 50, SEGMENT_BYTES = 64 << 20 };
+
+bool fm_pipeline_hands_over(const fm_pipeline *pipeline) {
+    return pipeline->stateful_merge &&
+           ((const fm_merge *)pipeline->stateful_merge->config)->scope == FM_SCOPE_ALL;
+}
+
+static bool count_partitions(fm_cluster *cluster, fm_topic *topic, fm_error *error) {
+    return fm_cluster_partitions(cluster, cluster->admin, topic->name, &topic->partitions, error) &&
+           (topic->partitions >= 0 ||
+            fm_fail(error, FM_E_FATAL,
+                    "this user is not authorized to describe the topic '%s'; grant the ACL", topic->name));
+}
+
+/* Brokers learn of a new topic or partition one after another. */
+static bool await_partitions(fm_cluster *cluster, fm_topic *topic, int32_t least, fm_error *error) {
+    for (int tries = 0; count_partitions(cluster, topic, error); tries++) {
+        if (topic->partitions >= least || tries == APPEAR_TRIES) return true;
+        fm_sleep_ms(APPEAR_PAUSE_MS);
+    }
+    return false;
+}
+
+bool fm_topics_check_inputs(fm_cluster *cluster, fm_topic *largest, fm_error *error) {
+    fm_texts names = cluster->pipeline->input.topics;
+    *largest = (fm_topic){0};
+    for (size_t i = 0; i < names.count; i++) {
+        fm_topic input = {.name = names.items[i].data};
+        if (!await_partitions(cluster, &input, 1, error)) return false;
+        if (!input.partitions)
+            return fm_fail(error, FM_E_FATAL,
+                           "the input topic '%s' does not exist at %s; create it, or correct input.topics",
+                           input.name, cluster->address);
+        if (!fm_admin_describe(cluster, &input, error)) return false;
+        largest->partitions = FM_MAX(largest->partitions, input.partitions);
+        largest->max_bytes = FM_MAX(largest->max_bytes, input.max_bytes);
+    }
+    return true;
+}
+
+void fm_topics_name(const fm_cluster *cluster, fm_topics_use use, fm_topics *topics) {
+    const fm_pipeline *pipeline = cluster->pipeline;
+    fm_topics_free(topics);
+    topics->count = FM_TOPIC_FIRST_TARGET + pipeline->output.targets.count;
+    fm_topic *items = topics->items = fm_alloc_zeroed(topics->count, sizeof *items);
+    items[FM_TOPIC_LETTERS].name = pipeline->errors.topic.data;
+    for (size_t i = 0; i < pipeline->output.targets.count; i++)
+        items[FM_TOPIC_FIRST_TARGET + i].name = pipeline->output.targets.items[i].data;
+    if (use == FM_TOPICS_TO_REPLAY) {
+        items[FM_TOPIC_REPLAYED].name = cluster->replayed_topic;
+        return;
+    }
+    if (pipeline->stateful_merge) items[FM_TOPIC_STATE].name = cluster->state_topic;
+    if (fm_pipeline_hands_over(pipeline)) items[FM_TOPIC_REPARTITION].name = cluster->repartition_topic;
+}
+
+/* The setting that the topic must have and lacks, or NULL. */
+static const char *lacking_setting(const fm_topic *topic, size_t place) {
+    if (place == FM_TOPIC_STATE || place == FM_TOPIC_REPLAYED)
+        return topic->deletes || !topic->compacts ? "cleanup.policy=compact" : NULL;
+    if (topic->compacts) return "cleanup.policy=delete";
+    if (place != FM_TOPIC_REPARTITION) return NULL;
+    return topic->retention_ms >= 0      ? "retention.ms=-1"
+           : topic->retention_bytes >= 0 ? "retention.bytes=-1"
+                                         : NULL;
+}
+
+bool fm_topics_check(fm_cluster *cluster, fm_topics *topics, size_t place, fm_error *error) {
+    fm_topic *topic = &topics->items[place];
+    if (!fm_admin_describe(cluster, topic, error)) return false;
+    if (!topic->is_described && !cluster->is_embedded) {
+        fm_error_set(error, FM_OK,
+                     "cannot check the settings of the topic '%s' without the DescribeConfigs ACL; assuming "
+                     "Kafka's defaults",
+                     topic->name);
+        fm_flood_log(FM_LOG_WARNING, "unchecked topics", 1, error->message);
+    }
+    const char *lacking =
+        topic->is_described && place < FM_TOPIC_FIRST_TARGET ? lacking_setting(topic, place) : NULL;
+    return !lacking ||
+           fm_fail(error, FM_E_FATAL, "the topic '%s' could lose what flatmill stores there; set %s on it",
+                   topic->name, lacking);
+}
+
+static bool create(fm_cluster *cluster, const fm_topic *topic, size_t place, const fm_topic *largest,
+                   fm_error *error) {
+    /* A hand-over wraps its record. Small segments let the broker compact and delete soon. */
+    int64_t bytes = FM_MIN(largest->max_bytes + (place == FM_TOPIC_REPARTITION ? largest->max_bytes / 4 : 0),
+                           FM_MAX_MESSAGE_SIZE);
+    char max_bytes[24], segment_bytes[24];
+    snprintf(max_bytes, sizeof max_bytes, "%" PRId64, bytes);
+    snprintf(segment_bytes, sizeof segment_bytes, "%" PRId64, FM_MAX(bytes, SEGMENT_BYTES));
+    const fm_property settings[FM_TOPIC_FIRST_TARGET + 1][6] = {
+        [FM_TOPIC_LETTERS] = {{"cleanup.policy", "delete"}},
+        [FM_TOPIC_STATE] = {{"cleanup.policy", "compact"},
+                            {"max.message.bytes", max_bytes},
+                            {"segment.bytes", segment_bytes}},
+        [FM_TOPIC_REPARTITION] = {{"cleanup.policy", "delete"},
+                                  {"retention.ms", "-1"},
+                                  {"retention.bytes", "-1"},
+                                  {"max.message.bytes", max_bytes},
+                                  {"segment.bytes", segment_bytes}},
+        [FM_TOPIC_REPLAYED] = {{"cleanup.policy", "compact"}},
+    };
+    if (!cluster->pipeline->create_topics)
+        return fm_fail(error, FM_E_FATAL,
+                       "the topic '%s' does not exist; create it, or set create_topics: true", topic->name);
+    if (!fm_admin_create(cluster, topic->name, largest->partitions,
+                         settings[FM_MIN(place, FM_TOPIC_FIRST_TARGET)], error))
+        return false;
+    fm_log(FM_LOG_INFO, "created the topic %s (partitions: %d)", topic->name, largest->partitions);
+    return true;
+}
+
+static bool grow(fm_cluster *cluster, const fm_topic *topic, int32_t least, fm_error *error) {
+    if (cluster->pipeline->create_topics) return fm_admin_grow(cluster, topic->name, least, error);
+    return fm_fail(error, FM_E_FATAL,
+                   "the topic '%s' needs %d partitions and has %d; add them, or set create_topics: true",
+                   topic->name, least, topic->partitions);
+}
+
+static bool prepare(fm_cluster *cluster, fm_topics *topics, size_t place, fm_topic largest, fm_error *error) {
+    fm_topic *topic = &topics->items[place];
+    if (!topic->name) return true;
+    /* A state partition serves the partition of its number in what feeds the merge. */
+    if (place == FM_TOPIC_STATE && topics->items[FM_TOPIC_REPARTITION].name)
+        largest.partitions = topics->items[FM_TOPIC_REPARTITION].partitions;
+    int32_t least = place == FM_TOPIC_STATE ? largest.partitions : 1;
+    if (!count_partitions(cluster, topic, error)) return false;
+    if (topic->partitions < least) {
+        if (!(topic->partitions ? grow(cluster, topic, least, error)
+                                : create(cluster, topic, place, &largest, error)) ||
+            !await_partitions(cluster, topic, least, error))
+            return false;
+        if (topic->partitions < least)
+            return fm_fail(error, FM_E_UNAVAILABLE, "the topic '%s' is not ready", topic->name);
+    }
+    return fm_topics_check(cluster, topics, place, error);
+}
+
+bool fm_topics_prepare(fm_cluster *cluster, fm_topics_use use, fm_topics *topics, fm_error *error) {
+    fm_topic largest;
+    if (!fm_topics_check_inputs(cluster, &largest, error)) return false;
+    fm_topics_name(cluster, use, topics);
+    /* Backwards, since an internal topic is sized by those after it. */
+    for (size_t place = topics->count; place-- > 0;) {
+        if (!prepare(cluster, topics, place, largest, error)) return false;
+        if (place >= FM_TOPIC_FIRST_TARGET)
+            largest.max_bytes = FM_MAX(largest.max_bytes, topics->items[place].max_bytes);
+    }
+    return true;
+}
+
+void fm_topics_free(fm_topics *topics) {
+    free(topics->items);
+    *topics = (fm_topics){0};
+}

@@ -1,0 +1,33 @@
+/* The topics that a pipeline writes: created where they are missing, and checked. */
+#pragma once
+
+#include "worker/kafka/admin.h"
+
+/* The output's targets follow, in their order. */
+typedef enum {
+    FM_TOPIC_LETTERS,
+    FM_TOPIC_STATE,
+    FM_TOPIC_REPARTITION,
+    FM_TOPIC_REPLAYED,
+    FM_TOPIC_FIRST_TARGET
+} fm_topic_place;
+
+typedef enum { FM_TOPICS_TO_RUN, FM_TOPICS_TO_REPLAY } fm_topics_use;
+
+/* Start from {0}. A topic that is not needed has no name. */
+typedef struct {
+    fm_topic *items;
+    size_t count;
+} fm_topics;
+
+bool fm_pipeline_hands_over(const fm_pipeline *pipeline);
+
+/* Fails, naming it, if an input topic is missing. Gives the most partitions and bytes of any. */
+bool fm_topics_check_inputs(fm_cluster *cluster, fm_topic *largest, fm_error *error);
+/* Names the topics, and asks nothing. */
+void fm_topics_name(const fm_cluster *cluster, fm_topics_use use, fm_topics *topics);
+/* For one that exists: reads its settings, and fails if they could lose what it holds. */
+bool fm_topics_check(fm_cluster *cluster, fm_topics *topics, size_t place, fm_error *error);
+/* All of the above, and creates what is missing. May be repeated, to learn of changes. */
+bool fm_topics_prepare(fm_cluster *cluster, fm_topics_use use, fm_topics *topics, fm_error *error);
+void fm_topics_free(fm_topics *topics);

@@ -1,0 +1,120 @@
+#include "worker/kafka/trouble.h"
+
+#include "worker/clock.h"
+#include "worker/kafka/cluster.h"
+#include "worker/monitor/flood.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <syslog.h>
+
+/* librdkafka repeats a connection's error about this often. */
+enum { CAUSE_LASTS_MS = 35000 };
+
+bool fm_trouble_is_refusal(rd_kafka_resp_err_t code) {
+    switch (code) {
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_SASL_AUTHENTICATION_FAILED:
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_SASL_MECHANISM:
+    case RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT:
+    case RD_KAFKA_RESP_ERR_INVALID_SESSION_TIMEOUT:
+    case RD_KAFKA_RESP_ERR_INCONSISTENT_GROUP_PROTOCOL:
+    case RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID:
+    case RD_KAFKA_RESP_ERR_INVALID_CONFIG:
+    case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
+    case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_VERSION:
+    case RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE: return true;
+    default: return false;
+    }
+}
+
+static bool mentions(const char *reason, const char *const *phrases) {
+    for (; *phrases; phrases++)
+        if (strcasestr(reason, *phrases)) return true;
+    return false;
+}
+
+/* librdkafka gives a broker that goes away during a handshake the same codes as one that says no. */
+static bool is_refused_connection(rd_kafka_resp_err_t code, const char *reason) {
+    static const char *const interrupted[] = {"transport failure", "timed out", "disconnected", "destroy",
+                                              NULL};
+    static const char *const distrusted[] = {"certificate", "unknown ca", "alert handshake failure", NULL};
+    if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION) return !mentions(reason, interrupted);
+    return (code == RD_KAFKA_RESP_ERR__SSL || code == RD_KAFKA_RESP_ERR__TRANSPORT) &&
+           mentions(reason, distrusted);
+}
+
+static void on_error(rd_kafka_t *client, int error_number, const char *reason, void *opaque) {
+    (void)client;
+    fm_cluster *cluster = ((fm_client_context *)opaque)->cluster;
+    rd_kafka_resp_err_t code = error_number;
+    /* The first says less than the errors before it; the second comes back from the client's next call. */
+    if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || code == RD_KAFKA_RESP_ERR__FATAL) return;
+    pthread_mutex_lock(&cluster->lock);
+    if (cluster->trouble.code != FM_E_FATAL) {
+        if (is_refused_connection(code, reason) || fm_trouble_is_refusal(code))
+            fm_error_set(&cluster->trouble, FM_E_FATAL, "Kafka refused this client: %s", reason);
+        else
+            fm_error_set(&cluster->trouble, FM_E_UNAVAILABLE, "%s", reason);
+        cluster->trouble_at_ms = fm_uptime_ms();
+    }
+    pthread_mutex_unlock(&cluster->lock);
+}
+
+static void on_log(const rd_kafka_t *client, int level, const char *facility, const char *text) {
+    /* These come back as errors, or concern properties that are meant for another of the clients. */
+    static const char *const redundant[] = {"FAIL", "FATAL", "TXNERR", "CONFWARN", "TERMINATE", NULL};
+    char kind[64], line[1024];
+    snprintf(kind, sizeof kind, "librdkafka's %s warnings", facility);
+    snprintf(line, sizeof line, "%s %s: %s", rd_kafka_name(client), facility, text);
+    if (level == LOG_DEBUG)
+        fm_log(FM_LOG_INFO, "%s", line);
+    else if (level <= LOG_WARNING && !mentions(facility, redundant))
+        fm_flood_log(FM_LOG_WARNING, kind, 1, line);
+}
+
+void fm_trouble_listen(rd_kafka_conf_t *conf) {
+    rd_kafka_conf_set_error_cb(conf, on_error);
+    rd_kafka_conf_set_log_cb(conf, on_log);
+}
+
+static fm_error latest_trouble(fm_cluster *cluster) {
+    rd_kafka_poll(cluster->admin, 0);
+    pthread_mutex_lock(&cluster->lock);
+    if (cluster->trouble.code == FM_E_UNAVAILABLE && fm_uptime_ms() - cluster->trouble_at_ms > CAUSE_LASTS_MS)
+        cluster->trouble.code = FM_OK;
+    fm_error trouble = cluster->trouble;
+    pthread_mutex_unlock(&cluster->lock);
+    return trouble;
+}
+
+bool fm_trouble_check(fm_cluster *cluster, fm_error *error) {
+    fm_error trouble = latest_trouble(cluster);
+    return trouble.code != FM_E_FATAL || fm_fail(error, FM_E_FATAL, "%s", trouble.message);
+}
+
+bool fm_trouble_fail(fm_cluster *cluster, fm_error *error, rd_kafka_resp_err_t code, const char *format,
+                     ...) {
+    char action[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(action, sizeof action, format, arguments);
+    va_end(arguments);
+
+    fm_error trouble = latest_trouble(cluster);
+    bool is_silent = code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN ||
+                     (code == RD_KAFKA_RESP_ERR__TIMED_OUT && trouble.code);
+    if (trouble.code == FM_E_FATAL) return fm_fail(error, FM_E_FATAL, "%s", trouble.message);
+    if (is_silent)
+        return fm_fail(
+            error, FM_E_UNAVAILABLE,
+            "cannot reach Kafka at %s (%s); check kafka.brokers, security.protocol and the brokers' "
+            "advertised.listeners",
+            cluster->address, trouble.code ? trouble.message : rd_kafka_err2str(code));
+    return fm_fail(error, fm_trouble_is_refusal(code) ? FM_E_FATAL : FM_E_UNAVAILABLE, "cannot %s: %s",
+                   action, rd_kafka_err2str(code));
+}

@@ -1,0 +1,155 @@
+#include "worker/monitor/metrics.h"
+
+#include "core/record/memory.h"
+#include "core/record/table.h"
+
+#include <pthread.h>
+
+typedef enum { COUNTER, GAUGE, HISTOGRAM } metric_type;
+
+static const struct {
+    const char *name;
+    metric_type type;
+    const char *help, *labels[2];
+} metrics[FM_METRIC_COUNT] = {
+    [FM_METRIC_MESSAGES_IN] = {"messages_in_total", COUNTER, "Input messages whose effects are committed."},
+    [FM_METRIC_BYTES_IN] = {"bytes_in_total", COUNTER, "Bytes in the values of those messages."},
+    [FM_METRIC_RECORDS_OUT] = {"records_out_total", COUNTER, "Results committed, tombstones included."},
+    [FM_METRIC_BYTES_OUT] = {"bytes_out_total", COUNTER, "Bytes in the values of those results."},
+    [FM_METRIC_DEAD_LETTERS] = {"dead_letters_total", COUNTER, "Dead letters committed.", {"stage", "code"}},
+    [FM_METRIC_DISCARDED] = {"records_discarded_total",
+                             COUNTER,
+                             "Records dropped on purpose.",
+                             {"stage", "reason"}},
+    [FM_METRIC_RECORDS_MERGED] = {"records_merged_total",
+                                  COUNTER,
+                                  "Members of the groups that closed.",
+                                  {"stage"}},
+    [FM_METRIC_GROUPS_CLOSED] = {"groups_closed_total",
+                                 COUNTER,
+                                 "Groups that closed.",
+                                 {"stage", "closed_by"}},
+    [FM_METRIC_OPEN_GROUPS] = {"open_groups", GAUGE, "Groups that are open in this worker.", {"stage"}},
+    [FM_METRIC_LAG] = {"consumer_lag",
+                       GAUGE,
+                       "Offsets between the last commit and the partition's end.",
+                       {"topic", "partition"}},
+    [FM_METRIC_OFFSETS_SKIPPED] = {"offsets_skipped_total", COUNTER,
+                                   "Offsets that retention deleted before they were read."},
+    [FM_METRIC_COMMIT_DURATION] = {"commit_duration_seconds", HISTOGRAM, "How long commits took."},
+    [FM_METRIC_RECOVERIES] = {"recoveries_total", COUNTER,
+                              "Times that uncommitted work was dropped and done again."},
+    [FM_METRIC_REBALANCES] = {"rebalances_total", COUNTER, "Assignments received from the group."},
+    [FM_METRIC_ASSIGNED_PARTITIONS] = {"assigned_partitions", GAUGE, "Partitions that this worker holds."},
+    [FM_METRIC_RESTORED_RECORDS] = {"restored_records_total", COUNTER, "Records read from the state topic."},
+    [FM_METRIC_RESTORE_REMAINING] = {"restore_remaining_offsets", GAUGE,
+                                     "Offsets of the state topic that are still to be read."},
+};
+
+static const double bounds[] = {0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10};
+
+typedef struct {
+    double value;
+    double at_most[FM_COUNT(bounds) + 1]; /* A histogram's counts; the last is of all. */
+    char labels[];                        /* As they are written, each after a comma. */
+} sample;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static fm_table samples[FM_METRIC_COUNT];
+static fm_buffer key;
+
+static void add_label(fm_buffer *out, const char *name, const char *value) {
+    fm_buffer_printf(out, "%s=\"", name);
+    for (; *value; value++) {
+        if (strchr("\\\"\n", *value)) fm_buffer_add_byte(out, '\\');
+        fm_buffer_add_byte(out, *value == '\n' ? 'n' : *value);
+    }
+    fm_buffer_add_byte(out, '"');
+}
+
+static fm_str key_of(fm_series series) {
+    key.length = 0;
+    for (size_t i = 0; i < FM_COUNT(series.labels) && metrics[series.metric].labels[i]; i++) {
+        fm_buffer_add_byte(&key, ',');
+        add_label(&key, metrics[series.metric].labels[i], series.labels[i]);
+    }
+    return fm_buffer_text(&key);
+}
+
+static sample *sample_of(fm_series series) {
+    fm_str labels = key_of(series);
+    sample *found = fm_table_get(&samples[series.metric], labels);
+    if (found) return found;
+    found = fm_alloc_zeroed(1, sizeof *found + labels.length + 1);
+    labels.data = memcpy(found->labels, labels.data, labels.length);
+    fm_table_put(&samples[series.metric], labels, found);
+    return found;
+}
+
+void fm_metric_add(fm_series series, double amount) {
+    pthread_mutex_lock(&lock);
+    sample *found = sample_of(series);
+    found->value += amount;
+    for (size_t i = 0; metrics[series.metric].type == HISTOGRAM && i <= FM_COUNT(bounds); i++)
+        found->at_most[i] += i == FM_COUNT(bounds) || amount <= bounds[i];
+    pthread_mutex_unlock(&lock);
+}
+
+void fm_metric_set(fm_series series, double value) {
+    pthread_mutex_lock(&lock);
+    sample_of(series)->value = value;
+    pthread_mutex_unlock(&lock);
+}
+
+void fm_metric_remove(fm_series series) {
+    pthread_mutex_lock(&lock);
+    free(fm_table_remove(&samples[series.metric], key_of(series)));
+    pthread_mutex_unlock(&lock);
+}
+
+double fm_metric_sum(fm_metric metric) {
+    double sum = 0;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < samples[metric].capacity; i++) {
+        const sample *one = samples[metric].slots[i].value;
+        if (one) sum += one->value;
+    }
+    pthread_mutex_unlock(&lock);
+    return sum;
+}
+
+static void start_line(fm_buffer *out, fm_metric metric, const char *suffix, const char *pipeline) {
+    fm_buffer_printf(out, "flatmill_%s%s{", metrics[metric].name, suffix);
+    add_label(out, "pipeline", pipeline);
+}
+
+static void write_sample(fm_buffer *out, fm_metric metric, const char *pipeline, const sample *one) {
+    bool is_histogram = metrics[metric].type == HISTOGRAM;
+    for (size_t i = 0; is_histogram && i <= FM_COUNT(bounds); i++) {
+        start_line(out, metric, "_bucket", pipeline);
+        if (i < FM_COUNT(bounds))
+            fm_buffer_printf(out, ",le=\"%g\"} %.0f\n", bounds[i], one->at_most[i]);
+        else
+            fm_buffer_printf(out, ",le=\"+Inf\"} %.0f\n", one->at_most[i]);
+    }
+    start_line(out, metric, is_histogram ? "_sum" : "", pipeline);
+    fm_buffer_printf(out, "%s} %.16g\n", one->labels, one->value);
+    if (!is_histogram) return;
+    start_line(out, metric, "_count", pipeline);
+    fm_buffer_printf(out, "} %.0f\n", one->at_most[FM_COUNT(bounds)]);
+}
+
+void fm_metrics_write(const char *pipeline, fm_buffer *out) {
+    static const char *const type_names[] = {"counter", "gauge", "histogram"};
+    pthread_mutex_lock(&lock);
+    for (fm_metric metric = 0; metric < FM_METRIC_COUNT; metric++) {
+        const char *name = metrics[metric].name;
+        fm_buffer_printf(out, "# HELP flatmill_%s %s\n# TYPE flatmill_%s %s\n", name, metrics[metric].help,
+                         name, type_names[metrics[metric].type]);
+        if (!metrics[metric].labels[0]) sample_of((fm_series){.metric = metric});
+        for (size_t i = 0; i < samples[metric].capacity; i++)
+            if (samples[metric].slots[i].value)
+                write_sample(out, metric, pipeline, samples[metric].slots[i].value);
+    }
+    pthread_mutex_unlock(&lock);
+}

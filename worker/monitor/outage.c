@@ -1,0 +1,30 @@
+#include "worker/monitor/outage.h"
+
+#include "core/record/memory.h"
+#include "worker/clock.h"
+#include "worker/monitor/log.h"
+
+enum { FIRST_PAUSE_MS = 25, LONGEST_PAUSE_MS = 2000, REMIND_MS = 30000, LONG_MS = 20000, GIST_BYTES = 20 };
+
+int64_t fm_outage_note(fm_outage *outage, const fm_error *cause) {
+    int64_t now_ms = fm_uptime_ms();
+    if (!outage->cause.code) *outage = (fm_outage){.since_ms = now_ms};
+    if (strncmp(outage->cause.message, cause->message, GIST_BYTES) != 0 ||
+        now_ms - outage->logged_at_ms >= REMIND_MS) {
+        fm_log(FM_LOG_WARNING, "%s; trying again", cause->message);
+        outage->logged_at_ms = now_ms;
+    }
+    outage->cause = *cause;
+    outage->pause_ms = FM_MIN(FM_MAX(2 * outage->pause_ms, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
+    return outage->pause_ms;
+}
+
+void fm_outage_end(fm_outage *outage) {
+    if (outage->cause.code)
+        fm_log(FM_LOG_INFO, "going on after %.1f s", (double)(fm_uptime_ms() - outage->since_ms) / 1000);
+    outage->cause.code = FM_OK;
+}
+
+bool fm_outage_is_long(const fm_outage *outage) {
+    return outage->cause.code && fm_uptime_ms() - outage->since_ms >= LONG_MS;
+}

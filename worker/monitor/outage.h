@@ -1,0 +1,16 @@
+/* Waiting out an outage: how long to pause, and what to log meanwhile. */
+#pragma once
+
+#include "core/record/error.h"
+
+/* Start from {0}. */
+typedef struct {
+    fm_error cause; /* FM_OK while there is none. */
+    int64_t since_ms, logged_at_ms, pause_ms;
+} fm_outage;
+
+/* Returns the pause before the next try, which grows. */
+int64_t fm_outage_note(fm_outage *outage, const fm_error *cause);
+void fm_outage_end(fm_outage *outage);
+/* For commands that end: whether they have waited long enough to give up. */
+bool fm_outage_is_long(const fm_outage *outage);
