@@ -70,6 +70,22 @@ def test_a_wrong_avro_schema_is_named(cli):
     assert "row.avsc" in done.stderr
 
 
+def test_an_unknown_client_property_is_named(cli):
+    done = check(cli, ON_KAFKA, "-X", "no.such.property=1")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "no.such.property" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("args", "status"),
+    [([], 2), (["-F", "good"], 0), (["-X", "linger.ms=5", "-F", "bad"], 0), (["-F", "good", "-F", "bad"], 2)],
+)
+def test_flags_override_the_pipeline_and_x_overrides_f(cli, args, status):
+    pipeline = ON_KAFKA + "kafka: {producer: {linger.ms: soon}}"
+    files = {"p.yaml": pipeline, "good": "linger.ms = 5\r\n", "bad": "linger.ms=soon"}
+    assert cli("check", "p.yaml", *args, files=files).returncode == status
+
+
 def test_a_warning_does_not_fail(cli):
     done = check(cli, "stages:\n- pivot: {field: /lines, target: /line}")
     assert done.returncode == 0

@@ -25,14 +25,12 @@ const fm_flag *fm_command_flags(fm_arena *arena, const fm_command *command) {
         for (const fm_flag *flag = tables[i]; flag && flag->name; flag++)
             FM_ARENA_PUSH(arena, all, *flag);
     FM_ARENA_PUSH(arena, all, (fm_flag){0});
-    assert(all.items);
     return all.items;
 }
 
 static const fm_flag *flag_of(const fm_arguments *arguments, int code) {
-    if (code >= FIRST_LONG_FLAG) return &arguments->flags[code - FIRST_LONG_FLAG];
     for (const fm_flag *flag = arguments->flags; code && flag->name; flag++)
-        if (flag->letter == code) return flag;
+        if (code == flag->letter || code == FIRST_LONG_FLAG + (flag - arguments->flags)) return flag;
     return NULL;
 }
 
