@@ -9,9 +9,15 @@ _flatmill() {
         typed+="$word "
     done
     case $typed in
-    '') words='apply check preview test schema help --version' ;;
-    'help ') words='flatten pivot order merge filter set rename remove cast parse_json to_map unflatten stages pipeline kafka schema_registry input output errors http limits tests apply check preview test schema help' ;;
-    'apply '*' --stage ' | \
+    '') words='run apply check preview test schema help --version' ;;
+    'help ') words='flatten pivot order merge filter set rename remove cast parse_json to_map unflatten stages pipeline kafka schema_registry input output errors http limits tests run apply check preview test schema help' ;;
+    'run '*' --threads ' | \
+        'run '*' --instance-id ' | \
+        'run '*' --brokers ' | \
+        'run '*' -b ' | \
+        'run '*' --property ' | \
+        'run '*' -X ' | \
+        'apply '*' --stage ' | \
         'apply '*' -e ' | \
         'check '*' --brokers ' | \
         'check '*' -b ' | \
@@ -23,23 +29,27 @@ _flatmill() {
         'preview '*' -n ' | \
         'schema '*' --stage ' | \
         'schema '*' -e ') : ;;
-    'apply '*' --output ' | \
+    'run '*' --properties-file ' | \
+        'run '*' -F ' | \
+        'apply '*' --output ' | \
         'apply '*' -o ' | \
         'apply '*' --errors ' | \
         'check '*' --properties-file ' | \
         'check '*' -F ') compopt -o default ;;
-    'apply '*' --input-format ' | \
-        'preview '*' --input-format ' | \
-        'schema '*' --input-format ') words='json avro' ;;
-    'apply '*' --output-format ') words='json avro csv' ;;
-    'apply '*' --log-format ' | \
+    'run '*' --log-format ' | \
+        'apply '*' --log-format ' | \
         'check '*' --log-format ' | \
         'preview '*' --log-format ' | \
         'test '*' --log-format ' | \
         'schema '*' --log-format ' | \
         'help '*' --log-format ') words='text json' ;;
+    'apply '*' --input-format ' | \
+        'preview '*' --input-format ' | \
+        'schema '*' --input-format ') words='json avro' ;;
+    'apply '*' --output-format ') words='json avro csv' ;;
     *)
         case $typed in
+        'run '*) words='--threads --instance-id --until-end --close-groups --brokers --property --properties-file --log-format --help' ;;
         'apply '*) words='--stage --output --errors --input-format --output-format --log-format --help' ;;
         'check '*) words='--brokers --property --properties-file --log-format --help' ;;
         'preview '*) words='--stage --count --full --input-format --log-format --help' ;;
