@@ -1,0 +1,1 @@
+"""Each stage's options and errors, through `flatmill apply`."""

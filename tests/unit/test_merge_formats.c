@@ -1,0 +1,141 @@
+/* The samples in tests/formats/ are what running pipelines hold in their topics. They never change. */
+#include "core/codec/json.h"
+#include "core/engine/stored.h"
+#include "tests/unit/support/harness.h"
+
+#include <stdio.h>
+
+static const int64_t START_MS = 1700000000000;
+
+static harness *start(void) {
+    harness *h = harness_new_stream(
+        "{input: {topics: in}, stages: [cast: {fields: {at: datetime}}, "
+        "merge: {group_by: [/id, /shop], order_by: /n, reduce: {/total: sum, /notes: {collect: /note}}, "
+        "complete_when: /paid}]}",
+        (fm_stream_settings){0});
+    fm_stream_set_inputs(h->engine, (int32_t[]){1}, INT64_MAX);
+    return h;
+}
+
+static void feed(harness *h, fm_lane *lane, fm_message message) {
+    assert_int_equal(fm_stream_feed(h->engine, lane, &message, INT64_MAX), FM_DONE);
+}
+
+static fm_str json_or_absent(fm_arena *arena, const fm_value *value) {
+    return value->kind == FM_NULL ? (fm_str){0} : fm_json_text(arena, value);
+}
+
+/* Each line is {"key": ..., "value": ...}, with null for none. */
+static harness_log read_sample(fm_arena *arena, const char *name) {
+    FILE *file = fopen(fm_arena_printf(arena, FM_TESTS_DIR "/formats/%s", name).data, "r");
+    assert_non_null(file);
+    harness_log log = {0};
+    for (char line[4096]; file && fgets(line, sizeof line, file);) {
+        fm_value record;
+        fm_error error;
+        assert_true(fm_json_read(arena, fm_str_of(line), FM_MAX_DEPTH, &record, &error));
+        FM_ARENA_PUSH(arena, log,
+                      (harness_record){0, json_or_absent(arena, fm_map_get(&record, FM_STR("key"))),
+                                       json_or_absent(arena, fm_map_get(&record, FM_STR("value")))});
+    }
+    if (file) fclose(file);
+    return log;
+}
+
+static void expect_sample(harness *h, const harness_log *written, const char *name) {
+    harness_log sample = read_sample(&h->arena, name);
+    assert_int_equal(written->count, sample.count);
+    for (size_t i = 0; i < FM_MIN(written->count, sample.count); i++) {
+        assert_text(written->items[i].key, sample.items[i].key.data);
+        assert_text(written->items[i].value, sample.items[i].value.data);
+    }
+}
+
+static void feed_hand_overs(harness *h, fm_lane *lane, const harness_log *log) {
+    for (size_t i = 0; i < log->count; i++) {
+        feed(h, lane, harness_message(log->items[i].value.data, START_MS));
+        assert_int_equal(fm_stream_checkpoint(h->engine), FM_DONE);
+    }
+}
+
+TEST(what_is_written_equals_the_samples) {
+    static const char *const values[] = {
+        "{\"id\":7.0,\"shop\":\"Oslo\",\"n\":2,\"total\":0.10,\"note\":\"a\",\"at\":\"2023-11-14T22:13:"
+        "20Z\"}",
+        "{\"id\":8,\"shop\":{\"z\":1,\"a\":\"\\u0000\"},\"n\":1}",
+        "{\"id\":8,\"shop\":{\"a\":\"\\u0000\",\"z\":1},\"n\":\"last\",\"paid\":true}",
+        "{\"id\":7,\"shop\":\"Oslo\",\"n\":1,\"total\":0.2,\"note\":\"b\"}",
+    };
+    const fm_header headers[] = {{FM_STR("trace"), FM_STR("t1")}, {FM_STR("none"), {0}}};
+    harness *h = start();
+    fm_lane *input = harness_open(h, "in", 0, FM_NO_TIME, NULL);
+    for (int64_t i = 0; i < (int64_t)FM_COUNT(values); i++) {
+        fm_message message = harness_message(values[i], START_MS + i);
+        message.origin.offset = i;
+        message.key = i == 3 ? FM_STR("\xff\x07") : (fm_str){0};
+        message.headers = headers;
+        message.header_count = i == 3 ? FM_COUNT(headers) : 0;
+        feed(h, input, message);
+    }
+    fm_stream_send_mark(h->engine);
+    expect_sample(h, &h->hand_overs, "hand-over-v1.ndjson");
+    feed_hand_overs(h, harness_open(h, HARNESS_REPARTITION, 0, FM_NO_TIME, NULL), &h->hand_overs);
+    expect_sample(h, &h->state, "state-v1.ndjson");
+    harness_destroy(h);
+}
+
+static void expect_open_order(harness *h, fm_lane *lane) {
+    assert_int_equal(fm_stream_close(h->engine, lane), FM_DONE);
+    harness_expect(
+        h, "incomplete_group at merge: {\"id\":7,\"shop\":\"Oslo\",\"n\":2,\"total\":0.30,\"note\":\"a\","
+           "\"at\":\"2023-11-14T22:13:20.000Z\",\"notes\":[\"b\",\"a\"]} (end)\n");
+    const fm_letter *letter = &h->letters.items[0];
+    assert_non_null(strstr(letter->types.data, "timestamp-millis"));
+    assert_text(letter->message.key, "\xff\x07");
+    assert_text(letter->message.headers[0].value, "t1");
+    assert_null(letter->message.headers[1].value.data);
+    assert_int_equal(letter->message.origin.offset, 3);
+    assert_int_equal(letter->message.timestamp_ms, START_MS + 3);
+}
+
+TEST(the_hand_over_sample_merges) {
+    harness *h = start();
+    fm_lane *lane = harness_open(h, HARNESS_REPARTITION, 0, FM_NO_TIME, NULL);
+    harness_log sample = read_sample(&h->arena, "hand-over-v1.ndjson");
+    feed_hand_overs(h, lane, &sample);
+    harness_expect(
+        h, "{\"id\":8,\"shop\":{\"z\":1,\"a\":\"\\u0000\"},\"n\":\"last\",\"paid\":true} (complete)\n");
+    assert_int_equal(fm_lane_clock(lane), START_MS + 3);
+    expect_open_order(h, lane);
+    harness_destroy(h);
+}
+
+TEST(the_state_sample_restores) {
+    harness *h = start();
+    harness_log sample = read_sample(&h->arena, "state-v1.ndjson");
+    expect_open_order(h, harness_open(h, HARNESS_REPARTITION, 0, FM_NO_TIME, &sample));
+    const harness_record *last = &sample.items[sample.count - 1];
+    fm_lane_summary summary;
+    assert_true(fm_lane_summary_read(&h->arena, last->key, last->value, &summary));
+    assert_int_equal(summary.open_groups, 1);
+    harness_destroy(h);
+}
+
+TEST(a_later_version_stops_the_worker) {
+    harness *h = start();
+    fm_message message = harness_message("{\"version\":2}", START_MS);
+    fm_lane *lane = harness_open(h, HARNESS_REPARTITION, 0, FM_NO_TIME, NULL);
+    assert_int_equal(fm_stream_feed(h->engine, lane, &message, INT64_MAX), FM_STOPPED);
+    assert_non_null(strstr(fm_engine_error(h->engine)->message, "needs a later flatmill"));
+    harness_destroy(h);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_is_written_equals_the_samples),
+        cmocka_unit_test(the_hand_over_sample_merges),
+        cmocka_unit_test(the_state_sample_restores),
+        cmocka_unit_test(a_later_version_stops_the_worker),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
