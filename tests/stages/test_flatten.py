@@ -1,6 +1,7 @@
 import json
 
 import pytest
+
 from support.worker import flatmill, write_pipeline
 
 from .table import Letter, check, check_refused, rows

@@ -67,7 +67,9 @@ def test_merge_refuses(row):
 
 
 def test_apply_fails_rather_than_split_a_group(tmp_path):
-    file = write_pipeline(tmp_path / "p.yaml", "limits: {merge_memory: 64KiB}\nstages: [merge: {group_by: /k}]")
+    file = write_pipeline(
+        tmp_path / "p.yaml", "limits: {merge_memory: 64KiB}\nstages: [merge: {group_by: /k}]"
+    )
     done = flatmill("apply", file, stdin="".join(json.dumps({"k": n}) for n in range(1000)))
     assert (done.returncode, done.stdout) == (1, "")
     assert "limits.merge_memory" in done.stderr

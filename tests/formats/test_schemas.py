@@ -1,0 +1,36 @@
+"""The frozen samples fit their schemas. tests/unit/test_merge_formats.c writes and restores the merge's."""
+
+import json
+from pathlib import Path
+
+import jsonschema
+import pytest
+from referencing import Registry, Resource
+
+from support.worker import ROOT, flatmill
+
+HERE = Path(__file__).parent
+
+
+def validator(name):
+    schemas = {file.name: json.loads(file.read_text()) for file in (ROOT / "schemas").glob("*.schema.json")}
+    registry = Registry().with_resources((key, Resource.from_contents(one)) for key, one in schemas.items())
+    jsonschema.Draft7Validator.check_schema(schemas[f"{name}.schema.json"])
+    return jsonschema.Draft7Validator(schemas[f"{name}.schema.json"], registry=registry)
+
+
+@pytest.mark.parametrize("name", ["state", "hand-over", "dead-letter"])
+def test_sample_fits_its_schema_and_another_version_does_not(name):
+    check, lines = validator(name), (HERE / f"{name}-v1.ndjson").read_text().splitlines()
+    for line in lines:
+        check.validate(json.loads(line))
+    assert not check.is_valid(json.loads(lines[0].replace('"version":1', '"version":2')))
+
+
+def test_dead_letters_are_written_as_in_the_sample():
+    def facts(text):  # The wording of a message may improve.
+        return [json.loads(line) | {"message": ""} for line in text.splitlines() if line.startswith("{")]
+
+    stages = ["-e", "cast: {fields: {t: date}}", "-e", "pivot: {field: /l}"]
+    done = flatmill("apply", *stages, stdin=b'{"a":\xff}\n[{"t":"2024-01-01","l":1},{"l":[1]}]\n')
+    assert facts(done.stderr) == facts((HERE / "dead-letter-v1.ndjson").read_text())
