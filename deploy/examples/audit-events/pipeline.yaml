@@ -35,5 +35,9 @@ tests:
     input: {account: acme, events: [{action: login}, {id: e3}]}
     output: {account: acme, id: e3}
     errors: required_field
+  - name: a denied action goes to its own topic
+    input: {events: [{id: e4, outcome: denied}]}
+    output: {id: e4, outcome: denied}
+    topics: audit.denied
   - name: an empty batch gives nothing
     input: {account: acme, events: []}

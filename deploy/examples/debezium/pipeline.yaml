@@ -33,6 +33,10 @@ tests:
       after: {id: 1, address: '{"city": "Oslo"}'}
       source: {ts_ms: 0}
     output: {_op: u, _changed_at: "1970-01-01T00:00:00.000Z", id: 1, address_city: Oslo}
+  - name: a delete is a tombstone under the row's key
+    input: {op: d, before: {id: 1}, after: null, source: {ts_ms: 0}}
+    output: [null]
+    keys: [1]
   - name: a truncate is dropped
     input: {payload: {op: t, source: {ts_ms: 0}}}
   - name: a damaged json column is a dead letter
