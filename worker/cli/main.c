@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "core/config/keyword.h"
+#include "core/codec/json.h"
 #include "core/record/hash.h"
 #include "worker/cli/arguments.h"
 #include "worker/cli/usage.h"
@@ -100,6 +101,8 @@ static void seed_hashes(void) {
 int main(int count, char **words) {
     hold_closed_streams();
     seed_hashes();
+    const char *simd = getenv("FLATMILL_SIMD");
+    fm_json_use_simd(!simd || strcasecmp(simd, "off") != 0);
     fm_buffer text = {0};
     if (count < 2) {
         fm_usage_overview(&text);
