@@ -9,8 +9,8 @@ _flatmill() {
         typed+="$word "
     done
     case $typed in
-    '') words='run apply check preview test schema help --version' ;;
-    'help ') words='flatten pivot order merge filter set rename remove cast parse_json to_map unflatten stages pipeline kafka schema_registry input output errors http limits tests run apply check preview test schema help' ;;
+    '') words='run apply check preview test schema demo help --version' ;;
+    'help ') words='flatten pivot order merge filter set rename remove cast parse_json to_map unflatten stages pipeline kafka schema_registry input output errors http limits tests run apply check preview test schema demo help' ;;
     'run '*' --threads ' | \
         'run '*' --instance-id ' | \
         'run '*' --brokers ' | \
@@ -42,6 +42,7 @@ _flatmill() {
         'preview '*' --log-format ' | \
         'test '*' --log-format ' | \
         'schema '*' --log-format ' | \
+        'demo '*' --log-format ' | \
         'help '*' --log-format ') words='text json' ;;
     'apply '*' --input-format ' | \
         'preview '*' --input-format ' | \
@@ -55,6 +56,7 @@ _flatmill() {
         'preview '*) words='--stage --count --full --input-format --log-format --help' ;;
         'test '*) words='--log-format --help' ;;
         'schema '*) words='--stage --input-format --log-format --help' ;;
+        'demo '*) words='--log-format --help' ;;
         'help '*) words='--json --log-format --help' ;;
         esac
         if [[ $current != -* ]]; then

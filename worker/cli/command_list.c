@@ -9,6 +9,7 @@
     COMMAND(preview) \
     COMMAND(test) \
     COMMAND(schema) \
+    COMMAND(demo) \
     COMMAND(help)
 // clang-format on
 

@@ -66,8 +66,9 @@ static void on_error(rd_kafka_t *client, int error_number, const char *reason, v
 }
 
 static void on_log(const rd_kafka_t *client, int level, const char *facility, const char *text) {
-    /* These come back as errors, or concern properties that are meant for another of the clients. */
-    static const char *const redundant[] = {"FAIL", "FATAL", "TXNERR", "CONFWARN", "TERMINATE", NULL};
+    /* These come back as errors, or concern another client's properties or the embedded cluster. */
+    static const char *const redundant[] = {"FAIL",      "FATAL",      "TXNERR", "CONFWARN",
+                                            "TERMINATE", "AUTOCREATE", NULL};
     char kind[64], line[1024];
     snprintf(kind, sizeof kind, "librdkafka's %s warnings", facility);
     snprintf(line, sizeof line, "%s %s: %s", rd_kafka_name(client), facility, text);
