@@ -148,6 +148,7 @@ static bool find_top(ordering *work, const fm_place_step *step, size_t *position
 /* NULL if missing. */
 static const fm_value *look_up(ordering *work, const fm_place_step *steps, size_t count) {
     const fm_value *value = work->scope.record;
+    assert(value);
     fm_mark *mark = &work->listed;
     bool marks = work->self->extra != EXTRA_DISCARD;
     for (size_t i = 0, position; i < count; i++) {

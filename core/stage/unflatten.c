@@ -86,6 +86,7 @@ static bool at_bracket(const entry *e) {
 
 static fm_str next_part(const unflatten *self, entry *e) {
     if (at_bracket(e)) {
+        assert(e->at);
         const char *digits = e->at + 1, *close = rawmemchr(digits, ']');
         e->at = close + 1;
         return (fm_str){digits, (size_t)(close - digits)};

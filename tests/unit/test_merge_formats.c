@@ -114,6 +114,7 @@ TEST(the_state_sample_restores) {
     harness *h = start();
     harness_log sample = read_sample(&h->arena, "state-v1.ndjson");
     expect_open_order(h, harness_open(h, HARNESS_REPARTITION, 0, FM_NO_TIME, &sample));
+    assert(sample.items);
     const harness_record *last = &sample.items[sample.count - 1];
     fm_lane_summary summary;
     assert_true(fm_lane_summary_read(&h->arena, last->key, last->value, &summary));

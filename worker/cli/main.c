@@ -5,8 +5,8 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "core/config/keyword.h"
 #include "core/codec/json.h"
+#include "core/config/keyword.h"
 #include "core/record/hash.h"
 #include "worker/cli/arguments.h"
 #include "worker/cli/usage.h"
