@@ -1,0 +1,44 @@
+"""Runs seeds of the fault test. The exit status is 1 if a record was lost, doubled, altered or reordered."""
+
+import argparse
+import random
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from . import experiment
+from .nemesis import schedule
+from .traffic import MERGES
+
+
+def run_seed(servers, seed, options):
+    merge = list(MERGES)[seed % len(MERGES)]
+    faults = schedule(random.Random(seed), options.faults, has_state=merge != "message")
+    folder = Path(tempfile.mkdtemp(prefix=f"flatmill-faults-{seed}-"))
+    print(f"seed {seed}: merge {merge}; logs are in {folder}", flush=True)
+    outcome = experiment.run(*servers, folder, seed=seed, merge=merge, faults=faults, messages=options.messages)
+    counts = ", ".join(f"{count} {kind}" for kind, count in outcome.verdict.counts.items())
+    takeovers = ", ".join(f"{seconds:.1f}" for seconds in outcome.takeover_seconds)
+    print(f"seed {seed}, merge {merge}: {len(faults)} faults, {outcome.records} records: {counts}")
+    print(f"  seconds until a killed worker's partitions moved: {takeovers}", flush=True)
+    for example in outcome.verdict.examples:
+        print(" ", *example)
+    if not outcome.verdict.examples:
+        shutil.rmtree(folder)
+    return not outcome.verdict.examples
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="tests/faults/run", description=__doc__)
+    parser.add_argument("seeds", type=int, nargs="*", default=[0, 1, 2, 3], help="each picks a merge in turn")
+    parser.add_argument("--faults", type=int, default=50, help="for each seed")
+    parser.add_argument("--messages", type=int, default=1_250_000, help="the least for each seed")
+    options = parser.parse_args()
+    with experiment.servers() as servers:
+        passed = [run_seed(servers, seed, options) for seed in options.seeds]
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

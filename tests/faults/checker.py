@@ -1,0 +1,104 @@
+"""Compares what a read_committed reader finds with what `flatmill apply` makes of the same input."""
+
+import functools
+import io
+import json
+from collections import Counter, namedtuple
+from dataclasses import dataclass, field
+
+import fastavro
+
+from support.kafka import Reader
+from support.worker import flatmill, write_pipeline
+
+# Items of one `lane` must keep their order within each `partition` that they are written to.
+Item = namedtuple("Item", "identity content lane partition", defaults=[None])
+KINDS = ("lost", "doubled", "altered", "reordered")
+
+
+@dataclass
+class Verdict:
+    counts: Counter = field(default_factory=lambda: Counter(dict.fromkeys(KINDS, 0)))
+    examples: list = field(default_factory=list)
+
+    def add(self, kind, item):
+        self.counts[kind] += 1
+        if self.counts[kind] <= 3:
+            self.examples.append((kind, item))
+
+
+def compare(expected, found):
+    """An item that nothing in the input accounts for counts as altered."""
+    verdict = Verdict()
+    wanted = {item.identity: (rank, item.content) for rank, item in enumerate(expected)}
+    seen, latest = set(), {}
+    for item in found:
+        rank, content = wanted.get(item.identity, (None, None))
+        stream = (item.lane, item.partition)
+        if item.identity in seen:
+            verdict.add("doubled", item)
+        elif content != item.content:
+            verdict.add("altered", item)
+        elif rank < latest.get(stream, -1):
+            verdict.add("reordered", item)
+        else:
+            latest[stream] = rank
+        seen.add(item.identity)
+    for identity in wanted.keys() - seen:
+        verdict.add("lost", identity)
+    return verdict
+
+
+def row(record, key, partition=None):
+    """A derived Avro schema gives a null for each field that only other records have."""
+    content = repr((key, sorted(pair for pair in record.items() if pair[1] is not None)))
+    return Item((record["id"], record["line"]), content, record["lane"], partition)
+
+
+def letter(value, code, partition=None):
+    return Item(value, code, f"letters of {value.split(' ')[1:2]}", partition)
+
+
+def messages(kafka, topic):
+    with Reader(kafka, topic) as reader:
+        return reader.drain(600)
+
+
+def write_input(pipe, folder):
+    """One file a partition. Returns their paths and the number of records in them."""
+    files, records = {}, 0
+    for topic in pipe.inputs:
+        for message in messages(pipe.kafka, topic):
+            files.setdefault(folder / f"{topic}-{message.partition}.json", []).append(message.value)
+            records += message.value.count(b'"id"') or 1
+    for path, values in files.items():
+        path.write_bytes(b"\n".join(values) + b"\n")
+    return list(files), records
+
+
+def applied(pipe, files, folder):
+    pipeline = write_pipeline(folder / "apply.yaml", {"stages": pipe.config["stages"]})
+    results, letters = folder / "results.json", folder / "letters.json"
+    done = flatmill("apply", pipeline, *files, "-o", results, "--errors", letters, timeout=600)
+    assert done.returncode in (0, 3), done.stderr
+    with open(results) as lines:
+        for record in map(json.loads, lines):
+            yield row(record, str(record["id"]))
+    with open(letters) as lines:
+        for found in map(json.loads, lines):
+            yield letter(found["value"].strip(), found["code"])
+
+
+def delivered(pipe, registry):
+    schema = functools.cache(lambda prefix: fastavro.parse_schema(registry.schema(int.from_bytes(prefix, "big"))))
+    for message in messages(pipe.kafka, pipe.output):
+        record = fastavro.schemaless_reader(io.BytesIO(message.value[5:]), schema(message.value[:5]))
+        yield row(record, message.key.decode(), message.partition)
+    for message in messages(pipe.kafka, pipe.dlq):
+        yield letter(message.value.decode(), message.error["code"], message.partition)
+
+
+def check(pipe, registry, folder):
+    """The verdict, and the number of input records."""
+    files, records = write_input(pipe, folder)
+    return compare(applied(pipe, files, folder), delivered(pipe, registry)), records
