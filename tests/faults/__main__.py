@@ -17,7 +17,9 @@ def run_seed(servers, seed, options):
     faults = schedule(random.Random(seed), options.faults, has_state=merge != "message")
     folder = Path(tempfile.mkdtemp(prefix=f"flatmill-faults-{seed}-"))
     print(f"seed {seed}: merge {merge}; logs are in {folder}", flush=True)
-    outcome = experiment.run(*servers, folder, seed=seed, merge=merge, faults=faults, messages=options.messages)
+    outcome = experiment.run(
+        *servers, folder, seed=seed, merge=merge, faults=faults, messages=options.messages
+    )
     counts = ", ".join(f"{count} {kind}" for kind, count in outcome.verdict.counts.items())
     takeovers = ", ".join(f"{seconds:.1f}" for seconds in outcome.takeover_seconds)
     print(f"seed {seed}, merge {merge}: {len(faults)} faults, {outcome.records} records: {counts}")

@@ -90,7 +90,9 @@ def applied(pipe, files, folder):
 
 
 def delivered(pipe, registry):
-    schema = functools.cache(lambda prefix: fastavro.parse_schema(registry.schema(int.from_bytes(prefix, "big"))))
+    schema = functools.cache(
+        lambda prefix: fastavro.parse_schema(registry.schema(int.from_bytes(prefix, "big")))
+    )
     for message in messages(pipe.kafka, pipe.output):
         record = fastavro.schemaless_reader(io.BytesIO(message.value[5:]), schema(message.value[:5]))
         yield row(record, message.key.decode(), message.partition)

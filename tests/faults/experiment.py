@@ -17,7 +17,10 @@ from .traffic import Traffic, stages
 
 PARTITIONS = 4
 # Kafka's own sweep of expired transactions, since the time of a takeover is measured.
-BROKER = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 10_000, "log.cleaner.backoff.ms": 1000}
+BROKER = {
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms": 10_000,
+    "log.cleaner.backoff.ms": 1000,
+}
 
 
 @contextlib.contextmanager
@@ -33,7 +36,9 @@ class Outcome:
     takeover_seconds: list
 
 
-def run(cluster, registry, folder, *, seed, merge, faults, rate=2000, messages=0, outage_seconds=60, env=None):
+def run(
+    cluster, registry, folder, *, seed, merge, faults, rate=2000, messages=0, outage_seconds=60, env=None
+):
     """`faults` are names of Nemesis's methods. At least `messages` are sent, however short the faults are."""
     rng = random.Random(seed)
     kafka = Kafka(cluster.brokers, {"log_level": 0, "reconnect.backoff.max.ms": 1000})

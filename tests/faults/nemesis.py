@@ -144,7 +144,8 @@ class Nemesis:
         topic = f"{self.pipe.group}.state"
         eager = {"segment.ms": 1000, "min.cleanable.dirty.ratio": 0, "delete.retention.ms": 60_000}
         changes = [
-            ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET) for name, value in eager.items()
+            ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
+            for name, value in eager.items()
         ]
 
         def cleanings():
@@ -165,7 +166,14 @@ class Nemesis:
         self.traffic.partitions.value = count
 
 
-COMMON = ["kill", "kill_mid_commit", "kill_mid_commit", "freeze", "freeze_mid_commit", "kill_and_time_the_takeover"]
+COMMON = [
+    "kill",
+    "kill_mid_commit",
+    "kill_mid_commit",
+    "freeze",
+    "freeze_mid_commit",
+    "kill_and_time_the_takeover",
+]
 STATEFUL = ["kill_mid_restore", "freeze_mid_restore"]
 OCCASIONAL = ["kill_all", "restart_a_broker", "take_the_registry_away", "add_input_partitions"]
 

@@ -30,7 +30,9 @@ def test_the_checker_tells_each_kind_of_fault(found, faults):
 def offsets_outside_the_transaction(folder):
     library = folder / "offsets_outside.so"
     source = Path(__file__).with_name("offsets_outside.c")
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source, "-lrdkafka"], check=True)
+    subprocess.run(
+        ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source, "-lrdkafka"], check=True
+    )
     return {"LD_PRELOAD": library, "ASAN_OPTIONS": "verify_asan_link_order=0"}
 
 
@@ -44,11 +46,15 @@ def test_a_short_seed_finds_no_fault_but_in_a_worker_that_is_made_wrong(tmp_path
         "kill_mid_commit",
     ]
     with experiment.servers() as servers:
-        sound = experiment.run(*servers, tmp_path_factory.mktemp("sound"), seed=1, merge="all", faults=faults, rate=1000)
+        sound = experiment.run(
+            *servers, tmp_path_factory.mktemp("sound"), seed=1, merge="all", faults=faults, rate=1000
+        )
         assert sound.verdict.examples == []
         assert sound.records > 10_000
 
         folder = tmp_path_factory.mktemp("wrong")
         env = offsets_outside_the_transaction(folder)
-        wrong = experiment.run(*servers, folder, seed=1, merge="message", faults=["kill_all"], rate=300, env=env)
+        wrong = experiment.run(
+            *servers, folder, seed=1, merge="message", faults=["kill_all"], rate=300, env=env
+        )
         assert wrong.verdict.counts["lost"] > 0

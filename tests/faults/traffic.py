@@ -38,9 +38,13 @@ def stages(merge):
 def fragments(rng, order, lane, edition):
     """`edition` names a field, so a new one needs a new schema."""
     parts = rng.randint(3, 5)
-    found = [{"id": order, "lane": lane, "parts": parts, "part": part, "amount": 10**part} for part in range(parts)]
+    found = [
+        {"id": order, "lane": lane, "parts": parts, "part": part, "amount": 10**part} for part in range(parts)
+    ]
     for part in (0, parts - 1):
-        found[part]["lines"] = [{"sku": f"é{rng.getrandbits(40):x}", "price": rng.randrange(10**5) / 4 + 0.25}]
+        found[part]["lines"] = [
+            {"sku": f"é{rng.getrandbits(40):x}", "price": rng.randrange(10**5) / 4 + 0.25}
+        ]
     found[1]["extra"] = {f"e{edition}": rng.getrandbits(62)}
     rng.shuffle(found)
     return found

@@ -6,7 +6,6 @@ import uuid
 from confluent_kafka import (
     Consumer,
     ConsumerGroupState,
-    ConsumerGroupTopicPartitions,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -53,8 +52,11 @@ class Kafka:
         self._prefix = f"t{uuid.uuid4().hex[:8]}"
         self._names = 0
         self._producer = None
+        self._outsiders = {}
 
     def close(self):
+        while self._outsiders:
+            self._outsiders.popitem()[1].close()
         mine = [topic for topic in self.topics() if topic.startswith(self._prefix)]
         for future in self.admin.delete_topics(mine).values() if mine else ():
             future.result(TIMEOUT)
@@ -160,11 +162,23 @@ class Kafka:
 
     def committed(self, group, topic):
         """Partition to committed offset, for the partitions that have one."""
-        request = [ConsumerGroupTopicPartitions(group)]
-        found = _retrying(
-            lambda: _only(self.admin.list_consumer_group_offsets(request, require_stable=False))
-        )
-        return {p.partition: p.offset for p in found.topic_partitions if p.topic == topic and p.offset >= 0}
+        wanted = [TopicPartition(topic, partition) for partition in range(self.partition_count(topic))]
+
+        def ask():
+            found = self._outsider(group).committed(wanted, timeout=5) if wanted else []
+            for partition in found:
+                if partition.error:
+                    raise KafkaException(partition.error)
+            return {p.partition: p.offset for p in found if p.offset >= 0}
+
+        return _retrying(ask)
+
+    def _outsider(self, group):
+        """The admin client can hang or crash when it asks about a group that has no coordinator."""
+        if group not in self._outsiders:
+            settings = {"group.id": group, "isolation.level": "read_uncommitted", "enable.auto.commit": False}
+            self._outsiders[group] = Consumer({**self.config, **settings})
+        return self._outsiders[group]
 
     def lag(self, group, topic):
         committed = self.committed(group, topic)
@@ -172,6 +186,7 @@ class Kafka:
 
     def members(self, group):
         """Each member's set of (topic, partition), or None while the group rebalances."""
+        _retrying(lambda: self._outsider(group).committed([TopicPartition("any", 0)], timeout=5))
         found = _retrying(lambda: _only(self.admin.describe_consumer_groups([group])))
         if found.members and found.state != ConsumerGroupState.STABLE:
             return None
