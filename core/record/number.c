@@ -200,7 +200,31 @@ bool fm_number_to_int64(fm_str text, int64_t *result) {
     return magnitude(&number) >= digit_count(&number) && leading_integer(&number, magnitude(&number), result);
 }
 
+/* For prices and the like. The digits and the power of ten are both exact, so their quotient is the nearest
+ * double. */
+static bool read_short_decimal(fm_str text, double *result) {
+    static const double powers[DBL_DIG] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
+                                           1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+    if (text.length > DBL_DIG) return false;
+    bool negative = text.data[0] == '-';
+    int64_t digits = 0;
+    size_t places = 0;
+    for (size_t i = negative; i < text.length; i++) {
+        unsigned digit = (unsigned)(text.data[i] - '0');
+        if (digit <= 9)
+            digits = 10 * digits + digit;
+        else if (text.data[i] == '.')
+            places = text.length - i - 1;
+        else
+            return false;
+    }
+    double size = (double)digits / powers[places];
+    *result = negative ? -size : size;
+    return true;
+}
+
 bool fm_number_to_double(fm_str text, double *result) {
+    if (read_short_decimal(text, result)) return true;
     if (!fm_double_read(text.data, text.length, result)) return false;
     /* So few digits always survive the round trip. */
     if (text.length <= DBL_DIG && isnormal(*result)) return true;
@@ -242,7 +266,31 @@ static fm_value respell(fm_arena *arena, fm_str scientific) {
     return fm_number((fm_str){text, (size_t)(end - text)});
 }
 
+/* For prices and the like. No two numbers of at most DBL_DIG digits share a double, so one that reads back
+ * is the shortest. */
+static bool write_short_decimal(fm_arena *arena, double number, fm_value *result) {
+    enum { PLACES = 4, UNITS = 10000, ROOM = DBL_DIG + 2 };
+    double size = fabs(number);
+    if (size >= 1e11) return false;
+    int64_t units = (int64_t)(size * UNITS + 0.5);
+    if ((double)units / UNITS != size) return false;
+    uint64_t rest = (uint64_t)units;
+    int places = PLACES;
+    for (; places && rest % 10 == 0; places--)
+        rest /= 10;
+    char *end = (char *)fm_arena_alloc(arena, ROOM) + ROOM, *start = end;
+    do {
+        *--start = (char)('0' + rest % 10);
+        if (--places == 0) *--start = '.';
+    } while ((rest /= 10) || places >= 0);
+    if (signbit(number)) *--start = '-';
+    *result = fm_number((fm_str){start, (size_t)(end - start)});
+    return true;
+}
+
 fm_value fm_number_from_double(fm_arena *arena, double number) {
+    fm_value result;
+    if (write_short_decimal(arena, number, &result)) return result;
     char text[FM_FLOAT_TEXT_BYTES];
     return respell(arena, (fm_str){text, fm_double_write(number, text)});
 }

@@ -14,7 +14,8 @@ typedef struct {
     fm_arena *arena;
 } decoder;
 
-static bool read_value(decoder *d, const fm_avro_plan *plan, fm_value *value);
+static bool read_other(decoder *d, const fm_avro_plan *plan, fm_value *value);
+static bool read_container(decoder *d, const fm_avro_plan *plan, fm_value *value);
 
 static fm_value plain_string(fm_str text) {
     return (fm_value){.kind = FM_STRING, .plain = true, .length = (uint32_t)text.length, .text = text.data};
@@ -62,19 +63,34 @@ static bool read_integer(decoder *d, const fm_avro_plan *plan, fm_value *value) 
     return true;
 }
 
-static inline bool read_string(decoder *d, fm_value *value) {
-    enum { SCAN_WIDTH = 16 };
+static bool check_string(decoder *d, fm_value *value) {
+    const char *end = value->text + value->length, *stop = fm_json_scan(value->text, end);
+    value->plain = stop == end;
+    return value->plain || fm_utf8_valid((fm_str){stop, (size_t)(end - stop)}) ||
+           fm_avro_malformed(&d->in, "a string is not UTF-8");
+}
+
+static inline __attribute__((always_inline)) bool read_string(decoder *d, fm_value *value) {
     fm_str text;
     if (!fm_avro_read_bytes(&d->in, &text)) return false;
-    /* Looking past a short string lets one wide comparison cover it. */
-    const char *end = d->in.at;
-    bool widen = text.length < SCAN_WIDTH && d->in.end - text.data >= SCAN_WIDTH;
-    const char *stop = fm_json_scan(text.data, widen ? text.data + SCAN_WIDTH : end);
     *value = plain_string(text);
-    if (stop >= end) return true;
-    value->plain = false;
-    return fm_utf8_valid((fm_str){stop, (size_t)(end - stop)}) ||
-           fm_avro_malformed(&d->in, "a string is not UTF-8");
+    return (fm_json_is_short_and_plain(text, d->in.end) || check_string(d, value)) &&
+           fm_avro_spend(&d->in, text.length);
+}
+
+/* Most values are text, and cost no call. */
+static inline __attribute__((always_inline)) bool read_value(decoder *d, const fm_avro_plan *plan,
+                                                             fm_value *value) {
+    if (plan->form == FM_AVRO_CHOICE) {
+        int64_t index;
+        if (!fm_avro_read_index(&d->in, plan->written, &index)) return false;
+        plan = plan->branches[index];
+    }
+    bool done = plan->form == FM_AVRO_TEXT        ? read_string(d, value)
+                : plan->form == FM_AVRO_CONTAINER ? read_container(d, plan, value)
+                                                  : read_other(d, plan, value);
+    value->type = plan->type;
+    return done;
 }
 
 static bool read_bytes(decoder *d, const fm_avro_plan *plan, fm_value *value) {
@@ -100,7 +116,7 @@ static bool read_symbol(decoder *d, const fm_avro_plan *plan, fm_value *value) {
                                   FM_STR_ARG(plan->type->name), FM_STR_ARG(plan->written->symbols[index]));
 }
 
-static bool read_default(decoder *d, const fm_avro_step *step, fm_value *value) {
+__attribute__((noinline)) static bool read_default(decoder *d, const fm_avro_step *step, fm_value *value) {
     fm_avro_cursor data = d->in;
     d->in.start = d->in.at = step->default_bytes.data;
     d->in.end = d->in.at + step->default_bytes.length;
@@ -118,14 +134,14 @@ static bool read_record(decoder *d, const fm_avro_plan *plan, fm_value *value) {
         (fm_avro_node_of(written)->weightless && !fm_avro_claim(&d->in, type->count, true)))
         return false;
     fm_field *fields = FM_ARENA_ARRAY(d->arena, fm_field, type->count);
-    for (size_t i = 0; i < plan->step_count; i++) {
-        const fm_avro_step *step = &plan->steps[i];
+    for (const fm_avro_step *step = plan->steps, *end = step + plan->step_count; step < end; step++) {
         if (!step->plan) {
-            if (!fm_avro_spend(&d->in, 1) || !fm_avro_skip(&d->in, written->fields[i].type)) return false;
+            if (!fm_avro_spend(&d->in, 1) || !fm_avro_skip(&d->in, written->fields[step - plan->steps].type))
+                return false;
             continue;
         }
         fm_field *field = &fields[step->position];
-        field->name = type->fields[step->position].name;
+        field->name = step->name;
         if (!(step->default_bytes.data ? read_default(d, step, &field->value)
                                        : read_value(d, step->plan, &field->value)))
             return false;
@@ -153,16 +169,14 @@ static bool read_array(decoder *d, const fm_avro_plan *plan, fm_value *value) {
     return false;
 }
 
-static bool read_map(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+__attribute__((noinline)) static bool read_map(decoder *d, const fm_avro_plan *plan, fm_value *value) {
     size_t count;
     if (!fm_avro_read_count(&d->in, plan->written, &count)) return false;
     fm_map_builder map = fm_map_builder_start(d->arena, count);
     bool plain = true;
     while (count) {
         fm_value key, entry;
-        if (!read_string(d, &key) || !fm_avro_spend(&d->in, key.length) ||
-            !read_value(d, plan->element, &entry))
-            return false;
+        if (!read_string(d, &key) || !read_value(d, plan->element, &entry)) return false;
         plain &= key.plain;
         fm_value *earlier = fm_map_builder_add(&map, fm_text(&key), entry);
         if (earlier) *earlier = entry;
@@ -182,12 +196,7 @@ static bool read_container(decoder *d, const fm_avro_plan *plan, fm_value *value
     return done;
 }
 
-static bool read_value(decoder *d, const fm_avro_plan *plan, fm_value *value) {
-    if (plan->base == FM_TYPE_UNION) {
-        int64_t index;
-        if (!fm_avro_read_index(&d->in, plan->written, &index)) return false;
-        plan = plan->branches[index];
-    }
+static bool read_other(decoder *d, const fm_avro_plan *plan, fm_value *value) {
     if (plan->mismatch)
         return fm_fail(d->in.error, FM_E_SCHEMA_MISMATCH, "the reader schema does not fit: %s",
                        plan->mismatch);
@@ -199,15 +208,9 @@ static bool read_value(decoder *d, const fm_avro_plan *plan, fm_value *value) {
     case FM_TYPE_LONG: done = read_integer(d, plan, value); break;
     case FM_TYPE_FLOAT:
     case FM_TYPE_DOUBLE: done = read_real(d, plan, value); break;
-    case FM_TYPE_STRING:
-    case FM_TYPE_BYTES:
-    case FM_TYPE_FIXED:
-        done = plan->type->base == FM_TYPE_STRING ? read_string(d, value) : read_bytes(d, plan, value);
-        break;
     case FM_TYPE_ENUM: done = read_symbol(d, plan, value); break;
-    default: done = read_container(d, plan, value);
+    default: done = read_bytes(d, plan, value);
     }
-    value->type = plan->type;
     return done && fm_avro_spend(&d->in, value->length);
 }
 

@@ -7,7 +7,7 @@
 #include "core/codec/json.h"
 
 /* Unions of records inside one another are tried in turn, which could take exponential time. */
-enum { FREE_VISITS = 1 << 20, VISITS_PER_BYTE = 16, SHOWN_BYTES = 64 };
+enum { FREE_VISITS = 1 << 20, VISITS_PER_BYTE = 16, SHOWN_BYTES = 64, ONE_BYTE_BRANCHES = 64 };
 
 typedef struct {
     fm_avro_mode mode;
@@ -15,6 +15,7 @@ typedef struct {
     fm_buffer *out;
     size_t start;
     const fm_value *root;
+    const fm_type *string;
     size_t visits, most_visits;
     const char *over_limit; /* Ends all tries. */
     fm_error *error;        /* NULL during a try. */
@@ -64,18 +65,19 @@ __attribute__((cold)) static bool refuse_absence(encoder *e, const place *at, fm
 }
 
 /* Nearly all values are text or numbers, in a field that is nullable or no union. */
-static inline bool write_value(encoder *e, const fm_type *type, const fm_value *value, const place *at) {
+static inline __attribute__((always_inline)) bool write_value(encoder *e, const fm_type *type,
+                                                              const fm_value *value, const place *at) {
     const fm_type *chosen = type;
     if (type->base == FM_TYPE_UNION) {
         const fm_avro_node *node = fm_avro_node_of(type);
         size_t branch = value->kind == FM_NULL ? node->null_branch : node->sole_branch;
-        if (branch == FM_AVRO_NO_BRANCH) return write_other(e, type, value, at);
-        fm_avro_add_long(e->out, (int64_t)branch);
+        if (branch >= ONE_BYTE_BRANCHES) return write_other(e, type, value, at);
+        fm_buffer_add_byte(e->out, (char)(2 * branch));
         if (value->kind == FM_NULL) return true;
         chosen = type->branches[branch];
     }
     if (fm_is_container(value)) return write_other(e, chosen, value, at);
-    if (value->kind == FM_STRING && chosen == value->type && chosen->base == FM_TYPE_STRING) {
+    if (value->kind == FM_STRING && chosen == e->string && (value->type == chosen || !value->type)) {
         fm_avro_add_bytes(e->out, fm_text(value));
         return true;
     }
@@ -92,21 +94,37 @@ static const fm_avro_field *field_by_other_name(encoder *e, const fm_avro_node *
     return field ? field : fm_table_get(&record->by_alias, name);
 }
 
+static inline uint64_t word_at(const char *at) {
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
+/* False for an absent key. Most names are so short that a call to memcmp would cost more than comparing. */
+static inline bool is_same_name(fm_str key, fm_str name) {
+    if (key.length != name.length) return false;
+    if (name.length < 8) return name.length && memcmp(key.data, name.data, name.length) == 0;
+    for (size_t at = 0; at < name.length - 8; at += 8)
+        if (word_at(key.data + at) != word_at(name.data + at)) return false;
+    return word_at(key.data + name.length - 8) == word_at(name.data + name.length - 8);
+}
+
 /* Sets `given[i]` to the value for the record's field i. */
 static bool match_fields(encoder *e, const fm_avro_node *record, const fm_value *map, const place *at,
                          const fm_value **given) {
-    size_t next = 0; /* Fields mostly come in the schema's order. */
-    for (size_t i = 0; i < map->length; i++) {
-        fm_str name = map->fields[i].name;
-        place child = {at, map, &map->fields[i].value};
-        if (next == record->type.count || !name.length || !fm_str_equal(record->fields[next].key, name)) {
-            const fm_avro_field *field = fm_table_get(&record->by_key, name);
-            if (!field && e->mode == FM_AVRO_CONVERT) field = field_by_other_name(e, record, name);
-            if (!field) return refuse(e, &child, "has no field in the schema");
-            next = (size_t)(field - record->fields);
+    const fm_avro_field *fields = record->fields;
+    size_t next = 0, count = record->type.count; /* Fields mostly come in the schema's order. */
+    for (const fm_field *source = map->fields, *end = source + map->length; source < end; source++) {
+        if (next == count || !is_same_name(fields[next].key, source->name)) {
+            const fm_avro_field *field = fm_table_get(&record->by_key, source->name);
+            if (!field && e->mode == FM_AVRO_CONVERT) field = field_by_other_name(e, record, source->name);
+            if (!field) return refuse(e, &(place){at, map, &source->value}, "has no field in the schema");
+            next = (size_t)(field - fields);
         }
-        if (given[next]) return refuse(e, &child, "goes to a field of the schema that another has taken");
-        given[next++] = child.value;
+        if (given[next])
+            return refuse(e, &(place){at, map, &source->value},
+                          "goes to a field of the schema that another has taken");
+        given[next++] = &source->value;
     }
     return true;
 }
@@ -116,15 +134,15 @@ static bool write_record(encoder *e, const fm_type *type, const fm_value *map, c
     const fm_value **given = fm_arena_zeroed(e->scratch, type->count * sizeof *given);
     if (!match_fields(e, record, map, at, given)) return false;
     place child = {at, map, NULL};
-    for (size_t i = 0; i < type->count; i++) {
-        fm_str fallback = record->fields[i].default_bytes;
+    for (size_t i = 0, count = type->count; i < count; i++) {
+        const fm_str *fallback = &record->fields[i].default_bytes;
         if ((child.value = given[i])) {
-            if (!write_value(e, type->fields[i].type, child.value, &child)) return false;
-        } else if (fallback.length == 1) {
-            fm_buffer_add_byte(e->out, *fallback.data);
+            if (!write_value(e, type->fields[i].type, given[i], &child)) return false;
+        } else if (fallback->length == 1) {
+            fm_buffer_add_byte(e->out, *fallback->data);
         } else {
-            if (!fallback.data) return refuse_absence(e, at, type->fields[i].name);
-            fm_buffer_add(e->out, fallback);
+            if (!fallback->data) return refuse_absence(e, at, type->fields[i].name);
+            fm_buffer_add(e->out, *fallback);
         }
     }
     /* Defaults can make a result far larger than its record. */
@@ -208,7 +226,7 @@ static bool write_other(encoder *e, const fm_type *type, const fm_value *value, 
 
 bool fm_avro_encode(const fm_avro_schema *schema, fm_avro_mode mode, fm_arena *scratch, const fm_value *value,
                     fm_buffer *out, fm_error *error) {
-    encoder e = {mode, scratch, out, out->length, value, .error = error};
+    encoder e = {mode, scratch, out, out->length, value, fm_type_primitive(FM_TYPE_STRING), .error = error};
     fm_arena_mark mark = fm_arena_save(scratch);
     if (write_value(&e, fm_avro_schema_type(schema), value, NULL)) return true;
     fm_arena_rewind(scratch, mark);

@@ -46,7 +46,8 @@ static bool write_bytes(const fm_type *type, bool is_own, fm_arena *scratch, con
     /* Writers do not all keep to their precision, and what was read must be written. */
     bool fits =
         fm_avro_bytes_write(scratch, type, is_own ? SIZE_MAX : (size_t)type->precision, value, &bytes);
-    if (fits) (type->base == FM_TYPE_FIXED ? fm_buffer_add : fm_avro_add_bytes)(out, bytes);
+    if (fits && type->base == FM_TYPE_BYTES) fm_avro_add_long(out, (int64_t)bytes.length);
+    if (fits) fm_buffer_add(out, bytes);
     fm_arena_rewind(scratch, mark);
     return fits;
 }

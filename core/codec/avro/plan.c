@@ -59,9 +59,17 @@ static const fm_str *match_symbols(fm_arena *arena, const fm_type *written, cons
     return symbols;
 }
 
+static fm_avro_form form_of(const fm_type *written, const fm_type *type) {
+    if (written->base == FM_TYPE_UNION) return FM_AVRO_CHOICE;
+    if (!type) return FM_AVRO_OTHER;
+    if (type->base == FM_TYPE_STRING) return FM_AVRO_TEXT;
+    return type->element || type->base == FM_TYPE_RECORD ? FM_AVRO_CONTAINER : FM_AVRO_OTHER;
+}
+
 static fm_avro_plan *new_plan(planner *p, const fm_type *written, const fm_type *type) {
     fm_avro_plan *plan = FM_ARENA_NEW(p->arena, fm_avro_plan);
-    *plan = (fm_avro_plan){.base = written->base, .written = written, .type = type};
+    *plan = (fm_avro_plan){
+        .form = form_of(written, type), .base = written->base, .written = written, .type = type};
     return plan;
 }
 
@@ -90,7 +98,7 @@ static const fm_avro_plan *plan_for(planner *p, const fm_type *written, const fm
     }
     const fm_type *type = match(written, wanted);
     if (type && fm_avro_is_named(type)) return plan_named(p, written, type);
-    fm_avro_plan *plan = new_plan(p, written, written->base == FM_TYPE_NULL ? wanted : type);
+    fm_avro_plan *plan = new_plan(p, written, type && written->base == FM_TYPE_NULL ? wanted : type);
     if (!type)
         plan->mismatch = fm_arena_printf(p->arena, "'%.*s' was written as %s, which cannot be read as %s",
                                          FM_STR_ARG(field), fm_avro_type_phrase(p->arena, written),
@@ -121,6 +129,7 @@ static void finish_record(planner *p, fm_avro_plan *plan) {
         steps[i] = (fm_avro_step){.position = wanted_position(plan, field->name, taken)};
         if (steps[i].position == FM_AVRO_UNWANTED) continue;
         taken[steps[i].position] = true;
+        steps[i].name = wanted->fields[steps[i].position].name;
         steps[i].plan = plan_for(p, field->type, wanted->fields[steps[i].position].type, field->name);
     }
     plan->steps = steps;
@@ -131,11 +140,12 @@ static void finish_record(planner *p, fm_avro_plan *plan) {
         if (taken[i]) continue;
         fm_str fallback = fm_avro_node_of(wanted)->fields[i].default_bytes;
         steps[plan->step_count++] =
-            (fm_avro_step){plan_for(p, field->type, field->type, field->name), i, fallback};
-        if (!fallback.data)
-            plan->mismatch = fm_arena_printf(p->arena, "'%.*s' of %.*s was not written and has no default",
-                                             FM_STR_ARG(field->name), FM_STR_ARG(wanted->name))
-                                 .data;
+            (fm_avro_step){plan_for(p, field->type, field->type, field->name), i, field->name, fallback};
+        if (fallback.data) continue;
+        plan->form = FM_AVRO_OTHER;
+        plan->mismatch = fm_arena_printf(p->arena, "'%.*s' of %.*s was not written and has no default",
+                                         FM_STR_ARG(field->name), FM_STR_ARG(wanted->name))
+                             .data;
     }
 }
 

@@ -12,10 +12,15 @@ typedef struct fm_avro_plan fm_avro_plan;
 typedef struct {
     const fm_avro_plan *plan; /* NULL if it is unwanted. */
     size_t position;          /* In the wanted record, or FM_AVRO_UNWANTED. */
-    fm_str default_bytes;     /* Read in the place of a field that was not written. */
+    fm_str name;
+    fm_str default_bytes; /* Read in the place of a field that was not written. */
 } fm_avro_step;
 
+/* What the decoder asks first. */
+typedef enum { FM_AVRO_OTHER, FM_AVRO_TEXT, FM_AVRO_CONTAINER, FM_AVRO_CHOICE } fm_avro_form;
+
 struct fm_avro_plan {
+    fm_avro_form form;    /* FM_AVRO_OTHER if there is a mismatch. */
     fm_base_type base;    /* As written. */
     const char *mismatch; /* Why such data cannot be read, or NULL. */
     const fm_type *written;

@@ -25,9 +25,12 @@ static inline void fm_avro_add_long(fm_buffer *out, int64_t number) {
     out->length = (size_t)(end - out->data);
 }
 
-static inline void fm_avro_add_bytes(fm_buffer *out, fm_str bytes) {
+static inline __attribute__((always_inline)) void fm_avro_add_bytes(fm_buffer *out, fm_str bytes) {
     char *start = fm_buffer_reserve(out, FM_AVRO_LONG_BYTES + bytes.length);
-    start = fm_avro_put_long(start, (int64_t)bytes.length);
+    if (bytes.length < 64)
+        *start++ = (char)(2 * bytes.length);
+    else
+        start = fm_avro_put_long(start, (int64_t)bytes.length);
     out->length = (size_t)(start - out->data) + bytes.length;
     fm_copy_bytes(start, bytes);
 }

@@ -1,0 +1,179 @@
+"""The registry's outages, logins and refusals, and derived schemas under rivals."""
+
+import base64
+import random
+
+import pytest
+from support.avro import confluent, field_types, record
+from support.records import Message
+from support.registry import Proxy, self_signed
+from support.scale import scaled
+from support.wait import wait_until
+
+from .avro_support import AVRO, FLATTEN, read_results, read_with_latest, schema_file
+
+SECRET = "s3cret-w0rd"
+NUMBER = record("R", n="int")
+
+
+@pytest.fixture
+def reading(avro_pipeline, registry):
+    """A pipeline with one Avro message waiting."""
+    pipe = avro_pipeline(input=AVRO)
+    pipe.send(confluent(registry.register(f"{pipe.input}-value", NUMBER), b"\2"))
+    return pipe
+
+
+def test_an_outage_is_waited_out(reading, proxy):
+    committed = []
+
+    def fail_three_times(*_):
+        committed.append(reading.committed().get(0, 0))
+        return (503, b"") if len(committed) <= 3 else None
+
+    proxy.intercept = fail_three_times
+    reading.run()
+    assert (reading.values(), reading.letters()) == ([{"n": 1}], [])
+    assert committed == [0] * 4
+
+
+def test_an_outage_while_a_merged_group_is_written(avro_pipeline, registry, proxy, scope):
+    merge = {"group_by": "/k", "scope": scope, "complete_when": "groupSize() == 2", "count_into": "/n"}
+    pipe = avro_pipeline([{"merge": merge}], output=AVRO)
+    failures = [429, 500, 408]
+    proxy.intercept = lambda method, _: (failures.pop(), b"") if method == "POST" and failures else None
+    pipe.send({"k": 1, "a": 1}, {"k": 1, "b": 2})
+    pipe.run()
+    assert read_results(registry, pipe.results()) == [{"k": 1, "a": 1, "b": 2, "n": 2}]
+    assert (failures, pipe.letters()) == ([], [])
+
+
+def test_a_worker_that_waits_says_why_and_can_be_stopped(reading, proxy):
+    proxy.__exit__()
+    reading.update(schema_registry={"url": proxy.url.replace("//", f"//me:{SECRET}@")})
+    worker = reading.start()
+    worker.wait_for_log(f"the schema registry at {proxy.url} is unavailable")
+    worker.stop()
+    assert (reading.lag(), reading.letters()) == (1, [])
+    assert SECRET not in worker.log
+
+
+BASIC = {"Authorization": "Basic " + base64.b64encode(f"me:{SECRET}".encode()).decode()}
+
+
+@pytest.mark.parametrize(
+    ("login", "required"),
+    [
+        ({"username": "me", "password": SECRET}, BASIC),
+        ({"token": SECRET, "headers": {"Pool": "p1"}}, {"Authorization": f"Bearer {SECRET}", "Pool": "p1"}),
+    ],
+    ids=["basic", "bearer"],
+)
+def test_logins(reading, proxy, login, required):
+    reading.update(schema_registry=login)
+    proxy.required = {"Authorization": "another"}
+    log = reading.run(status=1).log
+    assert "refused the login" in log
+    assert SECRET not in log
+    proxy.required = required
+    reading.run()
+    assert (reading.values(), reading.letters()) == ([{"n": 1}], [])
+
+
+def test_mutual_tls(reading, registry, tmp_path):
+    server, client = self_signed(tmp_path, "server"), self_signed(tmp_path, "client")
+    with Proxy(registry, server, client[0]) as proxy:
+        for wanting in ({"url": proxy.url}, {"ca_file": server[0]}):
+            reading.update(schema_registry=wanting)
+            assert "TLS with the schema registry" in reading.run(status=1, timeout=30).log
+        reading.update(schema_registry={"cert_file": client[0], "key_file": client[1]})
+        reading.run()
+    assert (reading.values(), reading.letters()) == ([{"n": 1}], [])
+
+
+def test_an_address_that_is_no_registry_stops_the_worker(reading, proxy):
+    for reply in (200, b"<html>"), (404, b'{"error_code":404}'):
+        proxy.intercept = lambda *_, reply=reply: reply
+        assert "check schema_registry.url" in reading.run(status=1).log
+    assert (reading.lag(), reading.letters()) == (1, [])
+
+
+def test_a_thousand_unknown_schemas_in_a_row_stop_the_worker(avro_pipeline, registry, proxy):
+    pipe = avro_pipeline(input=AVRO)
+    unknown, known = confluent(2**30, b"\2"), confluent(registry.register(pipe.name, NUMBER), b"\2")
+    pipe.send(*[unknown] * 999, known, *[unknown] * 1500)
+    assert "probably the wrong one" in pipe.run(status=1).log
+    assert (len(pipe.values()), len(pipe.letters()), pipe.committed()) == (1, 1998, {0: 1999})
+    assert len(proxy.requests) < 100
+
+
+def test_a_refused_schema(avro_pipeline, registry, tmp_path):
+    pipe = avro_pipeline(output=AVRO)
+    subject = f"{pipe.output}-value"
+    registry.set_compatibility(subject, "FULL")
+    pipe.send({"n": 1}, {"n": "text"}, {"n": 2, "m": 3})
+    pipe.run()
+    assert read_with_latest(registry, subject, pipe.results()) == [{"n": 1}, {"n": 2, "m": 3}]
+    assert [(letter.error["code"], letter.json) for letter in pipe.letters()] == [("schema_mismatch", {"n": "text"})]
+    pipe.update(output={"schema": schema_file(tmp_path, record("Other", z="int"))})
+    pipe.send({"z": 1})
+    assert "output.schema: the registry refused" in pipe.run(status=1).log
+
+
+def test_a_schema_written_by_hand_is_extended(avro_pipeline, registry):
+    pipe = avro_pipeline(output=AVRO)
+    subject = f"{pipe.output}-value"
+    registry.register(subject, record("shop.Order", id=("long", {"doc": "The key."}), note="string"))
+    pipe.send({"id": 1, "note": "a"}, {"id": 2, "more": True})
+    pipe.run()
+    assert read_with_latest(registry, subject, pipe.results()) == [{"id": 1, "note": "a"}, {"id": 2, "more": True}]
+    assert registry.versions(subject) == [1, 2]
+    assert registry.latest(subject)["fields"][0] == {"name": "id", "type": "long", "doc": "The key."}
+
+
+@pytest.mark.parametrize("rival_record", [{"n": 1, "+1": 5}, {"n": "text"}], ids=["one name", "another type"])
+def test_a_rival_that_registers_first_loses_nothing(avro_pipeline, registry, proxy, rival_record):
+    """The rival's whole run falls between the worker's reading of the subject and its registration."""
+    pipe, rival = avro_pipeline(), avro_pipeline(schema_registry={"url": registry.url})
+    for each in pipe, rival:
+        each.update(output={**AVRO, "subject": pipe.name})
+    pipe.send({"n": 0})
+    pipe.run()
+    rival_worker = rival.start()
+    rival.wait_members(1)
+    waiting = [rival_record]
+
+    def let_the_rival_in(method, _):
+        if method == "POST" and waiting:
+            rival.send(waiting.pop())
+            wait_until(lambda: len(registry.versions(pipe.name)) == 2, "the rival's version")
+
+    proxy.intercept = let_the_rival_in
+    pipe.send({"n": 2, "-1": 7})
+    pipe.run()
+    results = pipe.results() + rival.results(1)
+    rival_worker.stop()
+    assert read_with_latest(registry, pipe.name, results) == [{"n": 0}, {"n": 2, "-1": 7}, rival_record]
+
+
+def test_two_workers_meet_new_fields_at_once(avro_pipeline, registry):
+    chance = random.Random(6)
+    names = [f"{sign}{number}" for sign in ("f", "+", "-") for number in range(scaled(12, 100))]
+    values = [lambda: chance.randrange(2**62), lambda: chance.random(), lambda: "text", lambda: True]
+    groups = [
+        {name: chance.choice(values)() for name in chance.sample(names, 2)} for _ in range(scaled(60, 600))
+    ]
+    pipe = avro_pipeline(FLATTEN, partitions=4, output=AVRO)
+    workers = [pipe.start(), pipe.start("--threads", 2)]
+    pipe.wait_members(3)
+    pipe.send(*(Message({"id": index, "g": group}, partition=index % 4) for index, group in enumerate(groups)))
+    pipe.wait_caught_up(300)
+    for worker in workers:
+        worker.stop()
+    assert pipe.letters() == []
+    subject = f"{pipe.output}-value"
+    results = sorted(read_with_latest(registry, subject, pipe.results()), key=lambda result: result["id"])
+    assert results == [
+        {"id": index, **{f"g_{name}": value for name, value in group.items()}} for index, group in enumerate(groups)
+    ]
+    assert all(kind[0] == "null" for kind in field_types(registry.latest(subject)).values())
