@@ -12,21 +12,24 @@ static int64_t per_second(fm_time_unit unit) {
 }
 
 /* Rounds down, so that `*rest` is never negative. */
-static int64_t divide(int64_t number, int64_t by, int64_t *rest) {
+static inline int64_t divide(int64_t number, int64_t by, int64_t *rest) {
     int64_t quotient = number / by, remainder = number % by;
     *rest = remainder < 0 ? remainder + by : remainder;
     return quotient - (remainder < 0);
 }
 
 static char *write_digits(char *out, int64_t number, int width) {
-    for (int i = width; i-- > 0; number /= 10)
-        out[i] = (char)('0' + number % 10);
+    uint64_t rest = (uint64_t)number;
+    for (int i = width; i-- > 0; rest /= 10)
+        out[i] = (char)('0' + rest % 10);
     return out + width;
 }
 
 static char *write_part(char *out, char separator, int64_t number) {
-    *out = separator;
-    return write_digits(out + 1, number, 2);
+    out[0] = separator;
+    out[1] = (char)('0' + (uint8_t)number / 10);
+    out[2] = (char)('0' + (uint8_t)number % 10);
+    return out + 3;
 }
 
 static char *write_date(char *out, int64_t epoch_days) {
@@ -79,14 +82,14 @@ fm_str fm_datetime_format(fm_arena *arena, int64_t count, fm_time_unit unit, boo
 
 /* The readers below take their part from the front of `rest`. */
 
-static bool take(fm_str *rest, char wanted) {
+static inline bool take(fm_str *rest, char wanted) {
     if (!rest->length || rest->data[0] != wanted) return false;
     *rest = (fm_str){rest->data + 1, rest->length - 1};
     return true;
 }
 
 /* Returns how many there were. */
-static int take_digits(fm_str *rest, int most, int64_t *number) {
+static inline int take_digits(fm_str *rest, int most, int64_t *number) {
     int count = 0;
     for (*number = 0; count < most && rest->length && rest->data[0] >= '0' && rest->data[0] <= '9'; count++) {
         *number = 10 * *number + (rest->data[0] - '0');
@@ -95,8 +98,12 @@ static int take_digits(fm_str *rest, int most, int64_t *number) {
     return count;
 }
 
-static bool take_part(fm_str *rest, int64_t lowest, int64_t highest, int64_t *number) {
-    return take_digits(rest, 2, number) == 2 && *number >= lowest && *number <= highest;
+static inline bool take_part(fm_str *rest, int64_t lowest, int64_t highest, int64_t *number) {
+    if (rest->length < 2) return false;
+    unsigned tens = (unsigned)(rest->data[0] - '0'), ones = (unsigned)(rest->data[1] - '0');
+    *rest = (fm_str){rest->data + 2, rest->length - 2};
+    *number = 10 * tens + ones;
+    return tens <= 9 && ones <= 9 && *number >= lowest && *number <= highest;
 }
 
 static int days_in_month(int64_t year, int64_t month) {
@@ -164,7 +171,8 @@ bool fm_time_parse(fm_str text, fm_time_unit unit, int64_t *count) {
     return take_time(&text, unit, count) && !text.length;
 }
 
-bool fm_datetime_parse(fm_str text, fm_time_unit unit, int64_t *count, bool *local) {
+/* Flattened, so that the text stays in registers. */
+__attribute__((flatten)) bool fm_datetime_parse(fm_str text, fm_time_unit unit, int64_t *count, bool *local) {
     wide days;
     int64_t within_day, offset = 0;
     if (!take_date(&text, &days) || !(take(&text, 'T') || take(&text, 't') || take(&text, ' ')) ||

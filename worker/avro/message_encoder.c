@@ -5,11 +5,12 @@
 #include "core/codec/avro/encode.h"
 #include "core/codec/avro/wire.h"
 #include "worker/avro/messages.h"
-#include "worker/registry/clock.h"
+#include "worker/clock.h"
 #include "worker/registry/subject.h"
 
-/* Records that do not fit `schema: latest` prompt a look for a newer one, at most this often. */
-enum { REFRESH_MS = 1000 };
+/* A record that does not fit `schema: latest` prompts a look for a newer one. After a burst of such
+ * records, the looks are spaced out. */
+enum { REFRESH_MS = 100, REFRESH_BURST = 100 };
 
 /* How results for one topic are written. */
 typedef struct {
@@ -72,7 +73,8 @@ static bool use_latest(const encoder *e, target *t, fm_error *error) {
     fm_registry_release(e->setup->registry);
     if (!found) return false;
     adopt(e, t, latest);
-    t->refresh_at_ms = fm_steady_ms() + REFRESH_MS;
+    t->refresh_at_ms =
+        FM_MAX(t->refresh_at_ms, fm_uptime_ms() - (int64_t)REFRESH_BURST * REFRESH_MS) + REFRESH_MS;
     return true;
 }
 
@@ -98,7 +100,7 @@ static bool use_derived(const encoder *e, target *t, const fm_value *record, fm_
 /* For the first record, and for one that does not fit. True if there is nothing better, too. */
 static bool renew_schema(const encoder *e, target *t, const fm_value *record, fm_error *error) {
     if (e->setup->output_schema) return t->schema || use_given(e, t, error);
-    if (e->output->latest_schema) return fm_steady_ms() < t->refresh_at_ms || use_latest(e, t, error);
+    if (e->output->latest_schema) return fm_uptime_ms() < t->refresh_at_ms || use_latest(e, t, error);
     return use_derived(e, t, record, error);
 }
 

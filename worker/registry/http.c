@@ -2,7 +2,7 @@
 
 #include <curl/curl.h>
 
-#include "worker/registry/clock.h"
+#include "worker/clock.h"
 
 #define MEDIA_TYPE "application/vnd.schemaregistry.v1+json"
 
@@ -139,7 +139,7 @@ static CURLcode transfer(fm_registry_http *http, const char *path, const json_t 
 }
 
 static bool start_pause(fm_registry_http *http, const char *cause, fm_error *error) {
-    http->retry_at_ms = fm_steady_ms() + (FIRST_PAUSE_MS << http->failures);
+    http->retry_at_ms = fm_uptime_ms() + (FIRST_PAUSE_MS << http->failures);
     if (http->failures < MOST_PAUSE_DOUBLINGS) http->failures++;
     fm_error_set(&http->outage, FM_E_UNAVAILABLE, "the schema registry at %.*s is unavailable: %s",
                  FM_STR_ARG(http->url), cause);
@@ -186,7 +186,7 @@ static void read_reply(fm_registry_http *http, fm_registry_reply *reply) {
 
 bool fm_registry_request(fm_registry_http *http, const char *path, const json_t *body,
                          fm_registry_reply *reply, fm_error *error) {
-    if (http->failures && fm_steady_ms() < http->retry_at_ms) {
+    if (http->failures && fm_uptime_ms() < http->retry_at_ms) {
         *error = http->outage;
         return false;
     }

@@ -5,7 +5,7 @@
 
 #include "core/codec/avro/logical.h"
 #include "core/record/table.h"
-#include "worker/registry/clock.h"
+#include "worker/clock.h"
 #include "worker/registry/subject.h"
 
 /* A run of messages with one unknown id costs a request this often, rather than one each. */
@@ -71,7 +71,7 @@ static fm_avro_schema *fetch_named(fm_registry_http *http, fm_str name, fm_error
 
 static const fm_avro_schema *learn(fm_registry *registry, fm_str name, fm_error *error) {
     if (fm_str_equal(name, fm_buffer_text(&registry->miss.name)) &&
-        fm_steady_ms() < registry->miss.until_ms) {
+        fm_uptime_ms() < registry->miss.until_ms) {
         *error = registry->miss.error;
         return NULL;
     }
@@ -82,7 +82,7 @@ static const fm_avro_schema *learn(fm_registry *registry, fm_str name, fm_error 
     } else if (error->code == FM_E_UNKNOWN_SCHEMA) {
         registry->miss.name.length = 0;
         fm_buffer_add(&registry->miss.name, name);
-        registry->miss.until_ms = fm_steady_ms() + MISS_LIFE_MS;
+        registry->miss.until_ms = fm_uptime_ms() + MISS_LIFE_MS;
         registry->miss.error = *error;
     }
     return schema;

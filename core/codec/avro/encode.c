@@ -110,8 +110,9 @@ static inline bool is_same_name(fm_str key, fm_str name) {
 }
 
 /* Sets `given[i]` to the value for the record's field i. */
-static bool match_fields(encoder *e, const fm_avro_node *record, const fm_value *map, const place *at,
-                         const fm_value **given) {
+__attribute__((noinline)) static bool match_fields(encoder *e, const fm_avro_node *record,
+                                                   const fm_value *map, const place *at,
+                                                   const fm_value **given) {
     const fm_avro_field *fields = record->fields;
     size_t next = 0, count = record->type.count; /* Fields mostly come in the schema's order. */
     for (const fm_field *source = map->fields, *end = source + map->length; source < end; source++) {
@@ -129,20 +130,22 @@ static bool match_fields(encoder *e, const fm_avro_node *record, const fm_value 
     return true;
 }
 
-static bool write_record(encoder *e, const fm_type *type, const fm_value *map, const place *at) {
+__attribute__((noinline)) static bool write_record(encoder *e, const fm_type *type, const fm_value *map,
+                                                   const place *at) {
     const fm_avro_node *record = fm_avro_node_of(type);
     const fm_value **given = fm_arena_zeroed(e->scratch, type->count * sizeof *given);
     if (!match_fields(e, record, map, at, given)) return false;
     place child = {at, map, NULL};
-    for (size_t i = 0, count = type->count; i < count; i++) {
-        const fm_str *fallback = &record->fields[i].default_bytes;
-        if ((child.value = given[i])) {
-            if (!write_value(e, type->fields[i].type, given[i], &child)) return false;
-        } else if (fallback->length == 1) {
-            fm_buffer_add_byte(e->out, *fallback->data);
+    const fm_avro_field *field = record->fields;
+    const fm_type_field *declared = type->fields;
+    for (const fm_value **end = given + type->count; given < end; given++, field++, declared++) {
+        if (*given) {
+            if (!write_value(e, declared->type, child.value = *given, &child)) return false;
+        } else if (field->default_bytes.length == 1) {
+            fm_buffer_add_byte(e->out, *field->default_bytes.data);
         } else {
-            if (!fallback->data) return refuse_absence(e, at, type->fields[i].name);
-            fm_buffer_add(e->out, *fallback);
+            if (!field->default_bytes.data) return refuse_absence(e, at, declared->name);
+            fm_buffer_add(e->out, field->default_bytes);
         }
     }
     /* Defaults can make a result far larger than its record. */
