@@ -123,7 +123,8 @@ def single_object(schema, value):
 
 
 @pytest.mark.parametrize(
-    ("framing", "frame", "code"), [("raw", datum, "invalid_avro"), ("single_object", single_object, "unknown_schema")]
+    ("framing", "frame", "code"),
+    [("raw", datum, "invalid_avro"), ("single_object", single_object, "unknown_schema")],
 )
 def test_framings_with_schema_files(pipeline, tmp_path, framing, frame, code):
     pipe = pipeline(
@@ -152,7 +153,9 @@ def test_a_container_is_a_batch_that_is_read_whole(pipeline):
 
 def test_avro_to_csv(avro_pipeline, registry):
     schema = record("R", at=MICROS, price=decimal(6, 2), note="string")
-    pipe = avro_pipeline([{"order": {"fields": ["price", "note", "at"]}}], input=AVRO, output={"format": "csv"})
+    pipe = avro_pipeline(
+        [{"order": {"fields": ["price", "note", "at"]}}], input=AVRO, output={"format": "csv"}
+    )
     body = datum(schema, {"at": MOMENT, "price": Decimal("1.50"), "note": "a,b"})
     pipe.send(confluent(registry.register(f"{pipe.input}-value", schema), body))
     pipe.run()

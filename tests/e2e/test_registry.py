@@ -114,7 +114,9 @@ def test_a_refused_schema(avro_pipeline, registry, tmp_path):
     pipe.send({"n": 1}, {"n": "text"}, {"n": 2, "m": 3})
     pipe.run()
     assert read_with_latest(registry, subject, pipe.results()) == [{"n": 1}, {"n": 2, "m": 3}]
-    assert [(letter.error["code"], letter.json) for letter in pipe.letters()] == [("schema_mismatch", {"n": "text"})]
+    assert [(letter.error["code"], letter.json) for letter in pipe.letters()] == [
+        ("schema_mismatch", {"n": "text"})
+    ]
     pipe.update(output={"schema": schema_file(tmp_path, record("Other", z="int"))})
     pipe.send({"z": 1})
     assert "output.schema: the registry refused" in pipe.run(status=1).log
@@ -126,7 +128,10 @@ def test_a_schema_written_by_hand_is_extended(avro_pipeline, registry):
     registry.register(subject, record("shop.Order", id=("long", {"doc": "The key."}), note="string"))
     pipe.send({"id": 1, "note": "a"}, {"id": 2, "more": True})
     pipe.run()
-    assert read_with_latest(registry, subject, pipe.results()) == [{"id": 1, "note": "a"}, {"id": 2, "more": True}]
+    assert read_with_latest(registry, subject, pipe.results()) == [
+        {"id": 1, "note": "a"},
+        {"id": 2, "more": True},
+    ]
     assert registry.versions(subject) == [1, 2]
     assert registry.latest(subject)["fields"][0] == {"name": "id", "type": "long", "doc": "The key."}
 
@@ -166,7 +171,9 @@ def test_two_workers_meet_new_fields_at_once(avro_pipeline, registry):
     pipe = avro_pipeline(FLATTEN, partitions=4, output=AVRO)
     workers = [pipe.start(), pipe.start("--threads", 2)]
     pipe.wait_members(3)
-    pipe.send(*(Message({"id": index, "g": group}, partition=index % 4) for index, group in enumerate(groups)))
+    pipe.send(
+        *(Message({"id": index, "g": group}, partition=index % 4) for index, group in enumerate(groups))
+    )
     pipe.wait_caught_up(300)
     for worker in workers:
         worker.stop()
@@ -174,6 +181,7 @@ def test_two_workers_meet_new_fields_at_once(avro_pipeline, registry):
     subject = f"{pipe.output}-value"
     results = sorted(read_with_latest(registry, subject, pipe.results()), key=lambda result: result["id"])
     assert results == [
-        {"id": index, **{f"g_{name}": value for name, value in group.items()}} for index, group in enumerate(groups)
+        {"id": index, **{f"g_{name}": value for name, value in group.items()}}
+        for index, group in enumerate(groups)
     ]
     assert all(kind[0] == "null" for kind in field_types(registry.latest(subject)).values())
