@@ -1,6 +1,7 @@
 import functools
 
 import pytest
+
 from support.registry import Proxy, default_registry
 
 

@@ -4,6 +4,7 @@ import base64
 import random
 
 import pytest
+
 from support.avro import confluent, field_types, record
 from support.records import Message
 from support.registry import Proxy, self_signed
