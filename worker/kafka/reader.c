@@ -7,6 +7,7 @@
 
 /* From librdkafka 2.1.0 on. */
 enum { LOG_TRUNCATION = -139 };
+enum { FIRST_VERSION_THAT_WAKES = 0x02020000, WAKINGS_PER_QUEUE = 3 };
 
 struct fm_reader {
     fm_fetcher *fetcher;
@@ -17,6 +18,7 @@ struct fm_reader {
     rd_kafka_message_t *held;
     fm_message message;
     FM_VECTOR(fm_header) headers;
+    int64_t taken_bytes, taken_messages; /* Since the fetcher was last woken. */
 };
 
 fm_fetcher *fm_fetcher_new(fm_cluster *cluster, fm_error *error) {
@@ -24,6 +26,8 @@ fm_fetcher *fm_fetcher_new(fm_cluster *cluster, fm_error *error) {
     if (!conf) return NULL;
     fm_fetcher *fetcher = FM_NEW(fm_fetcher);
     fetcher->context.cluster = cluster;
+    fetcher->queue_bytes = 1024 * fm_client_number(conf, "queued.max.messages.kbytes");
+    fetcher->queue_messages = fm_client_number(conf, "queued.min.messages");
     if ((fetcher->client = fm_client_open(&fetcher->context, FM_CLIENT_FETCHER, conf, error))) return fetcher;
     free(fetcher);
     return NULL;
@@ -198,7 +202,27 @@ fm_read fm_reader_peek(fm_reader *reader, int timeout_ms, const fm_message **mes
     return FM_READ_MESSAGE;
 }
 
+/* Before 2.2.0, librdkafka sleeps for a second once the queue is full, however soon it drains. Any request to
+ * a broker wakes that broker's thread, so this sends a cheap one and does not wait for the answer. */
+static void wake_fetcher(fm_reader *reader) {
+    reader->taken_bytes = reader->taken_messages = 0;
+    if (rd_kafka_version() >= FIRST_VERSION_THAT_WAKES) return;
+    rd_kafka_topic_partition_list_t *ends = rd_kafka_topic_partition_list_new((int)reader->fetching);
+    for (size_t i = 0; i < reader->cursors.count; i++) {
+        const fm_cursor *cursor = reader->cursors.items[i];
+        if (cursor->is_fetching)
+            rd_kafka_topic_partition_list_add(ends, cursor->topic.data, cursor->partition)->offset =
+                RD_KAFKA_OFFSET_END;
+    }
+    rd_kafka_offsets_for_times(reader->fetcher->client, ends, 0);
+    rd_kafka_topic_partition_list_destroy(ends);
+}
+
 void fm_reader_take(fm_reader *reader) {
+    reader->taken_bytes += (int64_t)reader->held->len;
+    if (reader->taken_bytes * WAKINGS_PER_QUEUE >= reader->fetcher->queue_bytes ||
+        ++reader->taken_messages * WAKINGS_PER_QUEUE >= reader->fetcher->queue_messages)
+        wake_fetcher(reader);
     release(reader);
     move(reader, reader->cursor, reader->message.origin.offset + 1);
 }

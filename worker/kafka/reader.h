@@ -10,6 +10,7 @@
 typedef struct {
     fm_client_context context;
     rd_kafka_t *client;
+    int64_t queue_bytes, queue_messages; /* With that much in a reader's queue, it stops fetching. */
 } fm_fetcher;
 
 fm_fetcher *fm_fetcher_new(fm_cluster *cluster, fm_error *error);
