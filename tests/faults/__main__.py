@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import experiment
+from . import experiment, soak
 from .nemesis import schedule
 from .traffic import MERGES
 
@@ -36,7 +36,11 @@ def main():
     parser.add_argument("seeds", type=int, nargs="*", default=[0, 1, 2, 3], help="each picks a merge in turn")
     parser.add_argument("--faults", type=int, default=50, help="for each seed")
     parser.add_argument("--messages", type=int, default=1_250_000, help="the least for each seed")
+    parser.add_argument("--soak", type=int, metavar="MINUTES", help="no faults: watch a worker's memory")
     options = parser.parse_args()
+    if options.soak:
+        with tempfile.TemporaryDirectory() as folder:
+            return 0 if soak.run(Path(folder), options.soak) else 1
     with experiment.servers() as servers:
         passed = [run_seed(servers, seed, options) for seed in options.seeds]
     return 0 if all(passed) else 1

@@ -1,4 +1,4 @@
-"""The faults. Each public method but the first is one, and leaves three workers running and all brokers up."""
+"""The faults. Each public method but the first is one, and leaves three workers and all brokers up."""
 
 import itertools
 import re

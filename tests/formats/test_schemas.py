@@ -19,7 +19,7 @@ def validator(name):
     return jsonschema.Draft7Validator(schemas[f"{name}.schema.json"], registry=registry)
 
 
-@pytest.mark.parametrize("name", ["state", "hand-over", "dead-letter"])
+@pytest.mark.parametrize("name", ["state", "hand-over", "offset-note", "dead-letter"])
 def test_sample_fits_its_schema_and_another_version_does_not(name):
     check, lines = validator(name), (HERE / f"{name}-v1.ndjson").read_text().splitlines()
     for line in lines:
