@@ -25,6 +25,7 @@ void *fm_arena_grow(fm_arena *arena, size_t size) {
     } else {
         added = fm_alloc(sizeof *added + FM_MAX(size, BLOCK_BYTES));
         added->size = FM_MAX(size, BLOCK_BYTES);
+        ASAN_POISON_MEMORY_REGION(added->bytes, added->size);
     }
     added->previous = arena->block;
     arena->block = added;
@@ -70,12 +71,14 @@ void fm_arena_rewind(fm_arena *arena, fm_arena_mark mark) {
             free(released);
             continue;
         }
+        ASAN_POISON_MEMORY_REGION(released->bytes, released->size);
         released->previous = arena->spare;
         released->spares = spares + 1;
         arena->spare = released;
     }
     arena->next = mark.next;
     arena->end = mark.block ? mark.block->bytes + mark.block->size : NULL;
+    ASAN_POISON_MEMORY_REGION(arena->next, (uintptr_t)arena->end - (uintptr_t)arena->next);
 }
 
 void fm_arena_reset(fm_arena *arena) {

@@ -4,6 +4,16 @@
 #include "core/record/memory.h"
 #include "core/record/str.h"
 
+/* Under ASan, all of a block is out of bounds but what is allocated, and a gap follows each allocation. */
+#ifdef FM_ASAN
+#include <sanitizer/asan_interface.h>
+enum { FM_ARENA_GAP = 8 };
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(memory, size) ((void)0)
+enum { FM_ARENA_GAP = 0 };
+#endif
+
 /* Start from {0}. */
 typedef struct {
     char *next, *end;
@@ -20,10 +30,13 @@ void *fm_arena_grow(fm_arena *arena, size_t size) __attribute__((returns_nonnull
 
 /* Uninitialised, aligned to 8 bytes, never NULL. */
 static inline void *fm_arena_alloc(fm_arena *arena, size_t size) {
-    size = (size + 7) & ~(size_t)7;
-    if (size >= (uintptr_t)arena->end - (uintptr_t)arena->next) return fm_arena_grow(arena, size);
+    size_t taken = (size + FM_ARENA_GAP + 7) & ~(size_t)7;
     void *memory = arena->next;
-    arena->next += size;
+    if (taken >= (uintptr_t)arena->end - (uintptr_t)arena->next)
+        memory = fm_arena_grow(arena, taken);
+    else
+        arena->next += taken;
+    ASAN_UNPOISON_MEMORY_REGION(memory, size);
     return memory;
 }
 

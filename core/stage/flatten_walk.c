@@ -123,8 +123,8 @@ INLINE size_t extend_prefix(walk *w, size_t offset, fm_str text) {
 INLINE fm_field *add_field(walk *w, size_t prefix_length, fm_str part, const fm_value *value) {
     size_t length = prefix_length + part.length;
     if (__builtin_sub_overflow(w->budget, length + FIELD_MARK_BYTES, &w->budget)) return NULL;
-    /* By whole words, for which both the prefix and what an arena gives have room. */
-    char *name = fm_arena_alloc(w->arena, length);
+    /* By whole words, for which both the prefix and the name have room. */
+    char *name = fm_arena_alloc(w->arena, (length + WORD_BYTES - 1) / WORD_BYTES * WORD_BYTES);
     const char *prefix = w->prefix;
     for (size_t at = 0; at < prefix_length; at += WORD_BYTES)
         memcpy(name + at, prefix + at, WORD_BYTES);

@@ -1,0 +1,18 @@
+# Each fuzz_NAME.c is one target. Without libFuzzer it is a unit test that replays corpus/NAME/.
+add_library(fm_fuzz_support STATIC support/checks.c support/mill.c)
+target_link_libraries(fm_fuzz_support PUBLIC fm_engine)
+
+file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source IN LISTS targets)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE fm_fuzz_support)
+  if(FLATMILL_FUZZ)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(${name} PRIVATE support/replay.c)
+    string(REPLACE fuzz_ ${CMAKE_CURRENT_SOURCE_DIR}/corpus/ corpus ${name})
+    add_test(NAME ${name} COMMAND ${name} ${corpus})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 60)
+  endif()
+endforeach()

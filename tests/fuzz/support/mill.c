@@ -1,0 +1,130 @@
+#include "tests/fuzz/support/mill.h"
+
+enum { STORED_BYTES = 4096 };
+
+static const char *variable(void *context, const char *name) {
+    (void)context;
+    return !strcmp(name, "WORD") ? "a" : !strcmp(name, "PASSWORD") ? "hunter2" : NULL;
+}
+
+static const char *locate(void *context, fm_arena *arena, const char *name) {
+    (void)context;
+    return fm_arena_copy(arena, fm_str_of(name)).data;
+}
+
+/* A file's name is its content, so that no input can reach a real one. */
+static fm_str read_file(void *context, fm_arena *arena, const char *path, const char **reason) {
+    (void)context;
+    *reason = "no such file";
+    return path[0] == '/' ? (fm_str){0} : fm_arena_copy(arena, fm_str_of(path));
+}
+
+static void destroy_pipeline(void *pipeline) {
+    fm_pipeline_destroy(pipeline);
+}
+
+const fm_pipeline *mill_load(fm_arena *arena, fm_str yaml, unsigned use) {
+    static const fm_host host = {NULL, variable, locate, read_file};
+    fm_buffer report = {0};
+    fm_pipeline *pipeline = fm_pipeline_load(yaml, "fuzz.yaml", use, &host, &report);
+    assert((pipeline || report.length) && fm_utf8_valid(fm_buffer_text(&report)));
+    fm_buffer_free(&report);
+    if (!pipeline) return NULL;
+    fm_arena_defer(arena, destroy_pipeline, pipeline);
+    fm_limits *limits = &pipeline->limits, most = FUZZ_LIMITS;
+    limits->message_size = FM_MIN(limits->message_size, most.message_size);
+    limits->depth = FM_MIN(limits->depth, most.depth);
+    limits->records_per_message = FM_MIN(limits->records_per_message, most.records_per_message);
+    limits->output_per_message = FM_MIN(limits->output_per_message, most.output_per_message);
+    return pipeline;
+}
+
+static void add_line(mill *self, fm_str value) {
+    fm_buffer_add(&self->lines, value);
+    fm_buffer_add_byte(&self->lines, '\n');
+}
+
+static void take_result(void *context, const fm_result *result) {
+    mill *self = context;
+    fm_str value = result->message.value;
+    assert(value.length <= (size_t)self->pipeline->limits.message_size);
+    if (value.data && self->pipeline->output.format != FM_FORMAT_CSV) check_json(self->arena, value);
+    add_line(self, value);
+}
+
+static void take_letter(void *context, const fm_letter *letter) {
+    mill *self = context;
+    fm_buffer line = {0};
+    fm_letter_write_json(self->arena, letter, &line);
+    check_json(self->arena, fm_buffer_text(&line));
+    fm_buffer_free(&line);
+    if (letter->payload == FM_PAYLOAD_RECORD) check_json(self->arena, letter->message.value);
+    add_line(self, letter->message.value);
+}
+
+static void destroy_mill(void *object) {
+    mill *self = object;
+    fm_engine_destroy(self->engine);
+    fm_buffer_free(&self->lines);
+}
+
+mill *mill_new(fm_arena *arena, const fm_pipeline *pipeline) {
+    mill *self = FM_ARENA_NEW(arena, mill);
+    bool is_csv = pipeline->output.format == FM_FORMAT_CSV;
+    self->arena = arena;
+    self->pipeline = pipeline;
+    self->engine = fm_engine_new(pipeline, fm_json_decoder(&pipeline->limits),
+                                 is_csv ? fm_csv_encoder(&pipeline->output.csv) : fm_json_encoder(),
+                                 (fm_sink){.context = self, .result = take_result, .letter = take_letter});
+    fm_arena_defer(arena, destroy_mill, self);
+    return self;
+}
+
+static void keep(fm_arena *arena, mill_log *log, fm_str key, fm_str value) {
+    if (value.data) check_json(arena, value);
+    FM_ARENA_PUSH(arena, *log, (mill_record){fm_arena_copy(arena, key), fm_arena_copy(arena, value)});
+}
+
+static void take_hand_over(void *context, fm_str key, fm_str value) {
+    mill *self = context;
+    keep(self->arena, &self->hand_overs, key, value);
+}
+
+static void take_state(void *context, int32_t partition, fm_str key, fm_str value) {
+    mill *self = context;
+    assert(partition == 0);
+    keep(self->arena, &self->state, key, value);
+}
+
+fm_lane *mill_restore(mill *self, mill_log state) {
+    fm_stream_start(self->engine,
+                    &(fm_stream_settings){self, take_hand_over, take_state, MILL_REPARTITION, 1, STORED_BYTES,
+                                          STORED_BYTES, FUZZ_LIMITS.merge_memory});
+    const fm_merge *merge = self->pipeline->stateful_merge->config;
+    fm_lane *lane = fm_stream_open_lane(
+        self->engine, merge->scope == FM_SCOPE_ALL ? MILL_REPARTITION : FM_STR("in"), 0, FM_NO_TIME);
+    for (size_t i = 0; i < state.count; i++) {
+        FM_ARENA_PUSH(self->arena, self->state, state.items[i]);
+        fm_stream_restore(self->engine, lane, state.items[i].key, state.items[i].value);
+    }
+    fm_error error;
+    if (fm_stream_restored(self->engine, lane, &error)) return lane;
+    check_error(&error);
+    return NULL;
+}
+
+bool mill_done(const mill *self, fm_outcome outcome) {
+    if (outcome == FM_STOPPED) check_error(fm_engine_error(self->engine));
+    return outcome == FM_DONE;
+}
+
+void mill_check_state(mill *self, fm_lane *lane) {
+    if (!mill_done(self, fm_stream_checkpoint(self->engine))) return;
+    mill *heir = mill_new(self->arena, self->pipeline);
+    fm_lane *restored = mill_restore(heir, self->state);
+    assert(restored && fm_lane_open_groups(restored) == fm_lane_open_groups(lane));
+    self->lines.length = 0;
+    fm_outcome first = fm_stream_close(self->engine, lane), second = fm_stream_close(heir->engine, restored);
+    assert(first == second);
+    check_same(fm_buffer_text(&self->lines), fm_buffer_text(&heir->lines));
+}
