@@ -9,8 +9,9 @@ _flatmill() {
         typed+="$word "
     done
     case $typed in
-    '') words='run apply check preview test schema demo help --version' ;;
-    'help ') words='flatten pivot order merge filter set rename remove cast parse_json to_map unflatten stages pipeline kafka schema_registry input output errors http limits tests run apply check preview test schema demo help' ;;
+    '') words='run apply check preview test dlq schema demo help --version' ;;
+    'help ') words='flatten pivot order merge filter set rename remove cast parse_json to_map unflatten stages pipeline kafka schema_registry input output errors http limits tests run apply check preview test dlq schema demo help' ;;
+    'dlq ') words='list show replay' ;;
     'run '*' --threads ' | \
         'run '*' --instance-id ' | \
         'run '*' --brokers ' | \
@@ -27,6 +28,26 @@ _flatmill() {
         'preview '*' -e ' | \
         'preview '*' --count ' | \
         'preview '*' -n ' | \
+        'dlq list '*' --code ' | \
+        'dlq list '*' --stage ' | \
+        'dlq list '*' --brokers ' | \
+        'dlq list '*' -b ' | \
+        'dlq list '*' --property ' | \
+        'dlq list '*' -X ' | \
+        'dlq show '*' --code ' | \
+        'dlq show '*' --stage ' | \
+        'dlq show '*' --count ' | \
+        'dlq show '*' -n ' | \
+        'dlq show '*' --brokers ' | \
+        'dlq show '*' -b ' | \
+        'dlq show '*' --property ' | \
+        'dlq show '*' -X ' | \
+        'dlq replay '*' --code ' | \
+        'dlq replay '*' --stage ' | \
+        'dlq replay '*' --brokers ' | \
+        'dlq replay '*' -b ' | \
+        'dlq replay '*' --property ' | \
+        'dlq replay '*' -X ' | \
         'schema '*' --stage ' | \
         'schema '*' -e ') : ;;
     'run '*' --properties-file ' | \
@@ -35,12 +56,21 @@ _flatmill() {
         'apply '*' -o ' | \
         'apply '*' --errors ' | \
         'check '*' --properties-file ' | \
-        'check '*' -F ') compopt -o default ;;
+        'check '*' -F ' | \
+        'dlq list '*' --properties-file ' | \
+        'dlq list '*' -F ' | \
+        'dlq show '*' --properties-file ' | \
+        'dlq show '*' -F ' | \
+        'dlq replay '*' --properties-file ' | \
+        'dlq replay '*' -F ') compopt -o default ;;
     'run '*' --log-format ' | \
         'apply '*' --log-format ' | \
         'check '*' --log-format ' | \
         'preview '*' --log-format ' | \
         'test '*' --log-format ' | \
+        'dlq list '*' --log-format ' | \
+        'dlq show '*' --log-format ' | \
+        'dlq replay '*' --log-format ' | \
         'schema '*' --log-format ' | \
         'demo '*' --log-format ' | \
         'help '*' --log-format ') words='text json' ;;
@@ -55,6 +85,9 @@ _flatmill() {
         'check '*) words='--brokers --property --properties-file --log-format --help' ;;
         'preview '*) words='--stage --count --full --input-format --log-format --help' ;;
         'test '*) words='--log-format --help' ;;
+        'dlq list '*) words='--code --stage --brokers --property --properties-file --log-format --help' ;;
+        'dlq show '*) words='--code --stage --count --all --brokers --property --properties-file --log-format --help' ;;
+        'dlq replay '*) words='--code --stage --dry-run --brokers --property --properties-file --log-format --help' ;;
         'schema '*) words='--stage --input-format --log-format --help' ;;
         'demo '*) words='--log-format --help' ;;
         'help '*) words='--json --log-format --help' ;;

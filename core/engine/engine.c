@@ -210,3 +210,9 @@ fm_outcome fm_engine_end(fm_engine *engine) {
 fm_outcome fm_engine_end_file(fm_engine *engine) {
     return engine->merge && engine->merge->scope == FM_SCOPE_PARTITION ? fm_engine_end(engine) : FM_DONE;
 }
+
+bool fm_engine_has_open_groups(const fm_engine *engine) {
+    for (size_t i = 0; i < engine->lanes.count; i++)
+        if (engine->lanes.items[i]->oldest) return true;
+    return false;
+}

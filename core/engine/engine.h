@@ -54,6 +54,8 @@ fm_outcome fm_engine_replay(fm_engine *engine, const fm_letter *letter);
  * and the second after the last. */
 fm_outcome fm_engine_end_file(fm_engine *engine);
 fm_outcome fm_engine_end(fm_engine *engine);
+/* Whether any message so far has a part of its effects still to come. */
+bool fm_engine_has_open_groups(const fm_engine *engine);
 
 /* Why the last call gave FM_WAIT or FM_STOPPED. */
 const fm_error *fm_engine_error(const fm_engine *engine);

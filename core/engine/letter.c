@@ -6,6 +6,20 @@
 
 enum { MOST_FIELDS = 14 };
 
+fm_letter fm_letter_copy(fm_arena *arena, const fm_letter *letter, size_t *bytes) {
+    size_t size = fm_message_size(&letter->message);
+    fm_letter copy = *letter;
+    copy.message = *fm_message_copy(fm_arena_alloc(arena, size), &letter->message);
+    fm_str *texts[] = {&copy.message.value, &copy.reason, &copy.stage, &copy.pipeline, &copy.types};
+    copy.message.value = letter->message.value;
+    for (size_t i = 0; i < FM_COUNT(texts); i++) {
+        *texts[i] = fm_arena_copy(arena, *texts[i]);
+        size += texts[i]->length;
+    }
+    *bytes += sizeof copy + size;
+    return copy;
+}
+
 /* A file's name may be any bytes. */
 static fm_value as_text(fm_arena *arena, fm_str bytes) {
     if (fm_utf8_valid(bytes)) return fm_string(bytes);

@@ -22,6 +22,8 @@ typedef struct {
     fm_str types;    /* Absent unless the payload is a record with Avro types. */
 } fm_letter;
 
+/* A copy of all that it points to. `*bytes` grows by about what that takes. */
+fm_letter fm_letter_copy(fm_arena *arena, const fm_letter *letter, size_t *bytes);
 /* The letter's facts as a map under their public names, without the payload. */
 fm_value fm_letter_facts(fm_arena *arena, const fm_letter *letter);
 /* Appends the JSON form, without a line end. */

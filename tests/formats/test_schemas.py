@@ -1,6 +1,7 @@
 """The frozen samples fit their schemas. tests/unit/test_merge_formats.c writes and restores the merge's."""
 
 import json
+import re
 from pathlib import Path
 
 import jsonschema
@@ -19,12 +20,14 @@ def validator(name):
     return jsonschema.Draft7Validator(schemas[f"{name}.schema.json"], registry=registry)
 
 
-@pytest.mark.parametrize("name", ["state", "hand-over", "offset-note", "dead-letter"])
+@pytest.mark.parametrize(
+    "name", ["state", "hand-over", "offset-note", "dead-letter", "kafka-letter", "replay-mark"]
+)
 def test_sample_fits_its_schema_and_another_version_does_not(name):
     check, lines = validator(name), (HERE / f"{name}-v1.ndjson").read_text().splitlines()
     for line in lines:
         check.validate(json.loads(line))
-    assert not check.is_valid(json.loads(lines[0].replace('"version":1', '"version":2')))
+    assert not check.is_valid(json.loads(re.sub('(version":|version",")1', r"\g<1>2", lines[0])))
 
 
 def test_dead_letters_are_written_as_in_the_sample():

@@ -1,7 +1,7 @@
 """A pipeline with topics of its own, which is how most end-to-end tests begin."""
 
 from .wait import wait_until
-from .worker import write_pipeline
+from .worker import flatmill, write_pipeline
 
 
 def overlay(base, changes):
@@ -76,6 +76,12 @@ class Pipeline:
         exited = worker.wait(timeout)
         assert exited == status, f"the worker exited with status {exited}, not {status}"
         return worker
+
+    def command(self, name, *args, status=0):
+        """Runs a command such as "dlq list" on the file, checks its exit status, and returns the process."""
+        done = flatmill(*name.split(), self.file, *args)
+        assert done.returncode == status, f"status {done.returncode}, not {status}: {done.stderr}"
+        return done
 
     def results(self, at_least=0, timeout=60):
         return self.kafka.read(self.output, at_least, timeout)

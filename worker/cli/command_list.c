@@ -8,6 +8,9 @@
     COMMAND(check) \
     COMMAND(preview) \
     COMMAND(test) \
+    COMMAND(dlq_list) \
+    COMMAND(dlq_show) \
+    COMMAND(dlq_replay) \
     COMMAND(schema) \
     COMMAND(demo) \
     COMMAND(help)

@@ -28,3 +28,12 @@ void fm_outage_end(fm_outage *outage) {
 bool fm_outage_is_long(const fm_outage *outage) {
     return outage->cause.code && fm_uptime_ms() - outage->since_ms >= LONG_MS;
 }
+
+bool fm_outage_wait(fm_outage *outage, const fm_error *cause) {
+    enum { PATIENCE_MS = 3000 };
+    if (cause->code != FM_E_UNAVAILABLE ||
+        (outage->cause.code && fm_uptime_ms() - outage->since_ms >= PATIENCE_MS))
+        return false;
+    fm_sleep_ms(fm_outage_note(outage, cause));
+    return true;
+}

@@ -14,3 +14,6 @@ int64_t fm_outage_note(fm_outage *outage, const fm_error *cause);
 void fm_outage_end(fm_outage *outage);
 /* For commands that end: whether they have waited long enough to give up. */
 bool fm_outage_is_long(const fm_outage *outage);
+/* For commands that someone waits for: pauses, or is false if `cause` is no outage or has lasted a few
+ * seconds. */
+bool fm_outage_wait(fm_outage *outage, const fm_error *cause);

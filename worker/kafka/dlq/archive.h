@@ -1,0 +1,47 @@
+/* A pipeline's dead letters as they stood at one moment, and which of them have been replayed. */
+#pragma once
+
+#include "core/engine/letter.h"
+#include "core/record/table.h"
+#include "worker/kafka/scan.h"
+
+/* An empty list selects all. */
+typedef struct {
+    FM_VECTOR(fm_code) codes;
+    FM_VECTOR(fm_str) stages;
+} fm_letter_filter;
+
+typedef struct {
+    const fm_letter_filter *filter;
+    void *context;
+    /* Optional: told now and then what share of the topic has been read. */
+    void (*progress)(void *context, int percent);
+} fm_archive_settings;
+
+typedef struct {
+    fm_cluster *cluster;
+    fm_archive_settings settings;
+    fm_fetcher *fetcher;
+    fm_stretches letters; /* Both NULL if there is no error topic. */
+    fm_table marks;
+    FM_VECTOR(fm_str) stale_marks; /* The keys of those whose letters retention has removed. */
+    fm_arena mark_keys, scratch;
+} fm_archive;
+
+/* Notes where the error topic ends: no later letter is ever read. Close it even after a failure. */
+bool fm_archive_open(fm_archive *archive, fm_cluster *cluster, fm_archive_settings settings, fm_error *error);
+void fm_archive_close(fm_archive *archive);
+
+/* All of it lasts only for the visit. */
+typedef struct {
+    fm_letter letter;
+    fm_str mark_key;
+    bool is_replayed;
+} fm_archived_letter;
+
+/* False ends the reading, which then fails unless the error's code is FM_OK. */
+typedef bool fm_letter_visitor(void *context, const fm_archived_letter *found, fm_error *error);
+
+/* Reads the marks afresh, then visits each letter that the filter selects, in its partition's order. Letters
+ * that cannot be read are logged and passed over. */
+bool fm_archive_read(fm_archive *archive, fm_letter_visitor *visit, void *context, fm_error *error);

@@ -1,0 +1,31 @@
+/* What a replay's next transaction will hold. It is gathered in memory first, so that no transaction stays
+ * open while letters are fetched, a registry is asked or a group waits for its members. */
+#pragma once
+
+#include "core/engine/engine.h"
+
+/* Start from {0}. */
+typedef struct {
+    FM_VECTOR(struct fm_parcel_item) items;
+    size_t sealed; /* So many items may be committed without the rest. */
+    size_t bytes;
+    fm_arena arena;
+} fm_parcel;
+
+void fm_parcel_add_result(fm_parcel *parcel, const fm_result *result);
+void fm_parcel_add_letter(fm_parcel *parcel, const fm_letter *letter);
+void fm_parcel_add_discard(fm_parcel *parcel, const char *stage, const char *reason);
+/* `is_set` is false to delete the mark. */
+void fm_parcel_add_mark(fm_parcel *parcel, fm_str key, bool is_set);
+/* Call it when each marked letter has had all of its effects. */
+void fm_parcel_seal(fm_parcel *parcel);
+
+typedef struct {
+    fm_sink sink;
+    void (*mark)(void *context, fm_str key, bool is_set); /* With the sink's context. */
+} fm_parcel_receiver;
+
+/* Hands over the sealed items, and keeps them. */
+void fm_parcel_deliver(const fm_parcel *parcel, const fm_parcel_receiver *receiver);
+void fm_parcel_clear(fm_parcel *parcel);
+void fm_parcel_free(fm_parcel *parcel);

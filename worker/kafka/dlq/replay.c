@@ -1,0 +1,226 @@
+#include "worker/kafka/dlq/replay.h"
+
+#include "core/engine/replay_mark.h"
+#include "worker/clock.h"
+#include "worker/kafka/outbox.h"
+#include "worker/monitor/outage.h"
+
+#include <inttypes.h>
+
+enum { PARCEL_ITEMS = 10000, WARY_PARCEL_ITEMS = 200, PARCEL_BYTES = 8 << 20, MERGE_INTERVAL_MS = 20000 };
+
+typedef struct {
+    fm_archived_letter found;
+    size_t arrival;
+} held_letter;
+
+typedef struct {
+    fm_archive *archive;
+    const fm_pipeline *pipeline;
+    fm_replay_settings settings;
+    fm_outbox *outbox; /* Never connected in a dry run. */
+    fm_engine *engine;
+    fm_parcel parcel;
+    fm_outage outage;
+    bool was_refused; /* A batch, for what it held: the next attempt finds the result that is to blame. */
+
+    /* For a merge across messages. */
+    FM_VECTOR(held_letter) held;
+    size_t held_bytes;
+    fm_arena held_arena;
+} replay;
+
+void fm_replay_adapt(fm_pipeline *pipeline) {
+    pipeline->delivery = FM_EXACTLY_ONCE;
+    /* The interval only sizes the transaction's timeout here, and a merge may need one large transaction. */
+    if (pipeline->stateful_merge)
+        pipeline->commit_interval_ms = FM_MAX(pipeline->commit_interval_ms, MERGE_INTERVAL_MS);
+}
+
+static void keep_result(void *context, const fm_result *result) {
+    fm_parcel_add_result(&((replay *)context)->parcel, result);
+}
+
+static void keep_letter(void *context, const fm_letter *letter) {
+    fm_parcel_add_letter(&((replay *)context)->parcel, letter);
+}
+
+static void keep_discard(void *context, const char *stage, const char *reason) {
+    fm_parcel_add_discard(&((replay *)context)->parcel, stage, reason);
+}
+
+static void warn(void *context, const char *text) {
+    const fm_sink *observer = &((replay *)context)->settings.observer.sink;
+    observer->warning(observer->context, text);
+}
+
+static bool admit(void *context, const fm_result *result, fm_error *error) {
+    fm_outbox *outbox = ((replay *)context)->outbox;
+    const fm_topic *topic = &outbox->topics.items[FM_TOPIC_FIRST_TARGET + result->target];
+    return !topic->partitions || fm_refusals_admit(&outbox->refusals, topic, result, error);
+}
+
+static void send_mark(void *context, fm_str key, bool is_set) {
+    fm_outbox *outbox = context;
+    fm_message mark = {.key = key};
+    if (is_set) mark.value = fm_replay_mark_value(&outbox->arena, fm_now_ms());
+    fm_outbox_send(outbox, FM_TOPIC_REPLAYED, RD_KAFKA_PARTITION_UA, &mark);
+    fm_arena_reset(&outbox->arena);
+}
+
+static bool write_parcel(replay *run, fm_error *error) {
+    fm_outbox *outbox = run->outbox;
+    fm_parcel_deliver(&run->parcel, &(fm_parcel_receiver){fm_outbox_sink(outbox), send_mark});
+    /* The observer reports on the letters, so the log need not. */
+    fm_tally_drop(&outbox->tally);
+    if (fm_outbox_commit(outbox, NULL, NULL, error)) return true;
+    if (error->code != FM_E_UNAVAILABLE) return false;
+    fm_code cause = fm_producer_failure(outbox->producer)->code;
+    run->was_refused = cause == FM_E_TOO_LARGE || cause == FM_E_REJECTED;
+    if (run->was_refused) return false;
+    /* Being fenced looks like a timeout, and two replays that each tried again would never end. */
+    return fm_fail(error, FM_E_FATAL,
+                   "%s. Another replay has taken over, or Kafka was away; it is safe to replay again",
+                   error->message);
+}
+
+static bool commit(replay *run, fm_error *error) {
+    bool is_committed = run->settings.is_dry || !run->parcel.sealed || write_parcel(run, error);
+    if (is_committed && run->parcel.sealed) {
+        fm_parcel_deliver(&run->parcel, &run->settings.observer);
+        run->outage.cause.code = FM_OK;
+    }
+    fm_parcel_clear(&run->parcel);
+    return is_committed;
+}
+
+static bool commit_if_due(replay *run, fm_error *error) {
+    size_t most_items = fm_outbox_is_wary(run->outbox) ? WARY_PARCEL_ITEMS : PARCEL_ITEMS;
+    fm_parcel_seal(&run->parcel);
+    return (run->parcel.sealed < most_items && run->parcel.bytes < PARCEL_BYTES) || commit(run, error);
+}
+
+/* What came before still counts. */
+static bool halt(replay *run, fm_outcome outcome, fm_error *error) {
+    return commit(run, error) && fm_fail(error, outcome == FM_WAIT ? FM_E_UNAVAILABLE : FM_E_FATAL, "%s",
+                                         fm_engine_error(run->engine)->message);
+}
+
+static bool fits_memory(const replay *run, size_t bytes, fm_error *error) {
+    int64_t most = run->pipeline->limits.merge_memory;
+    return bytes <= (size_t)most ||
+           fm_fail(error, FM_E_FATAL,
+                   "replaying these letters through %s takes more than %" PRId64
+                   " bytes; raise limits.merge_memory, or choose fewer with --code or --stage",
+                   run->pipeline->stateful_merge->name.data, most);
+}
+
+static bool feed(void *context, const fm_archived_letter *found, fm_error *error) {
+    replay *run = context;
+    if (found->is_replayed) return true;
+    fm_outcome outcome = fm_engine_replay(run->engine, &found->letter);
+    if (outcome != FM_DONE) return halt(run, outcome, error);
+    fm_parcel_add_mark(&run->parcel, found->mark_key, true);
+    return fm_engine_has_open_groups(run->engine) ? fits_memory(run, run->parcel.bytes, error)
+                                                  : commit_if_due(run, error);
+}
+
+static bool hold(void *context, const fm_archived_letter *found, fm_error *error) {
+    replay *run = context;
+    if (found->is_replayed) return true;
+    fm_archived_letter copy = {.letter = fm_letter_copy(&run->held_arena, &found->letter, &run->held_bytes),
+                               .mark_key = fm_arena_copy(&run->held_arena, found->mark_key)};
+    FM_PUSH(run->held, (held_letter){copy, run->held.count});
+    return fits_memory(run, run->held_bytes, error);
+}
+
+static int by_origin(const void *left, const void *right) {
+    const held_letter *a = left, *b = right;
+    const fm_origin *first = &a->found.letter.message.origin, *second = &b->found.letter.message.origin;
+    int order = fm_str_compare(first->source, second->source);
+    if (order) return order;
+    if (first->partition != second->partition) return first->partition < second->partition ? -1 : 1;
+    if (first->offset != second->offset) return first->offset < second->offset ? -1 : 1;
+    return a->arrival < b->arrival ? -1 : 1;
+}
+
+/* A merge depends on the input's order, which the error topic's partitions do not keep. */
+static bool feed_in_input_order(replay *run, fm_error *error) {
+    run->held.count = run->held_bytes = 0;
+    fm_arena_reset(&run->held_arena);
+    if (!fm_archive_read(run->archive, hold, run, error)) return false;
+    if (run->held.count) qsort(run->held.items, run->held.count, sizeof *run->held.items, by_origin);
+    for (size_t i = 0; i < run->held.count; i++)
+        if (!feed(run, &run->held.items[i].found, error)) return false;
+    fm_outcome outcome = fm_engine_end(run->engine);
+    return outcome == FM_DONE ? commit_if_due(run, error) : halt(run, outcome, error);
+}
+
+static bool delete_stale_marks(replay *run, fm_error *error) {
+    for (size_t i = 0; i < run->archive->stale_marks.count; i++) {
+        fm_parcel_add_mark(&run->parcel, run->archive->stale_marks.items[i], false);
+        if (!commit_if_due(run, error)) return false;
+    }
+    return true;
+}
+
+/* So that a dry run foresees what the output topics that exist would refuse. */
+static bool describe_targets(fm_outbox *outbox, fm_error *error) {
+    fm_cluster *cluster = outbox->cluster;
+    fm_topics_name(cluster, FM_TOPICS_TO_REPLAY, &outbox->topics);
+    for (size_t place = FM_TOPIC_FIRST_TARGET; place < outbox->topics.count; place++) {
+        fm_topic *topic = &outbox->topics.items[place];
+        if (!fm_cluster_partitions(cluster, cluster->admin, topic->name, &topic->partitions, error) ||
+            (topic->partitions && !fm_admin_describe(cluster, topic, error)))
+            return false;
+        /* A dry run's Avro is a stand-in, whose size means nothing. */
+        if (cluster->pipeline->output.format == FM_FORMAT_AVRO) topic->max_bytes = INT64_MAX;
+    }
+    return true;
+}
+
+static bool attempt(replay *run, fm_error *error) {
+    if (!(run->settings.is_dry ? describe_targets : fm_outbox_connect)(run->outbox, error)) return false;
+    fm_sink sink = {.context = run,
+                    .result = keep_result,
+                    .letter = keep_letter,
+                    .discard = keep_discard,
+                    .warning = warn,
+                    .admit = admit};
+    run->engine = fm_engine_new(run->pipeline, run->settings.decoder, run->settings.encoder, sink);
+    bool is_done = (run->pipeline->stateful_merge ? feed_in_input_order(run, error)
+                                                  : fm_archive_read(run->archive, feed, run, error)) &&
+                   delete_stale_marks(run, error) && commit(run, error);
+    fm_engine_destroy(run->engine);
+    fm_parcel_clear(&run->parcel);
+    return is_done;
+}
+
+static bool recovers(replay *run, const fm_error *error) {
+    if (run->was_refused) {
+        run->was_refused = false;
+        fm_outbox_drop(run->outbox);
+        return true;
+    }
+    if (error->code != FM_E_UNAVAILABLE || fm_outage_is_long(&run->outage)) return false;
+    fm_sleep_ms(fm_outage_note(&run->outage, error));
+    return true;
+}
+
+bool fm_replay(fm_archive *archive, fm_replay_settings settings, fm_error *error) {
+    if (!archive->letters.starts) return true;
+    replay run = {.archive = archive, .pipeline = archive->cluster->pipeline, .settings = settings};
+    fm_buffer id = {0};
+    fm_buffer_printf(&id, "%s.replay", run.pipeline->input.group.data);
+    run.outbox = fm_outbox_new(archive->cluster, FM_TOPICS_TO_REPLAY, id.data);
+    bool is_done;
+    do
+        is_done = attempt(&run, error);
+    while (!is_done && recovers(&run, error));
+    fm_outbox_destroy(run.outbox);
+    fm_parcel_free(&run.parcel);
+    free(run.held.items);
+    fm_arena_free(&run.held_arena);
+    fm_buffer_free(&id);
+    return is_done;
+}
