@@ -4,6 +4,7 @@
 #include "worker/monitor/health.h"
 #include "worker/monitor/log.h"
 #include "worker/monitor/metrics.h"
+#include "worker/monitor/server.h"
 
 #include <signal.h>
 
@@ -53,7 +54,14 @@ static fm_exit serve(const fm_service_settings *settings) {
     stop_on_signals();
     fm_log(FM_LOG_INFO, "flatmill %s with librdkafka %s runs %s", FLATMILL_VERSION, rd_kafka_version_str(),
            settings->pipeline->name.data);
+    fm_monitor_server *server = NULL;
+    if (settings->pipeline->http.listen.data &&
+        !(server = fm_monitor_server_start(settings->pipeline, &error))) {
+        fm_log(FM_LOG_ERROR, "%s", error.message);
+        return FM_EXIT_FAILED;
+    }
     bool succeeded = fm_service_run(settings);
+    fm_monitor_server_stop(server);
     fm_log(FM_LOG_INFO, "stopped; messages in: %.0f, results: %.0f, dead letters: %.0f, discarded: %.0f",
            fm_metric_sum(FM_METRIC_MESSAGES_IN), fm_metric_sum(FM_METRIC_RECORDS_OUT),
            fm_metric_sum(FM_METRIC_DEAD_LETTERS), fm_metric_sum(FM_METRIC_DISCARDED));

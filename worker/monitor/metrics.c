@@ -12,38 +12,53 @@ static const struct {
     metric_type type;
     const char *help, *labels[2];
 } metrics[FM_METRIC_COUNT] = {
-    [FM_METRIC_MESSAGES_IN] = {"messages_in_total", COUNTER, "Input messages whose effects are committed."},
-    [FM_METRIC_BYTES_IN] = {"bytes_in_total", COUNTER, "Bytes in the values of those messages."},
-    [FM_METRIC_RECORDS_OUT] = {"records_out_total", COUNTER, "Results committed, tombstones included."},
-    [FM_METRIC_BYTES_OUT] = {"bytes_out_total", COUNTER, "Bytes in the values of those results."},
-    [FM_METRIC_DEAD_LETTERS] = {"dead_letters_total", COUNTER, "Dead letters committed.", {"stage", "code"}},
-    [FM_METRIC_DISCARDED] = {"records_discarded_total",
+    [FM_METRIC_MESSAGES_IN] = {"flatmill_messages_in_total", COUNTER,
+                               "Input messages whose effects are committed."},
+    [FM_METRIC_BYTES_IN] = {"flatmill_bytes_in_total", COUNTER, "Bytes in the values of those messages."},
+    [FM_METRIC_RECORDS_OUT] = {"flatmill_records_out_total", COUNTER,
+                               "Results committed, tombstones included."},
+    [FM_METRIC_BYTES_OUT] = {"flatmill_bytes_out_total", COUNTER, "Bytes in the values of those results."},
+    [FM_METRIC_DEAD_LETTERS] = {"flatmill_dead_letters_total",
+                                COUNTER,
+                                "Dead letters committed.",
+                                {"stage", "code"}},
+    [FM_METRIC_DISCARDED] = {"flatmill_records_discarded_total",
                              COUNTER,
                              "Records dropped on purpose.",
                              {"stage", "reason"}},
-    [FM_METRIC_RECORDS_MERGED] = {"records_merged_total",
+    [FM_METRIC_RECORDS_MERGED] = {"flatmill_records_merged_total",
                                   COUNTER,
                                   "Members of the groups that closed.",
                                   {"stage"}},
-    [FM_METRIC_GROUPS_CLOSED] = {"groups_closed_total",
+    [FM_METRIC_GROUPS_CLOSED] = {"flatmill_groups_closed_total",
                                  COUNTER,
                                  "Groups that closed.",
                                  {"stage", "closed_by"}},
-    [FM_METRIC_OPEN_GROUPS] = {"open_groups", GAUGE, "Groups that are open in this worker.", {"stage"}},
-    [FM_METRIC_LAG] = {"consumer_lag",
+    [FM_METRIC_OPEN_GROUPS] = {"flatmill_open_groups",
+                               GAUGE,
+                               "Groups that are open in this worker.",
+                               {"stage"}},
+    [FM_METRIC_LAG] = {"flatmill_consumer_lag",
                        GAUGE,
                        "Offsets between the last commit and the partition's end.",
                        {"topic", "partition"}},
-    [FM_METRIC_OFFSETS_SKIPPED] = {"offsets_skipped_total", COUNTER,
+    [FM_METRIC_OFFSETS_SKIPPED] = {"flatmill_offsets_skipped_total", COUNTER,
                                    "Offsets that retention deleted before they were read."},
-    [FM_METRIC_COMMIT_DURATION] = {"commit_duration_seconds", HISTOGRAM, "How long commits took."},
-    [FM_METRIC_RECOVERIES] = {"recoveries_total", COUNTER,
+    [FM_METRIC_COMMIT_DURATION] = {"flatmill_commit_duration_seconds", HISTOGRAM, "How long commits took."},
+    [FM_METRIC_RECOVERIES] = {"flatmill_recoveries_total", COUNTER,
                               "Times that uncommitted work was dropped and done again."},
-    [FM_METRIC_REBALANCES] = {"rebalances_total", COUNTER, "Assignments received from the group."},
-    [FM_METRIC_ASSIGNED_PARTITIONS] = {"assigned_partitions", GAUGE, "Partitions that this worker holds."},
-    [FM_METRIC_RESTORED_RECORDS] = {"restored_records_total", COUNTER, "Records read from the state topic."},
-    [FM_METRIC_RESTORE_REMAINING] = {"restore_remaining_offsets", GAUGE,
+    [FM_METRIC_REBALANCES] = {"flatmill_rebalances_total", COUNTER, "Assignments received from the group."},
+    [FM_METRIC_ASSIGNED_PARTITIONS] = {"flatmill_assigned_partitions", GAUGE,
+                                       "Partitions that this worker holds."},
+    [FM_METRIC_RESTORED_RECORDS] = {"flatmill_restored_records_total", COUNTER,
+                                    "Records read from the state topic."},
+    [FM_METRIC_RESTORE_REMAINING] = {"flatmill_restore_remaining_offsets", GAUGE,
                                      "Offsets of the state topic that are still to be read."},
+    [FM_METRIC_READY] = {"flatmill_ready", GAUGE, "1 if every thread is at work, as /readyz tells."},
+    [FM_METRIC_BUILD_INFO] = {"flatmill_build_info", GAUGE, "Always 1.", {"version", "librdkafka"}},
+    [FM_METRIC_CPU] = {"process_cpu_seconds_total", COUNTER, "User and system CPU time."},
+    [FM_METRIC_MEMORY] = {"process_resident_memory_bytes", GAUGE, "Resident memory."},
+    [FM_METRIC_START_TIME] = {"process_start_time_seconds", GAUGE, "When it started, since the epoch."},
 };
 
 static const double bounds[] = {0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10};
@@ -119,7 +134,7 @@ double fm_metric_sum(fm_metric metric) {
 }
 
 static void start_line(fm_buffer *out, fm_metric metric, const char *suffix, const char *pipeline) {
-    fm_buffer_printf(out, "flatmill_%s%s{", metrics[metric].name, suffix);
+    fm_buffer_printf(out, "%s%s{", metrics[metric].name, suffix);
     add_label(out, "pipeline", pipeline);
 }
 
@@ -144,8 +159,8 @@ void fm_metrics_write(const char *pipeline, fm_buffer *out) {
     pthread_mutex_lock(&lock);
     for (fm_metric metric = 0; metric < FM_METRIC_COUNT; metric++) {
         const char *name = metrics[metric].name;
-        fm_buffer_printf(out, "# HELP flatmill_%s %s\n# TYPE flatmill_%s %s\n", name, metrics[metric].help,
-                         name, type_names[metrics[metric].type]);
+        fm_buffer_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, metrics[metric].help, name,
+                         type_names[metrics[metric].type]);
         if (!metrics[metric].labels[0]) sample_of((fm_series){.metric = metric});
         for (size_t i = 0; i < samples[metric].capacity; i++)
             if (samples[metric].slots[i].value)
