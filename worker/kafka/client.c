@@ -1,7 +1,9 @@
 #include "worker/kafka/client.h"
 
+#include "worker/kafka/oauth.h"
 #include "worker/kafka/trouble.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -77,6 +79,7 @@ static bool set_properties(rd_kafka_conf_t *conf, fm_properties properties, fm_e
     for (size_t i = 0; i < properties.count; i++) {
         fm_property property = properties.items[i];
         if (!is_allowed(property, error)) return false;
+        if (fm_oauth_reads(property.name)) continue;
         if (rd_kafka_conf_set(conf, property.name, property.value, reason, sizeof reason) != RD_KAFKA_CONF_OK)
             return fm_fail(error, FM_E_FATAL, "librdkafka %s refuses the property '%s': %s",
                            rd_kafka_version_str(), property.name, reason);
@@ -107,13 +110,37 @@ static void set_from_pipeline(rd_kafka_conf_t *conf, const fm_pipeline *pipeline
         fm_client_set(conf, "message.timeout.ms", "%" PRId64, timeout_ms);
 }
 
+static fm_properties own_properties(const fm_pipeline *pipeline, fm_client_role role) {
+    return role == FM_CLIENT_PRODUCER ? pipeline->kafka.producer : pipeline->kafka.consumer;
+}
+
+const char *fm_client_property(const fm_pipeline *pipeline, fm_client_role role, const char *name) {
+    const fm_properties layers[] = {pipeline->kafka.properties, own_properties(pipeline, role)};
+    const char *value = "";
+    for (size_t layer = 0; layer < FM_COUNT(layers); layer++)
+        for (size_t i = 0; i < layers[layer].count; i++)
+            if (strcmp(layers[layer].items[i].name, name) == 0) value = layers[layer].items[i].value;
+    return value;
+}
+
+/* librdkafka takes a mechanism's name only in capitals, and says so only once a client starts. */
+static void capitalise_mechanism(rd_kafka_conf_t *conf) {
+    char name[64] = "";
+    rd_kafka_conf_get(conf, "sasl.mechanisms", name, &(size_t){sizeof name - 1});
+    if (!strpbrk(name, "abcdefghijklmnopqrstuvwxyz")) return;
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)toupper((unsigned char)*letter);
+    rd_kafka_conf_set(conf, "sasl.mechanisms", name, NULL, 0);
+}
+
 rd_kafka_conf_t *fm_client_configure(const fm_pipeline *pipeline, fm_client_role role, fm_error *error) {
-    const fm_kafka_settings *kafka = &pipeline->kafka;
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     set_all(conf, role, defaults, FM_COUNT(defaults));
     set_from_pipeline(conf, pipeline, role);
-    if (!set_properties(conf, kafka->properties, error) ||
-        !set_properties(conf, role == FM_CLIENT_PRODUCER ? kafka->producer : kafka->consumer, error)) {
+    bool is_taken = set_properties(conf, pipeline->kafka.properties, error) &&
+                    set_properties(conf, own_properties(pipeline, role), error);
+    capitalise_mechanism(conf);
+    if (!is_taken || !fm_oauth_configure(conf, pipeline, role, error)) {
         rd_kafka_conf_destroy(conf);
         return NULL;
     }
@@ -147,6 +174,12 @@ int64_t fm_client_number(const rd_kafka_conf_t *conf, const char *name) {
     return strtoll(text, NULL, 10);
 }
 
+bool fm_client_setting_starts(const rd_kafka_conf_t *conf, const char *name, const char *start) {
+    char text[32] = "";
+    rd_kafka_conf_get(conf, name, text, &(size_t){sizeof text - 1});
+    return strncasecmp(text, start, strlen(start)) == 0;
+}
+
 rd_kafka_t *fm_client_open(fm_client_context *context, fm_client_role role, rd_kafka_conf_t *conf,
                            fm_error *error) {
     char reason[512];
@@ -154,7 +187,10 @@ rd_kafka_t *fm_client_open(fm_client_context *context, fm_client_role role, rd_k
     fm_trouble_listen(conf);
     rd_kafka_t *client = rd_kafka_new(role == FM_CLIENT_PRODUCER ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER,
                                       conf, reason, sizeof reason);
-    if (client) return client;
+    if (client) {
+        fm_oauth_start(client);
+        return client;
+    }
     rd_kafka_conf_destroy(conf);
     fm_error_set(error, FM_E_FATAL, "cannot start a Kafka client: %s", reason);
     return NULL;

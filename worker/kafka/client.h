@@ -23,6 +23,9 @@ rd_kafka_conf_t *fm_client_configure(const fm_pipeline *pipeline, fm_client_role
 void fm_client_set(rd_kafka_conf_t *conf, const char *name, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 int64_t fm_client_number(const rd_kafka_conf_t *conf, const char *name);
+bool fm_client_setting_starts(const rd_kafka_conf_t *conf, const char *name, const char *start);
+/* What the pipeline gives the role for that property, or "". */
+const char *fm_client_property(const fm_pipeline *pipeline, fm_client_role role, const char *name);
 
 /* The client's opaque pointer: its callbacks need the cluster, and a callback of yours may need `owner`. */
 typedef struct {

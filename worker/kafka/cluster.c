@@ -1,5 +1,6 @@
 #include "worker/kafka/cluster.h"
 
+#include "worker/kafka/oauth.h"
 #include "worker/kafka/trouble.h"
 
 static const char *internal_topic(fm_cluster *cluster, const char *suffix) {
@@ -13,6 +14,7 @@ fm_cluster *fm_cluster_new(const fm_pipeline *pipeline, fm_error *error) {
     fm_cluster *cluster = FM_NEW(fm_cluster);
     cluster->pipeline = pipeline;
     cluster->context.cluster = cluster;
+    cluster->oauth = fm_oauth_new(pipeline);
     cluster->state_topic = internal_topic(cluster, "state");
     cluster->repartition_topic = internal_topic(cluster, "repartition");
     cluster->replayed_topic = internal_topic(cluster, "replayed");
@@ -26,6 +28,7 @@ fm_cluster *fm_cluster_new(const fm_pipeline *pipeline, fm_error *error) {
 void fm_cluster_destroy(fm_cluster *cluster) {
     if (!cluster) return;
     if (cluster->admin) rd_kafka_destroy(cluster->admin);
+    fm_oauth_destroy(cluster->oauth);
     pthread_mutex_destroy(&cluster->lock);
     fm_arena_free(&cluster->arena);
     free(cluster);

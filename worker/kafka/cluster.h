@@ -16,6 +16,7 @@ struct fm_cluster {
     bool is_embedded; /* librdkafka's mock, which has no topic settings. */
 
     fm_client_context context;
+    struct fm_oauth *oauth;
     fm_arena arena;
     pthread_mutex_t lock; /* For the two below. */
     fm_error trouble;

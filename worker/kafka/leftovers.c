@@ -110,6 +110,9 @@ static bool scan_hand_overs(inquiry *in, fm_stretches all, fm_error *error) {
     rd_kafka_topic_partition_list_t *committed = rd_kafka_topic_partition_list_copy(all.starts);
     fm_membership *outsider = fm_membership_new(in->cluster, NULL, error);
     bool is_known = outsider && fm_cluster_committed(in->cluster, outsider->client, committed, error);
+    /* A refusal to name the group's coordinator looks like a timeout, until the client is polled. */
+    fm_error refusal;
+    if (outsider && !is_known && !fm_membership_poll(outsider, 0, &refusal)) *error = refusal;
     for (int i = 0; is_known && i < committed->cnt; i++)
         all.starts->elems[i].offset = FM_MAX(all.starts->elems[i].offset, committed->elems[i].offset);
     fm_membership_destroy(outsider);

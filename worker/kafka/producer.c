@@ -49,6 +49,11 @@ static bool succeeds(fm_producer *producer, const char *action, rd_kafka_error_t
     rd_kafka_resp_err_t code = rd_kafka_error_code(error);
     /* An instance id is fenced by a restart too, and then the member says so. */
     bool is_final = fm_trouble_is_refusal(code) && code != RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID;
+    if (code == RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED)
+        fm_error_set(&producer->failure, FM_E_FATAL,
+                     "this user is not authorized to write with transactional ids that start with '%s.'; "
+                     "grant the ACL",
+                     producer->context.cluster->pipeline->input.group.data);
     note_failure(producer,
                  is_final                      ? FM_E_FATAL
                  : code_of(code) == FM_E_FATAL ? FM_E_UNAVAILABLE

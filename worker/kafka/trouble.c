@@ -2,6 +2,7 @@
 
 #include "worker/clock.h"
 #include "worker/kafka/cluster.h"
+#include "worker/kafka/oauth.h"
 #include "worker/monitor/flood.h"
 
 #include <stdarg.h>
@@ -10,6 +11,7 @@
 
 /* librdkafka repeats a connection's error about this often. */
 enum { CAUSE_LASTS_MS = 35000 };
+enum { FIRST_VERSION_WITH_SOUND_SCRAM = 0x02060100 };
 
 bool fm_trouble_is_refusal(rd_kafka_resp_err_t code) {
     switch (code) {
@@ -39,29 +41,49 @@ static bool mentions(const char *reason, const char *const *phrases) {
 }
 
 /* librdkafka gives a broker that goes away during a handshake the same codes as one that says no. */
-static bool is_refused_connection(rd_kafka_resp_err_t code, const char *reason) {
-    static const char *const interrupted[] = {"transport failure", "timed out", "disconnected", "destroy",
-                                              NULL};
+static bool is_refused_connection(const fm_cluster *cluster, rd_kafka_resp_err_t code, const char *reason) {
+    static const char *const interrupted[] = {"transport failure", "timed out",   "disconnected",  "destroy",
+                                              "connection reset",  "broken pipe", FM_OAUTH_OUTAGE, NULL};
     static const char *const distrusted[] = {"certificate", "unknown ca", "alert handshake failure", NULL};
-    if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION) return !mentions(reason, interrupted);
+    if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION)
+        return !mentions(reason, interrupted) &&
+               (strstr(reason, "the token endpoint") || !fm_oauth_has_lapsed(cluster->oauth));
     return (code == RD_KAFKA_RESP_ERR__SSL || code == RD_KAFKA_RESP_ERR__TRANSPORT) &&
            mentions(reason, distrusted);
 }
 
+static void note_refusal(fm_error *trouble, rd_kafka_t *client, rd_kafka_resp_err_t code,
+                         const char *reason) {
+    fm_error_set(trouble, FM_E_FATAL, "cannot connect to Kafka: %s", reason);
+    if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION && rd_kafka_version() < FIRST_VERSION_WITH_SOUND_SCRAM &&
+        fm_client_setting_starts(rd_kafka_conf(client), "sasl.mechanisms", "SCRAM"))
+        fm_error_set(trouble, FM_E_FATAL,
+                     "%s. Kafka 4 refuses even the right SCRAM password from librdkafka %s: "
+                     "use librdkafka 2.6.1 or later, or another mechanism",
+                     trouble->message, rd_kafka_version_str());
+}
+
 static void on_error(rd_kafka_t *client, int error_number, const char *reason, void *opaque) {
-    (void)client;
     fm_cluster *cluster = ((fm_client_context *)opaque)->cluster;
     rd_kafka_resp_err_t code = error_number;
     /* The first says less than the errors before it; the second comes back from the client's next call. */
     if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || code == RD_KAFKA_RESP_ERR__FATAL) return;
     pthread_mutex_lock(&cluster->lock);
     if (cluster->trouble.code != FM_E_FATAL) {
-        if (is_refused_connection(code, reason) || fm_trouble_is_refusal(code))
-            fm_error_set(&cluster->trouble, FM_E_FATAL, "Kafka refused this client: %s", reason);
+        if (is_refused_connection(cluster, code, reason) || fm_trouble_is_refusal(code))
+            note_refusal(&cluster->trouble, client, code, reason);
         else
             fm_error_set(&cluster->trouble, FM_E_UNAVAILABLE, "%s", reason);
         cluster->trouble_at_ms = fm_uptime_ms();
     }
+    pthread_mutex_unlock(&cluster->lock);
+}
+
+/* Only this line tells of it: the transaction's messages fail as purged, which invites another try. */
+static void note_forbidden_write(const rd_kafka_t *client, const char *text) {
+    fm_cluster *cluster = ((fm_client_context *)rd_kafka_opaque(client))->cluster;
+    pthread_mutex_lock(&cluster->lock);
+    fm_error_set(&cluster->trouble, FM_E_FATAL, "this user lacks the Write ACL on a topic: %s", text);
     pthread_mutex_unlock(&cluster->lock);
 }
 
@@ -74,6 +96,8 @@ static void on_log(const rd_kafka_t *client, int level, const char *facility, co
     snprintf(line, sizeof line, "%s %s: %s", rd_kafka_name(client), facility, text);
     if (level == LOG_DEBUG)
         fm_log(FM_LOG_INFO, "%s", line);
+    else if (strcmp(facility, "ADDPARTS") == 0 && strstr(text, "Topic authorization failed"))
+        note_forbidden_write(client, text);
     else if (level <= LOG_WARNING && !mentions(facility, redundant))
         fm_flood_log(FM_LOG_WARNING, kind, 1, line);
 }

@@ -1,0 +1,196 @@
+"""Each login against a real listener, with the ACLs that the manual lists."""
+
+import re
+
+import pytest
+
+from support.certificates import Authority
+from support.kafka import Kafka
+from support.scale import FULL
+from support.token_server import TokenServer
+from support.wait import wait_until
+
+from .secured import PASSWORD, SCRAM, USER, SecuredCluster, documented_acls, grant, resource_name
+
+WRONG = "wrong-Pa55word"
+MERGE = [{"merge": {"group_by": "/id", "complete_when": "groupSize() == 2"}}]
+ACLS = documented_acls()
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with SecuredCluster(tmp_path_factory.mktemp("secured")) as started:
+        yield started
+
+
+@pytest.fixture
+def kafka(cluster):
+    client = Kafka(cluster.brokers)
+    yield client
+    client.close()
+
+
+@pytest.fixture
+def secured(cluster, pipeline, workers):
+    """Makes a pipeline with one good and one bad message. No log may show a password or a token."""
+
+    def make(listener, properties, stages=None, acls=ACLS, **sections):
+        trust = {"security.protocol": "ssl", "ssl.ca.location": cluster.authority.certificate}
+        kafka = {"brokers": cluster.addresses(listener), "properties": {**trust, **properties}}
+        pipe = pipeline(stages, kafka=kafka, **sections)
+        grant(pipe, acls)
+        pipe.send({"id": 1}, b"{")
+        return pipe
+
+    yield make
+    for worker in workers.started:
+        assert not re.search(r"Pa55word|eyJ", worker.log)
+
+
+@pytest.fixture
+def tokens(cluster):
+    with TokenServer(cluster.signer, cluster.identity, USER, PASSWORD) as server:
+        yield server
+
+
+@pytest.fixture
+def oauth(cluster, tokens):
+    return {
+        "security.protocol": "sasl_ssl",
+        "sasl.mechanism": "OAUTHBEARER",
+        "sasl.oauthbearer.method": "oidc",
+        "sasl.oauthbearer.token.endpoint.url": tokens.url,
+        "sasl.oauthbearer.client.id": USER,
+        "sasl.oauthbearer.client.secret": PASSWORD,
+        "https.ca.location": cluster.authority.certificate,
+    }
+
+
+def sasl(mechanism="PLAIN", password=PASSWORD):
+    login = {"sasl.mechanism": mechanism, "sasl.username": USER, "sasl.password": password}
+    return {"security.protocol": "sasl_ssl", **login}
+
+
+def assert_delivers(pipe, *args):
+    log = pipe.run(*args).log
+    assert pipe.values() == [{"id": 1}]
+    assert [letter.value for letter in pipe.letters()] == [b"{"]
+    return log
+
+
+def refusal(worker):
+    """Its last error. Start it without --until-end, so that only a refusal ends it."""
+    assert worker.wait(30) == 1
+    return re.findall(r" error +(.*)", worker.log)[-1]
+
+
+def test_login_by_tls(secured):
+    assert_delivers(secured("TLS", {}))
+
+
+def test_login_by_mutual_tls(secured, cluster):
+    certificate, key = cluster.authority.issue(USER, password=PASSWORD)
+    files = {"ssl.certificate.location": certificate, "ssl.key.location": key}
+    pipe = secured("MUTUAL", {**files, "ssl.key.password": PASSWORD})
+    assert "ssl.key.location" in refusal(pipe.start("-X", f"ssl.key.password={WRONG}"))
+    assert_delivers(pipe)
+
+
+def test_login_by_plain_with_the_password_in_a_file(secured, tmp_path):
+    (tmp_path / "password").write_text(f"{PASSWORD}\n")
+    assert_delivers(secured("SASL", sasl("plain", "${file:password}")), "-X", "debug=security,conf")
+
+
+@pytest.mark.parametrize("mechanism", SCRAM)
+def test_login_by_scram_works_or_blames_the_library(secured, mechanism):
+    pipe = secured("SASL", sasl(mechanism))
+    worker = pipe.start("--until-end")
+    status = worker.wait()
+    version = re.search(r"with librdkafka ([\d.]+)", worker.log)[1]
+    if [int(part) for part in version.split(".")] < [2, 6, 1]:
+        assert status == 1
+        assert f"SCRAM password from librdkafka {version}: use librdkafka 2.6.1 or later" in worker.log
+    else:
+        assert status == 0
+        assert pipe.values() == [{"id": 1}]
+
+
+def test_login_by_oauth(secured, oauth, tokens):
+    extras = {"sasl.oauthbearer.scope": "read&write all", "sasl.oauthbearer.extensions": "a=1, b=2"}
+    assert_delivers(secured("SASL", {**oauth, **extras}), "--threads", 2, "-X", "debug=security,conf")
+    assert tokens.scopes == ["read&write all"] * 2  # One for all consumers, one for all producers.
+
+
+def test_oauth_goes_on_when_its_token_expires(secured, oauth, tokens):
+    tokens.lifetime = 3
+    pipe = secured("SASL", oauth)
+    worker = pipe.start()
+    wait_until(lambda: len(tokens.tokens) >= 6, "tokens to be renewed twice")
+    pipe.send({"id": 2})
+    assert pipe.values(2) == [{"id": 1}, {"id": 2}]
+    worker.stop()
+
+
+@pytest.mark.skipif(not FULL, reason="librdkafka asks for a token again only after 10 s")
+def test_oauth_waits_for_its_endpoint(secured, oauth, tokens):
+    tokens.is_down = True
+    pipe = secured("SASL", oauth)
+    worker = pipe.start()
+    worker.wait_for_log("the token endpoint is unavailable: HTTP 503")
+    tokens.is_down = False
+    assert pipe.values(1) == [{"id": 1}]
+    worker.stop()
+
+
+def test_each_wrong_login_exits_with_its_cause(secured, oauth, tokens, tmp_path):
+    tokens.audience = "another"
+    logins = [
+        ("TLS", {"ssl.ca.location": Authority(tmp_path / "other").certificate}, "certificate verify failed"),
+        ("MUTUAL", {}, "certificate"),
+        *(("SASL", sasl(mechanism, WRONG), "Authentication failed") for mechanism in ["PLAIN", *SCRAM]),
+        ("SASL", {**oauth, "sasl.oauthbearer.client.secret": WRONG}, "no token (HTTP 401, invalid_client)"),
+        ("SASL", {**oauth, "https.ca.location": ""}, "check its URL and https.ca.location"),
+        ("SASL", oauth, "invalid_token"),
+    ]
+    # Together, since each takes a few seconds to give up.
+    started = [(secured(listener, properties).start(), cause) for listener, properties, cause in logins]
+    for worker, cause in started:
+        assert cause in refusal(worker)
+
+
+def test_the_listed_acls_serve_a_merge_without_a_warning(secured):
+    pipe = secured("SASL", sasl(), MERGE)
+    pipe.kafka.create_topic(f"{pipe.group}.state", 1, {"cleanup.policy": "compact"})
+    pipe.kafka.grow_topic(pipe.input, 2)
+    pipe.send({"id": 1})
+    logs = assert_delivers(pipe)
+    worker = pipe.start()
+    wait_until(lambda: any(pipe.kafka.start_offsets(f"{pipe.group}.repartition").values()), "a trim")
+    assert [w for w in re.findall(" warning (.*)", logs + worker.log) if "dead letter" not in w] == []
+
+
+def with_only(secured, acls):
+    pipe = secured("SASL", sasl(), MERGE, acls, create_topics=False)
+    pipe.kafka.create_topic(f"{pipe.group}.state", 1, {"cleanup.policy": "compact"})
+    for topic in (pipe.output, pipe.dlq, f"{pipe.group}.repartition"):
+        pipe.kafka.create_topic(topic)
+    pipe.send({"id": 1})
+    return pipe
+
+
+def test_the_needed_acls_are_enough(secured):
+    assert "without the DescribeConfigs ACL" in assert_delivers(
+        with_only(secured, [a for a in ACLS if a.is_needed])
+    )
+
+
+@pytest.mark.parametrize("missing", [acl for acl in ACLS if acl.is_needed], ids=lambda acl: "-".join(acl[:3]))
+def test_a_missing_acl_is_named(secured, missing):
+    _, name, operation, _ = missing
+    pipe = with_only(secured, [acl for acl in ACLS if acl != missing])
+    pipe.send({"id": "stays open"})
+    if (name, operation) == ("GROUP.state", "Read"):
+        pipe.run()  # So that there is something to restore.
+    cause = refusal(pipe.start())
+    assert re.search("authoriz", cause, re.IGNORECASE)
+    assert resource_name(pipe, name) in cause

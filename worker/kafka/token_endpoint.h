@@ -1,0 +1,18 @@
+/* Asks an OAuth 2 server for an access token, with client credentials (RFC 6749, section 4.4). */
+#pragma once
+
+#include "core/record/buffer.h"
+#include "core/record/error.h"
+
+/* The scope and the CA file may be empty. */
+typedef struct {
+    const char *url, *client_id, *client_secret, *scope, *ca_file;
+} fm_token_request;
+
+typedef struct {
+    fm_buffer text; /* Terminated. */
+    int64_t lifetime_ms;
+} fm_token;
+
+/* Takes a few seconds at most. Fails with FM_E_UNAVAILABLE or FM_E_FATAL, and then leaves `token` alone. */
+bool fm_token_fetch(const fm_token_request *request, fm_token *token, fm_error *error);
