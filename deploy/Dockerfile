@@ -1,0 +1,21 @@
+# From the top of the checkout: docker build -f deploy/Dockerfile -t flatmill .
+# Debian 13 has librdkafka 2.8, which can log in to Kafka 4 with SCRAM.
+FROM debian:13-slim AS build
+WORKDIR /src
+COPY deploy/install-packages.sh deploy/
+RUN deploy/install-packages.sh build
+COPY . .
+RUN cmake -S . -B build -DFLATMILL_TESTS=OFF \
+    && cmake --build build --parallel "$(nproc)" \
+    && cpack --config build/CPackConfig.cmake -B /packages
+
+FROM debian:13-slim
+# hadolint ignore=DL3008
+RUN --mount=from=build,source=/packages,target=/packages \
+    apt-get update \
+    && apt-get install --yes --no-install-recommends ca-certificates /packages/flatmill_*.deb \
+    && rm -rf /var/lib/apt/lists/*
+USER 65532:65532
+EXPOSE 9464
+ENTRYPOINT ["flatmill"]
+CMD ["run", "/etc/flatmill/pipeline.yaml"]

@@ -1,0 +1,74 @@
+# docs/operations.md says what to do about each. alerts.test.yaml tests them.
+# A series by stage appears with its first count, which increase() cannot see: hence `unless ... offset`.
+groups:
+  - name: flatmill
+    rules:
+      - alert: FlatmillGone
+        expr: >-
+          group by (pipeline) (last_over_time(flatmill_build_info[1d]))
+          unless group by (pipeline) (flatmill_ready == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: No worker of the pipeline is at work.}
+
+      - alert: FlatmillWorkerDown
+        expr: >-
+          group by (pipeline, job, instance) (last_over_time(flatmill_build_info[1d]))
+          and on (job, instance) up == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: A worker does not answer.}
+
+      - alert: FlatmillNotReady
+        expr: flatmill_ready == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: A worker is not at work. Its /readyz says why.}
+
+      - alert: FlatmillLagGrowing
+        expr: >-
+          sum by (pipeline) (flatmill_consumer_lag) > 100000
+          and sum by (pipeline) (flatmill_consumer_lag) > sum by (pipeline) (flatmill_consumer_lag offset 10m)
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: The pipeline falls behind its input.}
+
+      - alert: FlatmillInputDeleted
+        expr: >-
+          sum by (pipeline) (
+            (flatmill_offsets_skipped_total unless flatmill_offsets_skipped_total offset 1h)
+            or increase(flatmill_offsets_skipped_total[1h])
+          ) > 0
+        labels: {severity: critical}
+        annotations: {summary: Retention deleted input before it was read.}
+
+      - alert: FlatmillDeadLetters
+        expr: >-
+          sum by (pipeline, stage, code) (
+            (flatmill_dead_letters_total unless flatmill_dead_letters_total offset 15m)
+            or increase(flatmill_dead_letters_total[15m])
+          ) > 0
+        labels: {severity: warning}
+        annotations: {summary: Records go to dead letters.}
+
+      - alert: FlatmillGroupsClosedEarly
+        expr: >-
+          sum by (pipeline, closed_by) (
+            (flatmill_groups_closed_total{closed_by=~"size|memory"} unless flatmill_groups_closed_total offset 15m)
+            or increase(flatmill_groups_closed_total{closed_by=~"size|memory"}[15m])
+          ) > 0
+        labels: {severity: warning}
+        annotations: {summary: The merge closes groups before their time.}
+
+      - alert: FlatmillUnstable
+        expr: increase(flatmill_recoveries_total[15m]) + increase(flatmill_rebalances_total[15m]) > 20
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: A worker keeps rebalancing or redoing work.}
+
+      - alert: FlatmillSlowCommits
+        expr: >-
+          histogram_quantile(0.99, sum by (pipeline, le) (rate(flatmill_commit_duration_seconds_bucket[5m]))) > 2.5
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: Commits come close to the transaction timeout.}
