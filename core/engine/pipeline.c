@@ -53,6 +53,8 @@ static void load(fm_loader *loader, fm_pipeline *pipeline, const fm_node *docume
     }
     fm_node root = without_extensions(loader->arena, document);
     if ((loader->uses & FM_USE_KAFKA_IF_NAMED) && names_kafka(&root)) loader->uses |= FM_USE_KAFKA;
+    if ((loader->uses & FM_USE_KAFKA_IF_READ) && fm_node_get(fm_node_get(&root, "input"), "topics"))
+        loader->uses |= FM_USE_KAFKA;
     pipeline->for_kafka = loader->uses & FM_USE_KAFKA;
     fm_options_parse(loader, fm_pipeline_options, &root, pipeline);
 

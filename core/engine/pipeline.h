@@ -111,6 +111,7 @@ typedef enum {
     FM_USE_KAFKA = 1, /* Requires name, topics and a registry where Avro needs one; applies Kafka's rules. */
     FM_USE_TESTS = 2,
     FM_USE_KAFKA_IF_NAMED = 4, /* FM_USE_KAFKA if the file has a `kafka` section or names a topic. */
+    FM_USE_KAFKA_IF_READ = 8,  /* FM_USE_KAFKA if the file has input.topics. */
 } fm_pipeline_use;
 
 /* NULL after a mistake. Either way `report` gets each mistake and warning as a line

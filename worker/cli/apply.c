@@ -194,7 +194,7 @@ static fm_exit apply(const fm_arguments *arguments) {
     signal(SIGXFSZ, SIG_IGN);
     fm_file_job job;
     fm_exit status = FM_EXIT_USAGE;
-    if (fm_file_job_load(&job, arguments) &&
+    if (fm_file_job_load(&job, 0, arguments) &&
         fm_flag_format(arguments, "output-format", FM_FORMAT_CSV, &job.pipeline->output.format))
         status = apply_job(&job, arguments);
     fm_file_job_free(&job);

@@ -1,5 +1,6 @@
 /* flatmill check: finds a pipeline's mistakes without running it. */
 #include "worker/cli/command.h"
+#include "worker/cli/connection_check.h"
 #include "worker/cli/display.h"
 #include "worker/codecs.h"
 #include "worker/kafka/client.h"
@@ -32,13 +33,19 @@ static bool print_summary(const char *path, const fm_pipeline *pipeline) {
 
 static fm_exit check(const fm_arguments *arguments) {
     const char *path = fm_operand(arguments, 0);
-    fm_pipeline *pipeline = fm_cli_load_pipeline(path, FM_USE_KAFKA_IF_NAMED | FM_USE_TESTS, arguments);
+    bool connects = fm_flag_count(arguments, "connect");
+    unsigned use = (connects ? FM_USE_KAFKA : FM_USE_KAFKA_IF_NAMED) | FM_USE_TESTS;
+    fm_pipeline *pipeline = fm_cli_load_pipeline(path, use, arguments);
     if (!pipeline) return FM_EXIT_USAGE;
     fm_exit status = FM_EXIT_USAGE;
     if (libraries_accept(pipeline)) status = print_summary(path, pipeline) ? FM_EXIT_DONE : FM_EXIT_FAILED;
+    if (status == FM_EXIT_DONE && connects && !fm_connection_check(pipeline)) status = FM_EXIT_FAILED;
     fm_pipeline_destroy(pipeline);
     return status;
 }
+
+static const fm_flag flags[] = {
+    {"connect", 0, NULL, "Also tries the brokers, the topics and the registry. It changes nothing."}, {0}};
 
 const fm_command fm_check_command = {
     .name = "check",
@@ -46,6 +53,7 @@ const fm_command fm_check_command = {
     .summary = "Report every mistake in a pipeline file",
     .least_operands = 1,
     .most_operands = 1,
+    .flags = flags,
     .uses_kafka = true,
     .run = check,
 };

@@ -8,6 +8,7 @@
     COMMAND(check) \
     COMMAND(preview) \
     COMMAND(test) \
+    COMMAND(status) \
     COMMAND(dlq_list) \
     COMMAND(dlq_show) \
     COMMAND(dlq_replay) \

@@ -39,14 +39,14 @@ static bool ends_in(const char *path, const char *const *endings) {
     return false;
 }
 
-static fm_pipeline *load_file(const char *path, const fm_arguments *arguments) {
-    fm_pipeline *pipeline = fm_cli_load_pipeline(path, 0, arguments);
+static fm_pipeline *load_file(const char *path, unsigned use, const fm_arguments *arguments) {
+    fm_pipeline *pipeline = fm_cli_load_pipeline(path, use, arguments);
     if (!pipeline && ends_in(path, FM_CHOICES("json", "ndjson", "jsonl", "geojson", "avro")))
         fm_log(FM_LOG_INFO, "if %s holds records, put a pipeline file or -e 'flatten: {}' before it", path);
     return pipeline;
 }
 
-static fm_pipeline *load(fm_file_job *job, const fm_arguments *arguments) {
+static fm_pipeline *load(fm_file_job *job, unsigned use, const fm_arguments *arguments) {
     const char *first = fm_operand_count(arguments) ? fm_operand(arguments, 0) : NULL;
     if (fm_flag_count(arguments, "stage")) {
         if (!first || !ends_in(first, FM_CHOICES("yaml", "yml"))) return load_stages(arguments);
@@ -54,14 +54,14 @@ static fm_pipeline *load(fm_file_job *job, const fm_arguments *arguments) {
         return NULL;
     }
     job->pipeline_path = first;
-    if (first) return load_file(first, arguments);
+    if (first) return load_file(first, use, arguments);
     fm_log(FM_LOG_ERROR, "name a pipeline file, or give a stage: -e 'flatten: {}'");
     return NULL;
 }
 
-bool fm_file_job_load(fm_file_job *job, const fm_arguments *arguments) {
+bool fm_file_job_load(fm_file_job *job, unsigned use, const fm_arguments *arguments) {
     *job = (fm_file_job){0};
-    if (!(job->pipeline = load(job, arguments))) return false;
+    if (!(job->pipeline = load(job, use, arguments))) return false;
     job->files = fm_alloc_zeroed(fm_operand_count(arguments) + 1, sizeof *job->files);
     for (size_t i = job->pipeline_path ? 1 : 0; i < fm_operand_count(arguments); i++)
         job->files[job->file_count++] = fm_operand(arguments, i);

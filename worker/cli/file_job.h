@@ -15,8 +15,9 @@ typedef struct {
     size_t file_count;
 } fm_file_job;
 
-/* For a command with both flags above. False, after logging why, for bad usage or a bad pipeline. */
-bool fm_file_job_load(fm_file_job *job, const fm_arguments *arguments);
+/* For a command with both flags above; `use` is fm_pipeline_use flags. False, after logging why, for bad
+ * usage or a bad pipeline. */
+bool fm_file_job_load(fm_file_job *job, unsigned use, const fm_arguments *arguments);
 void fm_file_job_free(fm_file_job *job);
 
 /* Leaves `*format` alone if the flag is absent. False, after logging why, if it names no format up to `last`.

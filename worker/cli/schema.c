@@ -74,7 +74,7 @@ static bool print_schema(const fm_avro_draft *draft, fm_error *error) {
 static fm_exit derive_schema(const fm_arguments *arguments) {
     fm_file_job job;
     fm_exit status = FM_EXIT_USAGE;
-    if (fm_file_job_load(&job, arguments)) {
+    if (fm_file_job_load(&job, 0, arguments)) {
         fm_error error;
         fm_avro_draft *draft = fm_avro_draft_new(NULL, &job.pipeline->limits);
         status =

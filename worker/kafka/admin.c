@@ -84,6 +84,13 @@ bool fm_admin_describe(fm_cluster *cluster, fm_topic *topic, fm_error *error) {
            fm_trouble_fail(cluster, error, code, "read the settings of the topic '%s'", topic->name);
 }
 
+rd_kafka_event_t *fm_admin_describe_group(fm_cluster *cluster) {
+    const char *group = cluster->pipeline->input.group.data;
+    request sent = prepare(cluster, FM_REQUEST_TIMEOUT_MS);
+    rd_kafka_DescribeConsumerGroups(cluster->admin, &group, 1, sent.options, sent.queue);
+    return await(sent);
+}
+
 static bool conclude_change(fm_cluster *cluster, request sent, const char *action, const char *topic,
                             rd_kafka_resp_err_t done_already, fm_error *error) {
     rd_kafka_event_t *reply = await(sent);

@@ -16,6 +16,8 @@ typedef struct {
 
 /* Fills in the settings of `topic->name`. Succeeds with a guess if this user may not read them. */
 bool fm_admin_describe(fm_cluster *cluster, fm_topic *topic, fm_error *error);
+/* The reply about the pipeline's group, for the caller to destroy. */
+rd_kafka_event_t *fm_admin_describe_group(fm_cluster *cluster);
 /* `settings` ends with {0}. Both succeed if another worker was first. */
 bool fm_admin_create(fm_cluster *cluster, const char *topic, int32_t partitions, const fm_property *settings,
                      fm_error *error);

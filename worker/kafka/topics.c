@@ -29,17 +29,21 @@ static bool await_partitions(fm_cluster *cluster, fm_topic *topic, int32_t least
     return false;
 }
 
+bool fm_topics_find_input(fm_cluster *cluster, fm_topic *input, fm_error *error) {
+    return await_partitions(cluster, input, 1, error) &&
+           (input->partitions ||
+            fm_fail(error, FM_E_FATAL,
+                    "the input topic '%s' does not exist at %s; create it, or correct input.topics",
+                    input->name, cluster->address));
+}
+
 bool fm_topics_check_inputs(fm_cluster *cluster, fm_topic *largest, fm_error *error) {
     fm_texts names = cluster->pipeline->input.topics;
     *largest = (fm_topic){0};
     for (size_t i = 0; i < names.count; i++) {
         fm_topic input = {.name = names.items[i].data};
-        if (!await_partitions(cluster, &input, 1, error)) return false;
-        if (!input.partitions)
-            return fm_fail(error, FM_E_FATAL,
-                           "the input topic '%s' does not exist at %s; create it, or correct input.topics",
-                           input.name, cluster->address);
-        if (!fm_admin_describe(cluster, &input, error)) return false;
+        if (!fm_topics_find_input(cluster, &input, error) || !fm_admin_describe(cluster, &input, error))
+            return false;
         largest->partitions = FM_MAX(largest->partitions, input.partitions);
         largest->max_bytes = FM_MAX(largest->max_bytes, input.max_bytes);
     }
@@ -90,6 +94,19 @@ bool fm_topics_check(fm_cluster *cluster, fm_topics *topics, size_t place, fm_er
                    topic->name, lacking);
 }
 
+static bool may_create(const fm_cluster *cluster, const fm_topic *topic, fm_error *error) {
+    return cluster->pipeline->create_topics ||
+           fm_fail(error, FM_E_FATAL, "the topic '%s' does not exist; create it, or set create_topics: true",
+                   topic->name);
+}
+
+bool fm_topics_inspect(fm_cluster *cluster, fm_topics *topics, size_t place, fm_error *error) {
+    fm_topic *topic = &topics->items[place];
+    return count_partitions(cluster, topic, error) &&
+           (topic->partitions ? fm_topics_check(cluster, topics, place, error)
+                              : may_create(cluster, topic, error));
+}
+
 static bool create(fm_cluster *cluster, const fm_topic *topic, size_t place, const fm_topic *largest,
                    fm_error *error) {
     /* A hand-over wraps its record. Small segments let the broker compact and delete soon. */
@@ -110,10 +127,8 @@ static bool create(fm_cluster *cluster, const fm_topic *topic, size_t place, con
                                   {"segment.bytes", segment_bytes}},
         [FM_TOPIC_REPLAYED] = {{"cleanup.policy", "compact"}},
     };
-    if (!cluster->pipeline->create_topics)
-        return fm_fail(error, FM_E_FATAL,
-                       "the topic '%s' does not exist; create it, or set create_topics: true", topic->name);
-    if (!fm_admin_create(cluster, topic->name, largest->partitions,
+    if (!may_create(cluster, topic, error) ||
+        !fm_admin_create(cluster, topic->name, largest->partitions,
                          settings[FM_MIN(place, FM_TOPIC_FIRST_TARGET)], error))
         return false;
     fm_log(FM_LOG_INFO, "created the topic %s (partitions: %d)", topic->name, largest->partitions);

@@ -1,0 +1,107 @@
+#include "worker/cli/connection_check.h"
+
+#include "worker/cli/columns.h"
+#include "worker/cli/command.h"
+#include "worker/cli/display.h"
+#include "worker/kafka/leftovers.h"
+#include "worker/kafka/standing.h"
+#include "worker/kafka/topics.h"
+#include "worker/monitor/flood.h"
+#include "worker/monitor/outage.h"
+#include "worker/registry/registry.h"
+
+typedef struct {
+    fm_cluster *cluster;
+    fm_topics written;
+    fm_columns table;
+    fm_error error;
+    bool has_problem;
+} inspection;
+
+/* What a probe that succeeds has found. */
+typedef const char *finding;
+typedef finding probe(inspection *in, size_t index);
+
+static void add_row(inspection *in, const char *kind, const char *name, finding found) {
+    fm_columns_add_all(&in->table,
+                       (const char *[]){found ? "ok" : "FAILED", kind, name, found ? found : "", NULL});
+    /* The log, unlike the table, masks secrets. */
+    if (!found) fm_log(FM_LOG_ERROR, "%s", in->error.message);
+    in->has_problem = in->has_problem || !found;
+}
+
+static bool try_probe(inspection *in, const char *kind, const char *name, probe *look, size_t index) {
+    finding found;
+    for (fm_outage outage = {0}; !(found = look(in, index));)
+        if (!fm_outage_wait(&outage, &in->error)) break;
+    add_row(in, kind, name, found);
+    return found;
+}
+
+static finding count_of(inspection *in, int64_t count, const char *noun) {
+    return fm_display_count(&in->table.arena, (uint64_t)count, noun);
+}
+
+static finding probe_input(inspection *in, size_t index) {
+    fm_topic input = {.name = in->cluster->pipeline->input.topics.items[index].data};
+    return fm_topics_find_input(in->cluster, &input, &in->error) ? count_of(in, input.partitions, "partition")
+                                                                 : NULL;
+}
+
+static finding probe_written(inspection *in, size_t place) {
+    if (!fm_topics_inspect(in->cluster, &in->written, place, &in->error)) return NULL;
+    int32_t partitions = in->written.items[place].partitions;
+    return partitions ? count_of(in, partitions, "partition") : "will be created";
+}
+
+static finding probe_group(inspection *in, size_t index) {
+    (void)index;
+    fm_standing standing = {0};
+    bool is_read = fm_standing_read(in->cluster, &standing, &in->error);
+    fm_arena_free(&standing.arena);
+    return is_read && fm_leftovers_check(in->cluster, &in->error)
+               ? count_of(in, (int64_t)standing.member_count, "member")
+               : NULL;
+}
+
+static void inspect_topics(inspection *in) {
+    static const char *const kinds[] = {[FM_TOPIC_LETTERS] = "errors",
+                                        [FM_TOPIC_STATE] = "state",
+                                        [FM_TOPIC_REPARTITION] = "repartition",
+                                        [FM_TOPIC_REPLAYED] = "replayed",
+                                        [FM_TOPIC_FIRST_TARGET] = "output"};
+    const fm_input_settings *input = &in->cluster->pipeline->input;
+    bool has_inputs = true;
+    for (size_t i = 0; i < input->topics.count; i++)
+        has_inputs = try_probe(in, "input", input->topics.items[i].data, probe_input, i) && has_inputs;
+    fm_topics_name(in->cluster, FM_TOPICS_TO_RUN, &in->written);
+    /* The outputs first. */
+    for (size_t i = 0; i < in->written.count; i++) {
+        size_t place = (FM_TOPIC_FIRST_TARGET + i) % in->written.count;
+        const char *name = in->written.items[place].name;
+        if (name) try_probe(in, kinds[FM_MIN(place, FM_TOPIC_FIRST_TARGET)], name, probe_written, place);
+    }
+    fm_topics_free(&in->written);
+    if (has_inputs) try_probe(in, "group", input->group.data, probe_group, 0);
+}
+
+static void inspect_kafka(inspection *in, const fm_pipeline *pipeline) {
+    int32_t partitions;
+    bool answers = (in->cluster = fm_cluster_new(pipeline, &in->error)) &&
+                   fm_cluster_partitions(in->cluster, in->cluster->admin,
+                                         pipeline->input.topics.items[0].data, &partitions, &in->error);
+    add_row(in, "brokers", "", answers ? "" : NULL);
+    if (answers) inspect_topics(in);
+    fm_cluster_destroy(in->cluster);
+}
+
+bool fm_connection_check(const fm_pipeline *pipeline) {
+    inspection in = {.table = {.alignment = "llll"}};
+    inspect_kafka(&in, pipeline);
+    if (pipeline->schema_registry.url.data)
+        add_row(&in, "registry", "", fm_registry_probe(pipeline, &in.error) ? "" : NULL);
+    fm_flood_flush(true);
+    fm_buffer report = {0};
+    fm_columns_finish(&in.table, &report);
+    return fm_cli_print(&report) && !in.has_problem;
+}
