@@ -9,8 +9,8 @@ _flatmill() {
         typed+="$word "
     done
     case $typed in
-    '') words='run apply check preview test dlq schema demo help --version' ;;
-    'help ') words='flatten pivot order merge filter set rename remove cast parse_json to_map unflatten stages pipeline kafka schema_registry input output errors http limits tests run apply check preview test dlq schema demo help' ;;
+    '') words='run apply check preview test status dlq schema demo help --version' ;;
+    'help ') words='flatten pivot order merge filter set rename remove cast parse_json to_map unflatten stages pipeline kafka schema_registry input output errors http limits tests run apply check preview test status dlq schema demo help' ;;
     'dlq ') words='list show replay' ;;
     'run '*' --threads ' | \
         'run '*' --instance-id ' | \
@@ -28,6 +28,14 @@ _flatmill() {
         'preview '*' -e ' | \
         'preview '*' --count ' | \
         'preview '*' -n ' | \
+        'preview '*' --brokers ' | \
+        'preview '*' -b ' | \
+        'preview '*' --property ' | \
+        'preview '*' -X ' | \
+        'status '*' --brokers ' | \
+        'status '*' -b ' | \
+        'status '*' --property ' | \
+        'status '*' -X ' | \
         'dlq list '*' --code ' | \
         'dlq list '*' --stage ' | \
         'dlq list '*' --brokers ' | \
@@ -57,6 +65,10 @@ _flatmill() {
         'apply '*' --errors ' | \
         'check '*' --properties-file ' | \
         'check '*' -F ' | \
+        'preview '*' --properties-file ' | \
+        'preview '*' -F ' | \
+        'status '*' --properties-file ' | \
+        'status '*' -F ' | \
         'dlq list '*' --properties-file ' | \
         'dlq list '*' -F ' | \
         'dlq show '*' --properties-file ' | \
@@ -68,6 +80,7 @@ _flatmill() {
         'check '*' --log-format ' | \
         'preview '*' --log-format ' | \
         'test '*' --log-format ' | \
+        'status '*' --log-format ' | \
         'dlq list '*' --log-format ' | \
         'dlq show '*' --log-format ' | \
         'dlq replay '*' --log-format ' | \
@@ -82,9 +95,10 @@ _flatmill() {
         case $typed in
         'run '*) words='--threads --instance-id --until-end --close-groups --brokers --property --properties-file --log-format --help' ;;
         'apply '*) words='--stage --output --errors --input-format --output-format --log-format --help' ;;
-        'check '*) words='--brokers --property --properties-file --log-format --help' ;;
-        'preview '*) words='--stage --count --full --input-format --log-format --help' ;;
+        'check '*) words='--connect --brokers --property --properties-file --log-format --help' ;;
+        'preview '*) words='--stage --count --full --input-format --brokers --property --properties-file --log-format --help' ;;
         'test '*) words='--log-format --help' ;;
+        'status '*) words='--json --brokers --property --properties-file --log-format --help' ;;
         'dlq list '*) words='--code --stage --brokers --property --properties-file --log-format --help' ;;
         'dlq show '*) words='--code --stage --count --all --brokers --property --properties-file --log-format --help' ;;
         'dlq replay '*) words='--code --stage --dry-run --brokers --property --properties-file --log-format --help' ;;
