@@ -16,7 +16,11 @@ fm_str fm_stage_name(const fm_engine *engine, size_t stage) {
 }
 
 fm_scope fm_engine_scope(fm_engine *engine, const fm_value *record, const fm_message *message) {
-    return (fm_scope){.arena = &engine->arena, .record = record, .message = message, .error = &engine->error};
+    return (fm_scope){.arena = &engine->arena,
+                      .record = record,
+                      .message = message,
+                      .error = &engine->error,
+                      .backtracked = &engine->used.backtracked};
 }
 
 bool fm_chain_count(fm_engine *engine, size_t stage, size_t bytes) {

@@ -15,7 +15,7 @@ typedef enum { FM_HALT_NONE, FM_HALT_LIMIT, FM_HALT_WAIT, FM_HALT_STOP } fm_halt
 
 /* What one message has used of its limits. */
 typedef struct {
-    int64_t records, bytes;
+    int64_t records, bytes, backtracked;
 } fm_usage;
 
 struct fm_engine {

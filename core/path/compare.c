@@ -101,24 +101,25 @@ bool fm_any_related(fm_run *run, const fm_values *left, unsigned relations, cons
     return false;
 }
 
-static bool match_each(const fm_regex *regex, const fm_values *subjects, bool *matches, fm_error *error) {
+static bool match_each(const fm_regex *regex, const fm_values *subjects, bool *matches,
+                       const fm_scope *scope) {
     for (size_t i = 0; i < subjects->count && !*matches; i++) {
         fm_str text = fm_scalar_text(&subjects->items[i]);
-        if (text.data && !fm_regex_match(regex, text, matches, error)) return false;
+        if (text.data && !fm_regex_match(regex, text, scope->backtracked, matches, scope->error))
+            return false;
     }
     return true;
 }
 
 bool fm_any_matches(fm_run *run, const fm_term *term, const fm_match *current, const fm_values *subjects,
                     fm_regex_mode mode, bool *matches) {
-    fm_error *error = run->scope->error;
     *matches = false;
-    if (term->regex) return match_each(term->regex, subjects, matches, error);
+    if (term->regex) return match_each(term->regex, subjects, matches, run->scope);
     fm_value pattern;
     if (!fm_evaluate_single(run, term->operands.items[1], current, &pattern)) return false;
     if (!fm_scalar_text(&pattern).data) return true;
-    fm_regex *regex = fm_regex_new(fm_scalar_text(&pattern), mode, error);
-    bool ok = regex && match_each(regex, subjects, matches, error);
+    fm_regex *regex = fm_regex_new(fm_scalar_text(&pattern), mode, run->scope->error);
+    bool ok = regex && match_each(regex, subjects, matches, run->scope);
     fm_regex_free(regex);
     return ok;
 }

@@ -14,6 +14,7 @@ typedef struct {
     const fm_message *message;
     int64_t group_size; /* For groupSize(). */
     fm_error *error;
+    int64_t *backtracked; /* If set, adds up the work of all of a message's regular expressions. */
 } fm_scope;
 
 /* Compiles an option's text; without a leading slash it is split at '/' and otherwise literal. The path

@@ -8,6 +8,8 @@
 /* A match may take a fixed number of steps, and more for each byte of text, so that a pattern that runs
  * in linear time passes at any length. A step costs about as much as scanning STEP_BYTES. */
 enum { FREE_STEPS = 5000000, STEPS_PER_BYTE = 16, STEP_BYTES = 8 };
+/* Or a message of many short texts could take the fixed number for each. */
+enum { FREE_STEPS_PER_MESSAGE = 40 * FREE_STEPS };
 enum { FIRST_STACK_BYTES = 1 << 20, MOST_STACK_BYTES = 256 << 20, QUOTED_BYTES = 200 };
 
 struct fm_regex {
@@ -57,9 +59,10 @@ static int spend(pcre2_callout_block *block, void *context) {
     return budget->bytes_left < 0 ? PCRE2_ERROR_MATCHLIMIT : 0;
 }
 
-static int run(const fm_regex *regex, fm_str text, pcre2_jit_stack *stack) {
-    size_t steps = FREE_STEPS + text.length * (STEPS_PER_BYTE + regex->length);
-    work_budget budget = {.bytes_left = (int64_t)(steps * STEP_BYTES)};
+static int run(const fm_regex *regex, fm_str text, pcre2_jit_stack *stack, int64_t *backtracked) {
+    int64_t free_steps = FM_MIN(FREE_STEPS, FREE_STEPS_PER_MESSAGE - *backtracked);
+    int64_t linear_steps = (int64_t)((text.length + 1) * (STEPS_PER_BYTE + regex->length));
+    work_budget budget = {.bytes_left = (free_steps + linear_steps) * STEP_BYTES};
     pcre2_match_context *context = pcre2_match_context_create(NULL);
     pcre2_match_data *data = pcre2_match_data_create(1, NULL);
     assert(context && data);
@@ -71,20 +74,28 @@ static int run(const fm_regex *regex, fm_str text, pcre2_jit_stack *stack) {
         pcre2_match(regex->code, (PCRE2_SPTR)text.data, text.length, 0, PCRE2_NO_UTF_CHECK, data, context);
     pcre2_match_data_free(data);
     pcre2_match_context_free(context);
+    *backtracked += FM_MAX(free_steps - FM_MAX(budget.bytes_left, 0) / STEP_BYTES, 0);
     return status;
 }
 
-bool fm_regex_match(const fm_regex *regex, fm_str text, bool *matches, fm_error *error) {
-    int status = run(regex, text, NULL);
+bool fm_regex_match(const fm_regex *regex, fm_str text, int64_t *backtracked, bool *matches,
+                    fm_error *error) {
+    int64_t alone = 0;
+    if (!backtracked) backtracked = &alone;
+    int status = run(regex, text, NULL, backtracked);
     if (status == PCRE2_ERROR_JIT_STACKLIMIT) {
         /* A repeated group on a long text outgrows the default stack. */
         pcre2_jit_stack *stack = pcre2_jit_stack_create(FIRST_STACK_BYTES, MOST_STACK_BYTES, NULL);
-        status = run(regex, text, stack);
+        status = run(regex, text, stack, backtracked);
         pcre2_jit_stack_free(stack);
     }
     *matches = status >= 0;
     if (*matches || status == PCRE2_ERROR_NOMATCH) return true;
     fm_str quoted = fm_utf8_prefix((fm_str){regex->pattern, regex->length}, QUOTED_BYTES);
+    if (*backtracked >= FREE_STEPS_PER_MESSAGE)
+        return fm_fail(error, FM_E_LIMIT_EXCEEDED,
+                       "the regular expression '%.*s' backtracks too much over the texts of this message",
+                       FM_STR_ARG(quoted));
     return fm_fail(error, FM_E_LIMIT_EXCEEDED,
                    "the regular expression '%.*s' backtracks too much on a text of %zu bytes",
                    FM_STR_ARG(quoted), text.length);

@@ -9,5 +9,5 @@ typedef enum { FM_REGEX_NONE, FM_REGEX_WHOLE, FM_REGEX_ANYWHERE } fm_regex_mode;
 /* NULL, with invalid_value, if the pattern is wrong. Any thread may use the result. */
 fm_regex *fm_regex_new(fm_str pattern, fm_regex_mode mode, fm_error *error);
 void fm_regex_free(fm_regex *regex);
-/* `text` is valid UTF-8. Fails with limit_exceeded. */
-bool fm_regex_match(const fm_regex *regex, fm_str text, bool *matches, fm_error *error);
+/* `text` is valid UTF-8. Fails with limit_exceeded. `backtracked` is the scope's. */
+bool fm_regex_match(const fm_regex *regex, fm_str text, int64_t *backtracked, bool *matches, fm_error *error);
