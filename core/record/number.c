@@ -268,7 +268,7 @@ static fm_value respell(fm_arena *arena, fm_str scientific) {
 
 /* For prices and the like. No two numbers of at most DBL_DIG digits share a double, so one that reads back
  * is the shortest. */
-static bool write_short_decimal(fm_arena *arena, double number, fm_value *result) {
+static bool write_short_decimal(fm_arena *arena, double number, fm_str *text) {
     enum { PLACES = 4, UNITS = 10000, ROOM = DBL_DIG + 2 };
     double size = fabs(number);
     if (size >= 1e11) return false;
@@ -284,13 +284,13 @@ static bool write_short_decimal(fm_arena *arena, double number, fm_value *result
         if (--places == 0) *--start = '.';
     } while ((rest /= 10) || places >= 0);
     if (signbit(number)) *--start = '-';
-    *result = fm_number((fm_str){start, (size_t)(end - start)});
+    *text = (fm_str){start, (size_t)(end - start)};
     return true;
 }
 
 fm_value fm_number_from_double(fm_arena *arena, double number) {
-    fm_value result;
-    if (write_short_decimal(arena, number, &result)) return result;
+    fm_str decimal;
+    if (write_short_decimal(arena, number, &decimal)) return fm_number(decimal);
     char text[FM_FLOAT_TEXT_BYTES];
     return respell(arena, (fm_str){text, fm_double_write(number, text)});
 }

@@ -17,15 +17,30 @@ typedef struct {
 static bool read_other(decoder *d, const fm_avro_plan *plan, fm_value *value);
 static bool read_container(decoder *d, const fm_avro_plan *plan, fm_value *value);
 
-static fm_value plain_string(fm_str text) {
-    return (fm_value){.kind = FM_STRING, .plain = true, .length = (uint32_t)text.length, .text = text.data};
+/* Values are set member by member: copying one whole, just after it was built, stalls the processor. */
+static inline void set_head(fm_value *value, fm_kind kind, bool plain, size_t length) {
+    value->kind = (uint8_t)kind;
+    value->plain = plain;
+    value->length = (uint32_t)length;
 }
 
-static fm_value real_value(fm_arena *arena, const fm_type *type, double number) {
-    if (isnan(number)) return plain_string(FM_STR("NaN"));
-    if (isinf(number)) return plain_string(number < 0 ? FM_STR("-Infinity") : FM_STR("Infinity"));
-    return type->base == FM_TYPE_FLOAT ? fm_number_from_float(arena, (float)number)
-                                       : fm_number_from_double(arena, number);
+static inline void set_plain_string(fm_value *value, fm_str text) {
+    set_head(value, FM_STRING, true, text.length);
+    value->text = text.data;
+}
+
+static inline void set_number(fm_value *value, fm_value number) {
+    set_head(value, FM_NUMBER, false, number.length);
+    value->text = number.text;
+}
+
+static inline void set_real(fm_value *value, fm_arena *arena, const fm_type *type, double number) {
+    if (!isfinite(number))
+        set_plain_string(value, fm_str_of(isnan(number) ? "NaN" : number < 0 ? "-Infinity" : "Infinity"));
+    else if (type->base == FM_TYPE_FLOAT)
+        set_number(value, fm_number_from_float(arena, (float)number));
+    else
+        set_number(value, fm_number_from_double(arena, number));
 }
 
 static bool read_real(decoder *d, const fm_avro_plan *plan, fm_value *value) {
@@ -40,7 +55,7 @@ static bool read_real(decoder *d, const fm_avro_plan *plan, fm_value *value) {
         if (!fm_avro_read_fixed(&d->in, sizeof wide, &bytes)) return false;
         memcpy(&wide, bytes.data, sizeof wide);
     }
-    *value = real_value(d->arena, plan->type, wide);
+    set_real(value, d->arena, plan->type, wide);
     return true;
 }
 
@@ -54,11 +69,11 @@ static bool read_integer(decoder *d, const fm_avro_plan *plan, fm_value *value) 
         fm_str text;
         if (!fm_avro_time_read(d->arena, type->logical, number, &text))
             return fm_avro_malformed(&d->in, "a time is not within a day");
-        *value = plain_string(text);
+        set_plain_string(value, text);
     } else if (type->base <= FM_TYPE_LONG) {
-        *value = fm_integer(d->arena, number);
+        set_number(value, fm_integer(d->arena, number));
     } else {
-        *value = real_value(d->arena, type, type->base == FM_TYPE_FLOAT ? (float)number : (double)number);
+        set_real(value, d->arena, type, type->base == FM_TYPE_FLOAT ? (float)number : (double)number);
     }
     return true;
 }
@@ -73,7 +88,7 @@ static bool check_string(decoder *d, fm_value *value) {
 static inline __attribute__((always_inline)) bool read_string(decoder *d, fm_value *value) {
     fm_str text;
     if (!fm_avro_read_bytes(&d->in, &text)) return false;
-    *value = plain_string(text);
+    set_plain_string(value, text);
     return (fm_json_is_short_and_plain(text, d->in.end) || check_string(d, value)) &&
            fm_avro_spend(&d->in, text.length);
 }
@@ -103,14 +118,15 @@ static bool read_bytes(decoder *d, const fm_avro_plan *plan, fm_value *value) {
 static bool read_boolean(decoder *d, fm_value *value) {
     fm_str byte;
     if (!fm_avro_read_fixed(&d->in, 1, &byte)) return false;
-    *value = fm_bool(*byte.data);
+    set_head(value, FM_BOOL, false, 0);
+    value->boolean = *byte.data;
     return (unsigned char)*byte.data <= 1 || fm_avro_malformed(&d->in, "a boolean is neither 0 nor 1");
 }
 
 static bool read_symbol(decoder *d, const fm_avro_plan *plan, fm_value *value) {
     int64_t index;
     if (!fm_avro_read_index(&d->in, plan->written, &index)) return false;
-    *value = plain_string(plan->symbols[index]);
+    set_plain_string(value, plan->symbols[index]);
     return value->text || fm_fail(d->in.error, FM_E_SCHEMA_MISMATCH,
                                   "the reader schema's enum %.*s lacks '%.*s' and a default",
                                   FM_STR_ARG(plan->type->name), FM_STR_ARG(plan->written->symbols[index]));
@@ -146,8 +162,8 @@ static bool read_record(decoder *d, const fm_avro_plan *plan, fm_value *value) {
                                        : read_value(d, step->plan, &field->value)))
             return false;
     }
-    *value = fm_map(fields, type->count);
-    value->plain = true;
+    set_head(value, FM_MAP, true, type->count);
+    value->fields = fields;
     return true;
 }
 
@@ -156,7 +172,8 @@ static bool read_array(decoder *d, const fm_avro_plan *plan, fm_value *value) {
     size_t length = 0, capacity = 0;
     for (size_t count; fm_avro_read_count(&d->in, plan->written, &count);) {
         if (!count) {
-            *value = fm_list(items, length);
+            set_head(value, FM_LIST, false, length);
+            value->items = items;
             return true;
         }
         if (length + count > capacity) {
