@@ -74,7 +74,7 @@ static fm_letter packed(fm_arena *arena, fm_letter letter) {
     fm_str line = fm_json_text(arena, &envelope), payload = letter.message.value;
     char *value = fm_arena_enlarge(arena, line.data, line.length, line.length + 1 + payload.length);
     value[line.length] = '\n';
-    if (payload.length) memcpy(value + line.length + 1, payload.data, payload.length);
+    if (payload.data) memcpy(value + line.length + 1, payload.data, payload.length);
     letter.message.value = (fm_str){value, line.length + 1 + payload.length};
     letter.message.key = letter.types = (fm_str){0};
     letter.message.header_count = 0;

@@ -19,7 +19,7 @@ static inline char *fm_buffer_reserve(fm_buffer *buffer, size_t extra) {
 
 static inline void fm_buffer_add(fm_buffer *buffer, fm_str bytes) {
     char *end = fm_buffer_reserve(buffer, bytes.length);
-    if (bytes.length) memcpy(end, bytes.data, bytes.length);
+    if (bytes.data) memcpy(end, bytes.data, bytes.length);
     buffer->length += bytes.length;
 }
 

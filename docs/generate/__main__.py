@@ -5,7 +5,9 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from completion import completion
 from json_schema import pipeline_schema
@@ -15,7 +17,7 @@ from markdown_pages import fill_blocks, stages_page
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def contents(tables):
+def contents(tables: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "schemas/pipeline.schema.json", json.dumps(pipeline_schema(tables), indent=2) + "\n"
     yield "deploy/flatmill.1", man_page(tables)
     yield "deploy/flatmill.bash", completion(tables)
@@ -24,7 +26,7 @@ def contents(tables):
         yield page, fill_blocks((ROOT / page).read_text(), tables)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="write nothing, and fail if a file is stale")
     parser.add_argument("--binary", default=os.environ.get("FLATMILL") or ROOT / "build" / "flatmill")

@@ -1,13 +1,14 @@
 """Completion for bash."""
 
 import re
+from typing import Any
 
 
-def spellings(flag):
+def spellings(flag: dict[str, Any]) -> list[str]:
     return [f"--{flag['name']}", *([f"-{flag['letter']}"] if "letter" in flag else [])]
 
 
-def value_case(flag):
+def value_case(flag: dict[str, Any]) -> str:
     """What follows a flag: a file, one of the formats that its help starts with, or anything."""
     if flag["argument"] == "FILE":
         return "compopt -o default"
@@ -17,9 +18,9 @@ def value_case(flag):
     return f"words='{' '.join(formats)}'"
 
 
-def completion(tables):
+def completion(tables: dict[str, Any]) -> str:
     commands = tables["commands"]
-    families = {}
+    families: dict[str, list[str]] = {}
     for command in commands:
         first, *second = command["name"].split()
         families.setdefault(first, []).extend(second)

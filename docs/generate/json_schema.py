@@ -2,20 +2,21 @@
 
 import contextlib
 import json
+from typing import Any
 
 SCALAR = ["string", "number", "boolean"]
 VARIABLE = {"$ref": "#/definitions/variable"}
 
 
-def one_or_list(item):
+def one_or_list(item: dict[str, Any]) -> dict[str, Any]:
     return {"anyOf": [item, {"type": "array", "items": item}]}
 
 
-def or_variable(schema):
+def or_variable(schema: dict[str, Any]) -> dict[str, Any]:
     return {"anyOf": [schema, VARIABLE]}
 
 
-def map_of(options):
+def map_of(options: list[dict[str, Any]]) -> dict[str, Any]:
     properties = {}
     for option in options:
         for name in filter(None, (option["name"], option.get("alias"))):
@@ -29,7 +30,7 @@ def map_of(options):
     }
 
 
-def shape(option):
+def shape(option: dict[str, Any]) -> dict[str, Any]:
     match option["type"]:
         case "text" | "path" | "file":
             return {"type": SCALAR}
@@ -60,7 +61,7 @@ def shape(option):
     raise ValueError(f"no schema for the option type {option['type']}")
 
 
-def described(option):
+def described(option: dict[str, Any]) -> dict[str, Any]:
     schema = {"description": option["help"], **shape(option)}
     if "default" in option:
         schema["default"] = option["default"]
@@ -70,7 +71,7 @@ def described(option):
     return schema
 
 
-def stage_schema(stages):
+def stage_schema(stages: list[dict[str, Any]]) -> dict[str, Any]:
     bare = [stage["name"] for stage in stages if not any(option["required"] for option in stage["options"])]
     with_options = {
         "type": "object",
@@ -88,7 +89,7 @@ def stage_schema(stages):
     return {"anyOf": [with_options, {"enum": bare}]}
 
 
-def pipeline_schema(tables):
+def pipeline_schema(tables: dict[str, Any]) -> dict[str, Any]:
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "$comment": "Written by `python3 docs/generate`.",

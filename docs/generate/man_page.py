@@ -1,20 +1,22 @@
 """flatmill(1)."""
 
 import re
+from collections.abc import Iterable
+from typing import Any
 
 from markdown_pages import shared_flags, synopsis
 
 
-def roff(text):
+def roff(text: str) -> str:
     text = text.replace("\\", r"\e").replace("-", r"\-").replace("'", r"\(aq")
     return re.sub(r"`([^`]*)`", r"\\fB\1\\fR", r"\&" + text if text.startswith(".") else text)
 
 
-def entry(term, text):
+def entry(term: str, text: str) -> str:
     return f".TP\n{roff(term)}\n{roff(text)}\n"
 
 
-def flag_entries(flags):
+def flag_entries(flags: Iterable[dict[str, Any]]) -> str:
     return "".join(
         entry(
             (f"`-{flag['letter']}`, " if "letter" in flag else "")
@@ -25,7 +27,7 @@ def flag_entries(flags):
     )
 
 
-def man_page(tables):
+def man_page(tables: dict[str, Any]) -> str:
     shared = shared_flags(tables["commands"])
     commands = "".join(
         f'.SS "{roff(synopsis(command))}"\n{roff(command["summary"])}.\n'

@@ -1,16 +1,18 @@
 """The stage reference, and the generated blocks inside written pages."""
 
 import re
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
-def table(heads, rows):
+def table(heads: list[str], rows: Iterable[list[str]]) -> str:
     lines = [heads, ["---"] * len(heads), *rows]
     return "".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |\n" for line in lines)
 
 
-def option_row(option, prefix):
+def option_row(option: dict[str, Any], prefix: str) -> list[str]:
     if "choices" in option:
         takes = ", ".join(f"`{choice}`" for choice in option["choices"])
     elif option["type"] == "custom":
@@ -27,7 +29,7 @@ def option_row(option, prefix):
     ]
 
 
-def option_rows(options, prefix=""):
+def option_rows(options: list[dict[str, Any]], prefix: str = "") -> Iterator[list[str]]:
     for option in options:
         if option["type"] != "section":
             yield option_row(option, prefix)
@@ -35,11 +37,11 @@ def option_rows(options, prefix=""):
         yield from option_rows(option.get("options", []), prefix + option["name"] + step)
 
 
-def option_table(rows):
+def option_table(rows: Iterable[list[str]]) -> str:
     return table(["Option", "Takes", "Default", "Meaning"], rows)
 
 
-def stage_section(stage):
+def stage_section(stage: dict[str, Any]) -> str:
     example = stage["example"]
     return f"""
 ## {stage["name"]}
@@ -68,7 +70,7 @@ Output:
 """
 
 
-def stages_page(tables):
+def stages_page(tables: dict[str, Any]) -> str:
     stages = tables["stages"]
     overview = table(["Stage", "Does"], [[f"[`{s['name']}`](#{s['name']})", s["summary"]] for s in stages])
     return f"""<!-- Written by `python3 docs/generate` from the option tables in core/stage. -->
@@ -86,7 +88,7 @@ reason.
 {"".join(map(stage_section, stages))}"""
 
 
-def pipeline_options(tables):
+def pipeline_options(tables: dict[str, Any]) -> str:
     options = tables["pipeline"]
     top = option_table(option_row(option, "") for option in options if "options" not in option)
     sections = (
@@ -97,24 +99,24 @@ def pipeline_options(tables):
     return top + "".join(sections)
 
 
-def flag_row(flag):
+def flag_row(flag: dict[str, Any]) -> list[str]:
     letter = f"-{flag['letter']}, " if "letter" in flag else ""
     return [f"`{letter}--{flag['name']} {flag.get('argument', '')}".rstrip() + "`", flag["help"]]
 
 
-def synopsis(command):
+def synopsis(command: dict[str, Any]) -> str:
     return f"{command['name']} {command['operands']}".rstrip()
 
 
-def shared_flags(commands):
+def shared_flags(commands: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [flag for flag in commands[0]["flags"] if all(flag in other["flags"] for other in commands)]
 
 
-def command_list(tables):
+def command_list(tables: dict[str, Any]) -> str:
     return table(["Command", "Does"], [[f"`{synopsis(c)}`", c["summary"]] for c in tables["commands"]])
 
 
-def command_flags(tables):
+def command_flags(tables: dict[str, Any]) -> str:
     shared = shared_flags(tables["commands"])
     groups = {"Every command": shared}
     for command in tables["commands"]:
@@ -126,6 +128,6 @@ def command_flags(tables):
     )
 
 
-def fill_blocks(page, tables):
+def fill_blocks(page: str, tables: dict[str, Any]) -> str:
     writers = {"options": pipeline_options, "commands": command_list, "flags": command_flags}
     return BLOCK.sub(lambda block: f"{block[1]}\n{writers[block[2]](tables)}\n{block[3]}", page)

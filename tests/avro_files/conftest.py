@@ -2,6 +2,7 @@ import json
 from dataclasses import dataclass
 
 import pytest
+
 from support.worker import flatmill, write_pipeline
 
 

@@ -4,6 +4,7 @@ import io
 
 import fastavro
 import pytest
+
 from support.avro import container, exact_json, from_container
 from support.scale import scaled
 

@@ -5,6 +5,7 @@ import io
 
 import fastavro
 import pytest
+
 from support.avro import array, container, datum, decimal, logical, raw_container, record
 
 from .test_round_trip import CODECS

@@ -89,7 +89,7 @@ static fm_value fill_container(test_random *random, fm_arena *arena, const fm_ty
 static fm_value fill(test_random *random, fm_arena *arena, const fm_type *type, avro_value_t *theirs) {
     int64_t number = (int64_t)test_below(random, UINT64_MAX) >> test_below(random, 64);
     int choice = (int)test_below(random, type->count ? type->count : 2);
-    avro_value_t branch;
+    avro_value_t branch = *theirs;
     switch (type->base) {
     case FM_TYPE_NULL: return fm_null();
     case FM_TYPE_BOOLEAN: avro_value_set_boolean(theirs, choice); return fm_bool(choice);

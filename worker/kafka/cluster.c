@@ -41,7 +41,7 @@ bool fm_cluster_partitions(fm_cluster *cluster, rd_kafka_t *client, const char *
     rd_kafka_resp_err_t code = handle ? rd_kafka_metadata(client, 0, handle, &metadata, FM_REQUEST_TIMEOUT_MS)
                                       : rd_kafka_last_error();
     if (handle) rd_kafka_topic_destroy(handle);
-    if (!code) {
+    if (metadata) {
         code = metadata->topic_cnt ? metadata->topics[0].err : RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
         *count = code ? 0 : metadata->topics[0].partition_cnt;
         rd_kafka_metadata_destroy(metadata);
