@@ -27,7 +27,8 @@ def completion(tables: dict[str, Any]) -> str:
     sections = [option["name"] for option in tables["pipeline"] if "options" in option]
     topics = [*(stage["name"] for stage in tables["stages"]), "stages", "pipeline", *sections, *families]
 
-    flag_cases, value_cases = [], {}
+    flag_cases = []
+    value_cases: dict[str, list[str]] = {}
     for command in commands:
         names = " ".join(f"--{flag['name']}" for flag in command["flags"])
         flag_cases.append(f"        '{command['name']} '*) words='{names}' ;;")

@@ -74,7 +74,7 @@ static fm_value fill_container(test_random *random, fm_arena *arena, const fm_ty
     fm_field *fields = FM_ARENA_ARRAY(arena, fm_field, count);
     fm_value *items = FM_ARENA_ARRAY(arena, fm_value, count);
     for (size_t i = 0; i < count; i++) {
-        avro_value_t child;
+        avro_value_t child = *theirs;
         fields[i].name = fm_arena_printf(arena, "f%zu", count - 1 - i);
         if (type->base == FM_TYPE_RECORD) avro_value_get_by_index(theirs, i, &child, NULL);
         if (type->base == FM_TYPE_ARRAY) avro_value_append(theirs, &child, NULL);

@@ -231,8 +231,9 @@ static bool add_scalar(fm_avro_draft *draft, const place *at, const fm_value *va
 
 static bool add_elements(fm_avro_draft *draft, const place *at, const fm_value *value, fm_error *error) {
     fm_type container = {.base = value->kind == FM_LIST ? FM_TYPE_ARRAY : FM_TYPE_MAP};
-    assert(container); /* Arrays and maps have no logical types to clash. */
-    place below = element_place(at, branch_for(draft, at->slot, &container));
+    fm_shape *shape = branch_for(draft, at->slot, &container);
+    assert(shape); /* Arrays and maps have no logical types to clash. */
+    place below = element_place(at, shape);
     if (!value->length && value->type) take_hint(draft, &below, value->type->element);
     for (size_t i = 0; i < value->length; i++)
         if (!add_value(draft, &below, fm_child(value, i), error)) return false;
