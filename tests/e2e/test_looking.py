@@ -42,7 +42,7 @@ def test_status_shows_members_lag_and_open_groups(pipeline, kafka, scope):
     worker = pipe.start("--instance-id", "pod")
     found = wait_until(lambda: (now := status(pipe))["open_groups"] == 2 and now, "the open groups")
     (member,) = found["members"]
-    assert (found["state"], member["instance_id"]) == ("Stable", f"{pipe.group}.pod-1")
+    assert (found["state"], member["instance_id"].rpartition(".")[0]) == ("Stable", f"{pipe.group}.pod-1")
     assert {partition["member"] for partition in found["partitions"]} == {member["id"]}
     holder = pipe.input if scope == "partition" else f"{pipe.group}.repartition"
     assert {p["topic"] for p in found["partitions"] if p["open_groups"] is not None} == {holder}
@@ -51,7 +51,9 @@ def test_status_shows_members_lag_and_open_groups(pipeline, kafka, scope):
     pipe.send(Message({"k": 4}, partition=1))
     second = status(pipe)["partitions"][1]
     assert (second["partition"], second["committed"], second["end"], second["lag"]) == (1, 4, 5, 1)
-    assert f"1 {member['host']} {len(found['partitions'])} {pipe.group}.pod-1" in rows(pipe.command("status"))
+    assert f"1 {member['host']} {len(found['partitions'])} {member['instance_id']}" in rows(
+        pipe.command("status")
+    )
 
     pipe.update(stages=[])
     done = pipe.command("check", "--connect", status=1)

@@ -1,5 +1,7 @@
 """--threads and --instance-id, through restarts under load."""
 
+import pytest
+
 from support.monitor import ANY_PORT, Monitor
 from support.records import Message
 from support.wait import wait_until
@@ -55,6 +57,25 @@ def test_a_rolling_restart_with_instance_ids_moves_no_partition_and_keeps_open_g
     assert pipe.letters() == []
     assert sorted(map(sorted, kafka.members(pipe.group))) == shares
     assert "gave up" not in first.log + second.log
+
+
+@pytest.mark.parametrize("change", ["topic", "partition", "merge"])
+def test_a_restart_with_an_instance_id_reads_what_was_added_meanwhile(pipeline, kafka, change):
+    pipe = pipeline(kafka=FAILOVER, http=ANY_PORT)
+    added = kafka.create_topic()
+    start_ready(pipe, "--instance-id", "a").stop()
+
+    if change == "topic":
+        pipe.update(input={"topics": [pipe.input, added]})
+        kafka.produce(added, [{"n": 1}])
+    elif change == "partition":
+        kafka.grow_topic(pipe.input, 2)
+        pipe.send(Message({"n": 1}, partition=1))
+    else:
+        pipe.update(stages=[{"merge": {"group_by": "/n", "complete_when": "groupSize() == 1"}}])
+        pipe.send({"n": 1})
+    pipe.start("--instance-id", "a")
+    assert pipe.values(1, timeout=30) == [{"n": 1}]
 
 
 def test_of_two_workers_with_one_instance_id_the_older_exits(pipeline, kafka):

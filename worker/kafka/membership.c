@@ -67,14 +67,34 @@ void fm_membership_destroy(fm_membership *membership) {
     free(membership);
 }
 
-bool fm_membership_join(fm_membership *membership, fm_membership_listener listener, fm_error *error) {
-    fm_cluster *cluster = membership->context.cluster;
+static rd_kafka_topic_partition_list_t *subscription_of(const fm_cluster *cluster) {
     fm_texts inputs = cluster->pipeline->input.topics;
     rd_kafka_topic_partition_list_t *topics = rd_kafka_topic_partition_list_new((int)inputs.count + 1);
     for (size_t i = 0; i < inputs.count; i++)
         rd_kafka_topic_partition_list_add(topics, inputs.items[i].data, RD_KAFKA_PARTITION_UA);
     if (fm_pipeline_hands_over(cluster->pipeline))
         rd_kafka_topic_partition_list_add(topics, cluster->repartition_topic, RD_KAFKA_PARTITION_UA);
+    return topics;
+}
+
+bool fm_membership_digest(fm_cluster *cluster, char digest[FM_RULE_DIGEST_BYTES], fm_error *error) {
+    rd_kafka_topic_partition_list_t *topics = subscription_of(cluster);
+    rd_kafka_topic_partition_list_sort(topics, NULL, NULL);
+    fm_buffer text = {0};
+    bool is_known = true;
+    for (int i = 0; is_known && i < topics->cnt; i++) {
+        int32_t count = 0;
+        is_known = fm_cluster_partitions(cluster, cluster->admin, topics->elems[i].topic, &count, error);
+        fm_buffer_printf(&text, "%s %d\n", topics->elems[i].topic, count);
+    }
+    fm_rule_digest(fm_buffer_text(&text), digest);
+    fm_buffer_free(&text);
+    rd_kafka_topic_partition_list_destroy(topics);
+    return is_known;
+}
+
+bool fm_membership_join(fm_membership *membership, fm_membership_listener listener, fm_error *error) {
+    rd_kafka_topic_partition_list_t *topics = subscription_of(membership->context.cluster);
     membership->listener = listener;
     rd_kafka_resp_err_t code = rd_kafka_subscribe(membership->client, topics);
     rd_kafka_topic_partition_list_destroy(topics);

@@ -1,6 +1,7 @@
 /* A place in the consumer group. It learns which partitions are ours and leaves reading them to reader.h. */
 #pragma once
 
+#include "core/engine/stored.h"
 #include "worker/kafka/cluster.h"
 
 typedef struct {
@@ -22,6 +23,9 @@ fm_membership *fm_membership_new(fm_cluster *cluster, const char *instance_id, f
 /* Leaves the group, unless it has an instance id. The listener is told nothing more. */
 void fm_membership_destroy(fm_membership *membership);
 
+/* Of the topics that a member reads and their partition counts. An instance id must hold it: a broker gives a
+ * member that returns its former partitions, whatever it now asks for and whatever was added meanwhile. */
+bool fm_membership_digest(fm_cluster *cluster, char digest[FM_RULE_DIGEST_BYTES], fm_error *error);
 bool fm_membership_join(fm_membership *membership, fm_membership_listener listener, fm_error *error);
 /* Calls the listener. Fails only for good. */
 bool fm_membership_poll(fm_membership *membership, int timeout_ms, fm_error *error);

@@ -28,6 +28,8 @@ static bool try_to_prepare(fm_service *service, fm_error *error) {
     fm_topics topics = {0};
     bool is_prepared = fm_leftovers_check(service->cluster, error) &&
                        fm_topics_prepare(service->cluster, FM_TOPICS_TO_RUN, &topics, error) &&
+                       (!service->settings.instance_id ||
+                        fm_membership_digest(service->cluster, service->input_digest, error)) &&
                        (!service->settings.until_end || note_input_ends(service, error));
     fm_topics_free(&topics);
     return is_prepared;

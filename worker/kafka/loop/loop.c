@@ -15,7 +15,8 @@ static void name_loop(fm_loop *loop) {
     ssize_t filled = getrandom(&random, sizeof random, 0);
     assert(filled == sizeof random);
     if (instance)
-        fm_buffer_printf(&loop->id, "%s.%s-%zu", group, instance, loop->index + 1);
+        fm_buffer_printf(&loop->id, "%s.%s-%zu.%.8s", group, instance, loop->index + 1,
+                         loop->service->input_digest);
     else
         fm_buffer_printf(&loop->id, "%s.%016" PRIx64, group, random);
 }

@@ -17,6 +17,7 @@ typedef struct {
     fm_cluster *cluster;
     fm_codec_source *codecs;
     rd_kafka_topic_partition_list_t *input_ends; /* At the start, with --until-end. */
+    char input_digest[FM_RULE_DIGEST_BYTES];     /* With --instance-id. */
 } fm_service;
 
 typedef enum { FM_PARTITION_ASSIGNED, FM_PARTITION_RESTORING, FM_PARTITION_ACTIVE } fm_partition_state;
