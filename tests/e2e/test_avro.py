@@ -55,6 +55,20 @@ def test_confluent_serializers_on_both_sides(avro_pipeline, registry):
     }
 
 
+def test_a_value_keeps_its_branch_though_another_could_hold_it(avro_pipeline, registry):
+    paid, refunded = record("Paid", n="int"), record("Refunded", n="int")
+    schema = record("R", event=[paid, refunded, {"type": "map", "values": "int"}])
+    pipe = avro_pipeline([{"filter": {"keep": "true"}}], input=AVRO, output=AVRO)
+    number = registry.register(f"{pipe.input}-value", schema)
+    bodies = [b"\0\2", b"\2\2", b"\4\2\2n\2\0"]
+    pipe.send(*[confluent(number, body) for body in bodies])
+    pipe.run()
+    # The derived union starts with null, so each branch is one further on.
+    assert [result.value[5] for result in pipe.results()] == [2, 4, 6]
+    branches = field_types(registry.latest(f"{pipe.output}-value"))["event"][1:]
+    assert [branch.get("name", "map") for branch in branches] == ["Paid", "Refunded", "map"]
+
+
 def test_ids_and_guids_in_the_value_or_the_header(avro_pipeline, registry, proxy):
     pipe = avro_pipeline(input=AVRO)
     number = registry.register(f"{pipe.input}-value", NESTED)

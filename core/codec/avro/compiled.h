@@ -47,6 +47,29 @@ static inline fm_str fm_avro_short_name(fm_str name) {
     return dot ? (fm_str){dot + 1, (size_t)(name.data + name.length - dot - 1)} : name;
 }
 
+/* Avro resolves names without their namespaces. */
+static inline bool fm_avro_are_namesakes(const fm_type *a, const fm_type *b) {
+    return fm_str_equal(a->name, b->name) ||
+           fm_str_equal(fm_avro_short_name(a->name), fm_avro_short_name(b->name));
+}
+
+/* A derived schema's name, and the start of the names of the records that had none. It has no namespace,
+ * since Avro cannot refer from inside one to a type outside all. */
+#define FM_DERIVED_NAME "FlatmillRecord"
+
+static inline bool fm_avro_is_made_up(const fm_type *record) {
+    return fm_str_starts_with(record->name, FM_STR(FM_DERIVED_NAME));
+}
+
+/* Whether a derived type has the other's name, with the number that it got because that was taken. */
+static inline bool fm_avro_stands_in(const fm_type *derived, const fm_type *other) {
+    fm_str name = derived->name, wanted = other->name;
+    int64_t number;
+    return name.length > wanted.length + 1 && fm_str_starts_with(name, wanted) &&
+           name.data[wanted.length] == '_' &&
+           fm_str_to_int64((fm_str){name.data + wanted.length + 1, name.length - wanted.length - 1}, &number);
+}
+
 /* Reads one schema's JSON into types, which borrow from it. */
 typedef struct {
     fm_arena *arena;

@@ -34,11 +34,6 @@ static fm_str path_of(fm_arena *arena, const place *at) {
     return fm_arena_printf(arena, "%.*s/%.*s", FM_STR_ARG(above), FM_STR_ARG(fm_utf8_prefix(at->step, 200)));
 }
 
-static fm_str short_name(fm_str name) {
-    const char *dot = memrchr(name.data, '.', name.length);
-    return dot ? (fm_str){dot + 1, name.length - (size_t)(dot + 1 - name.data)} : name;
-}
-
 /* Numbers go from narrow to wide, since some readers take the first branch that a value can be promoted
  * to. The first branch stays, as a default belongs to it. */
 static fm_shape *add_branch(fm_avro_draft *draft, fm_slot *slot, fm_shape *shape) {
@@ -58,30 +53,20 @@ static bool is_alike(const fm_shape *shape, const fm_type *type) {
            (own->base != FM_TYPE_FIXED || own->count == type->count);
 }
 
-/* Avro resolves names without their namespaces. */
 static fm_shape *find_namesake(const fm_slot *slot, const fm_type *type) {
     for (size_t i = 0; i < slot->count; i++) {
         fm_shape *shape = slot->items[i];
-        if (is_alike(shape, type) && fm_str_equal(short_name(shape->type.name), short_name(type->name)))
-            return shape;
+        if (is_alike(shape, type) && fm_avro_are_namesakes(&shape->type, type)) return shape;
     }
     return NULL;
-}
-
-/* Whether its name is `wanted` with the number that it got because that was taken. */
-static bool stands_in(const fm_shape *shape, fm_str wanted) {
-    fm_str name = shape->type.name;
-    int64_t number;
-    return name.length > wanted.length + 1 && fm_str_starts_with(name, wanted) &&
-           name.data[wanted.length] == '_' &&
-           fm_str_to_int64((fm_str){name.data + wanted.length + 1, name.length - wanted.length - 1}, &number);
 }
 
 static fm_shape *named_branch(fm_avro_draft *draft, fm_slot *slot, const fm_type *type) {
     fm_shape *shape = find_namesake(slot, type);
     if (shape) return shape;
     for (size_t i = 0; i < slot->count; i++)
-        if (is_alike(slot->items[i], type) && stands_in(slot->items[i], type->name)) return slot->items[i];
+        if (is_alike(slot->items[i], type) && fm_avro_stands_in(&slot->items[i]->type, type))
+            return slot->items[i];
     shape = fm_shape_named(draft, type->name);
     return add_branch(draft, slot, shape && is_alike(shape, type) ? shape : fm_shape_new(draft, type));
 }
@@ -89,7 +74,7 @@ static fm_shape *named_branch(fm_avro_draft *draft, fm_slot *slot, const fm_type
 /* NULL if the slot has the type's base in another meaning: a union takes each base once. */
 static fm_shape *branch_for(fm_avro_draft *draft, fm_slot *slot, const fm_type *type) {
     fm_shape *shape =
-        fm_shape_is_named(type) ? named_branch(draft, slot, type) : fm_slot_find(slot, type->base);
+        fm_avro_is_named(type) ? named_branch(draft, slot, type) : fm_slot_find(slot, type->base);
     if (!shape) return add_branch(draft, slot, fm_shape_new(draft, type));
     if (!is_alike(shape, type)) return NULL;
     if (type->precision > shape->type.precision) {
@@ -103,7 +88,7 @@ static fm_shape *branch_for(fm_avro_draft *draft, fm_slot *slot, const fm_type *
 static fm_shape *record_branch(fm_avro_draft *draft, const place *at, const fm_type *type) {
     fm_shape *first = fm_slot_find(at->slot, FM_TYPE_RECORD);
     if (type && at->parent) {
-        bool made_up = first && fm_str_starts_with(first->type.name, FM_STR(FM_DERIVED_NAME));
+        bool made_up = first && fm_avro_is_made_up(&first->type);
         return made_up && !find_namesake(at->slot, type) ? first : named_branch(draft, at->slot, type);
     }
     if (first) return first;

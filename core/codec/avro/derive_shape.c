@@ -66,7 +66,7 @@ fm_shape *fm_shape_new(fm_avro_draft *draft, const fm_type *type) {
                             .count = type->base == FM_TYPE_FIXED ? type->count : 0,
                             .precision = type->precision,
                             .scale = type->scale};
-    if (fm_shape_is_named(type)) shape->type.name = claim_name(draft, NULL, type->name, shape);
+    if (fm_avro_is_named(type)) shape->type.name = claim_name(draft, NULL, type->name, shape);
     return shape;
 }
 

@@ -1,12 +1,9 @@
 /* The inside of a draft: types that can grow, and edits that can be taken back. */
 #pragma once
 
+#include "core/codec/avro/compiled.h"
 #include "core/codec/avro/derive.h"
 #include "core/record/table.h"
-
-/* The root's name, and the start of the names of the records that had none. It has no namespace, since
- * Avro cannot refer from inside one to a type outside all. */
-#define FM_DERIVED_NAME "FlatmillRecord"
 
 typedef struct fm_shape fm_shape;
 /* The types that one place takes: a union, if there are several. */
@@ -51,10 +48,6 @@ struct fm_avro_draft {
 void fm_draft_touch(fm_avro_draft *draft, void *place, size_t size);
 /* Takes back the edits since they were last emptied. */
 void fm_draft_undo(fm_avro_draft *draft);
-
-static inline bool fm_shape_is_named(const fm_type *type) {
-    return type->base == FM_TYPE_RECORD || type->base == FM_TYPE_ENUM || type->base == FM_TYPE_FIXED;
-}
 
 /* An empty shape like `type`. If its name is taken it gets a number. */
 fm_shape *fm_shape_new(fm_avro_draft *draft, const fm_type *type);

@@ -38,7 +38,7 @@ static void load_members(fm_avro_draft *draft, fm_shape *record, const fm_type *
 }
 
 static fm_shape *load_shape(fm_avro_draft *draft, const fm_type *type, const fm_value *json) {
-    fm_shape *shape = fm_shape_is_named(type) ? fm_shape_named(draft, type->name) : NULL;
+    fm_shape *shape = fm_avro_is_named(type) ? fm_shape_named(draft, type->name) : NULL;
     if (shape) return shape;
     shape = fm_shape_new(draft, type);
     shape->spelling = json && json->kind == FM_MAP ? json : NULL;
@@ -174,7 +174,7 @@ static void put_content(writer *to, const fm_shape *shape, bool in_namespace) {
 static void put_shape(writer *to, fm_shape *shape, bool in_namespace) {
     static const char *const logical_attributes[] = {"logicalType", "precision", "scale", NULL};
     const fm_type *type = &shape->type;
-    bool named = fm_shape_is_named(type);
+    bool named = fm_avro_is_named(type);
     if (named && fm_table_get(&to->defined, type->name)) {
         put_string(to, type->name);
         return;

@@ -169,6 +169,13 @@ static bool holds_kind(const fm_type *type, const fm_value *container) {
                                       : type->base == FM_TYPE_RECORD || type->base == FM_TYPE_MAP;
 }
 
+/* Which branch of a union a value was in is part of the value, even if another has room for its content. */
+static bool keeps_identity(const fm_type *type, const fm_type *own) {
+    if (own->base != FM_TYPE_RECORD) return own->base != FM_TYPE_MAP || type->base == FM_TYPE_MAP;
+    return type->base == FM_TYPE_RECORD &&
+           (fm_avro_are_namesakes(type, own) || fm_avro_stands_in(type, own) || fm_avro_is_made_up(type));
+}
+
 static bool may_try_again(encoder *e) {
     if (e->visits > FREE_VISITS && !e->most_visits)
         e->most_visits = FREE_VISITS + VISITS_PER_BYTE * fm_json_size(e->root);
@@ -191,12 +198,14 @@ static bool try_branch(encoder *e, const fm_type *type, size_t branch, const fm_
 }
 
 /* The order in which a union's branches are tried. */
-typedef enum { OWN_TYPE, AS_IT_IS, CONVERTED, AS_A_COUNT } preference;
+typedef enum { OWN_TYPE, NAMESAKE, AS_IT_IS, CONVERTED, AS_A_COUNT } preference;
 
 static preference preference_for(const encoder *e, const fm_type *branch, const fm_value *value) {
-    if (value->type && value->type->base == branch->base && value->type->logical == branch->logical &&
-        (!fm_avro_is_named(branch) || fm_str_equal(branch->name, value->type->name)))
-        return OWN_TYPE;
+    const fm_type *own = value->type;
+    if (own && own->base == branch->base && own->logical == branch->logical) {
+        if (!fm_avro_is_named(branch) || fm_str_equal(branch->name, own->name)) return OWN_TYPE;
+        if (fm_avro_are_namesakes(branch, own)) return NAMESAKE;
+    }
     if (e->mode == FM_AVRO_EXACT || fm_is_container(value)) return AS_IT_IS;
     if (branch->logical)
         return value->kind == FM_NUMBER && branch->base <= FM_TYPE_LONG ? AS_A_COUNT : CONVERTED;
@@ -219,6 +228,9 @@ static bool write_union(encoder *e, const fm_type *type, const fm_value *value, 
 static bool write_other(encoder *e, const fm_type *type, const fm_value *value, const place *at) {
     if (type->base == FM_TYPE_UNION) return write_union(e, type, value, at);
     if (!holds_kind(type, value)) return refuse_value(e, type, value, at);
+    if (e->mode == FM_AVRO_EXACT && value->kind == FM_MAP && value->type && value != e->root &&
+        !keeps_identity(type, value->type))
+        return refuse_value(e, type, value, at);
     e->visits += 1 + value->length;
     if (type->base != FM_TYPE_RECORD) return write_collection(e, type, value, at);
     fm_arena_mark mark = fm_arena_save(e->scratch);

@@ -15,8 +15,8 @@ typedef enum {
      *   its precision, a fixed's size. An enum needs an enum with its symbol. Names are only a preference.
      * - Untyped text needs a plain string. An untyped number spelled as an integer needs a long if it fits
      *   one; any other number needs a double if it fits one; else it needs a plain string, as its spelling.
-     * - Lists and maps go by their content, whatever their type: a map to a record or an Avro map. A null
-     *   needs a null. */
+     * - Below the root, an Avro map needs a map, and a record needs the record that a draft would give it.
+     *   Lists and other maps go by their content. A null needs a null. */
     FM_AVRO_EXACT,
 } fm_avro_mode;
 
