@@ -1,7 +1,10 @@
 """Given and derived output schemas."""
 
+import io
 import json
+from decimal import Decimal
 
+import fastavro
 import pytest
 
 from support.avro import (
@@ -41,6 +44,8 @@ def test_fields_match_by_name_alias_or_legal_name(apply):
         (decimal(4, 2), "1e999999999", "decimal(4,2)"),
         (MICROS, '"2023-11-14T22:13:20.1234567Z"', "timestamp-micros"),
         (MICROS, '"2023-11-14T22:13:20"', "timestamp-micros"),
+        (logical("int", "time-millis"), "86400000", "time-millis"),
+        (logical("long", "time-micros"), "-1", "time-micros"),
         (logical("string", "uuid"), '"x"', "uuid"),
         (["null", "int", "boolean"], '"x"', "null or int or boolean"),
         (["int", record("S", a="int"), "string"], '{"a":true}', "/v[0]/a is true"),
@@ -107,6 +112,26 @@ def test_a_sum_may_outgrow_its_type(apply):
     data = container(record("R", k="int", n="int"), [{"k": 1, "n": 2**31 - 1}] * 2)
     out = apply(data, [{"merge": {"group_by": "k", "reduce": {"n": "sum"}}}], to="avro").data
     assert from_container(out) == [{"k": 1, "n": 2**32 - 2}]
+
+
+@pytest.mark.parametrize(("precision", "total_type"), [(6, decimal(38, 2)), (38, decimal(76, 2))])
+def test_a_sum_of_decimals_stays_a_decimal(apply, precision, total_type):
+    nines = "9" * (precision - 2)
+    rows = [{"k": 1, "n": Decimal(f"{nines}.00")}] * 2 + [{"k": 2, "n": Decimal("0.10")}]
+    data = container(record("R", k="int", n=decimal(precision, 2)), rows)
+    out = apply(data, [{"merge": {"group_by": "k", "reduce": {"n": "sum"}}}], to="avro").data
+    assert field_types(container_schema(out))["n"] == ["null", total_type]
+    assert [str(row["n"]) for row in from_container(out)] == [f"{2 * int(nines)}.00", "0.10"]
+
+
+def test_a_record_goes_to_its_namesake_in_another_namespace(apply):
+    def events(space):
+        return record("R", event=[record(f"{space}.Paid", n="int"), record(f"{space}.Refunded", n="int")])
+
+    out = apply(container(events("old"), [{"event": ("old.Refunded", {"n": 1})}]), to=events("new")).data
+    assert list(fastavro.reader(io.BytesIO(out), return_record_name=True)) == [
+        {"event": ("new.Refunded", {"n": 1})}
+    ]
 
 
 def test_the_limit_on_fields(apply):

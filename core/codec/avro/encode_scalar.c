@@ -13,6 +13,7 @@ static bool write_integer(const fm_type *type, const fm_value *value, fm_buffer 
                                          : value->kind == FM_STRING && type->logical &&
                                                fm_avro_time_write(type->logical, fm_text(value), &number);
     if (!fits || (type->base == FM_TYPE_INT && number != (int32_t)number)) return false;
+    if (type->logical && !fm_avro_count_fits(type->logical, number)) return false;
     fm_avro_add_long(out, number);
     return true;
 }

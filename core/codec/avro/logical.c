@@ -36,6 +36,12 @@ bool fm_avro_time_read(fm_arena *arena, fm_logical_type logical, int64_t count, 
     return true;
 }
 
+bool fm_avro_count_fits(fm_logical_type logical, int64_t count) {
+    const int64_t day_ms = INT64_C(24) * 60 * 60 * 1000;
+    return !is_time_of_day(logical) ||
+           (count >= 0 && count < (logical == FM_LOGICAL_TIME_MILLIS ? day_ms : 1000 * day_ms));
+}
+
 bool fm_avro_time_write(fm_logical_type logical, fm_str text, int64_t *count) {
     if (logical == FM_LOGICAL_DATE) return fm_date_parse(text, count);
     if (is_time_of_day(logical)) return fm_time_parse(text, units[logical], count);

@@ -9,6 +9,8 @@ enum { FM_UUID_BYTES = 16 };
 /* For a date, a time or a timestamp. False for a time that is not within a day. */
 bool fm_avro_time_read(fm_arena *arena, fm_logical_type logical, int64_t count, fm_str *text);
 bool fm_avro_time_write(fm_logical_type logical, fm_str text, int64_t *count);
+/* False for a count that could not be read back. */
+bool fm_avro_count_fits(fm_logical_type logical, int64_t count);
 
 /* For bytes or a fixed, with any logical type. Fails with invalid_avro or limit_exceeded. */
 bool fm_avro_bytes_read(fm_arena *arena, const fm_type *type, fm_str bytes, fm_value *value, fm_error *error);

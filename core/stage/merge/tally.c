@@ -25,10 +25,29 @@ static bool fits_type(fm_str number, const fm_type *type) {
     }
 }
 
+/* A decimal of that scale with room for the sum, or NULL. The precisions are those of 128 and 256 bits,
+ * which most readers take. */
+static const fm_type *wider_decimal(fm_str sum, const fm_type *outgrown) {
+#define ONE(digits, places)                                                                                  \
+    { .base = FM_TYPE_BYTES, .logical = FM_LOGICAL_DECIMAL, .precision = (digits), .scale = (places) }
+#define SCALE(n)                                                                                             \
+    { ONE(38, n), ONE(76, n) }
+#define FIVE(n) SCALE(n), SCALE((n) + 1), SCALE((n) + 2), SCALE((n) + 3), SCALE((n) + 4)
+    static const fm_type by_scale[][2] = {FIVE(0),  FIVE(5),  FIVE(10), FIVE(15),
+                                          FIVE(20), FIVE(25), FIVE(30), FIVE(35)};
+    if (!outgrown || outgrown->logical != FM_LOGICAL_DECIMAL || outgrown->scale >= (int)FM_COUNT(by_scale))
+        return NULL;
+    for (size_t i = 0; i < FM_COUNT(*by_scale); i++)
+        if (fits_decimal(sum, &by_scale[outgrown->scale][i])) return &by_scale[outgrown->scale][i];
+    return NULL;
+}
+
 /* A sum keeps the type of its terms for as long as it fits, and is never rounded to do so. */
 static const fm_type *type_of_sum(fm_str sum, const fm_type *held, const fm_type *added) {
     if (fits_type(sum, held)) return held;
-    return fits_type(sum, added) ? added : NULL;
+    if (fits_type(sum, added)) return added;
+    const fm_type *wider = wider_decimal(sum, held);
+    return wider ? wider : wider_decimal(sum, added);
 }
 
 static bool fail_to_reduce(const fm_reducer *reducer, const fm_scope *scope, const char *found,
