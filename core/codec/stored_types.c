@@ -9,6 +9,7 @@
 #include "core/codec/avro/schema.h"
 #include "core/codec/avro/type_text.h"
 #include "core/codec/json.h"
+#include "core/record/table.h"
 
 typedef struct {
     const fm_type *type;
@@ -69,7 +70,7 @@ static shown_type *show(fm_type_pool *pool, const fm_type *type) {
     shown_type *shown = fm_table_get(&pool->shown, (fm_str){(const char *)&type, sizeof type});
     if (shown) return shown;
     fm_buffer schema = {0};
-    fm_avro_type_write(type, NULL, &schema);
+    fm_avro_type_write(type, &schema);
     fm_value text = fm_string(fm_buffer_text(&schema));
     shown = FM_ARENA_NEW(&pool->arena, shown_type);
     *shown = (shown_type){.type = type, .quoted = fm_json_text(&pool->arena, &text)};

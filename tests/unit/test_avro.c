@@ -291,25 +291,23 @@ TEST(each_derived_schema_reads_all_earlier_records) {
     }
 }
 
-TEST(containers_of_each_codec_read_back) {
+TEST(a_container_reads_back) {
     sample s = new_sample(7);
-    for (fm_avro_codec codec = 0; codec < FM_AVRO_CODEC_COUNT; codec++) {
-        fm_buffer file = {0};
-        fm_avro_header header = fm_avro_header_for(s.schema, codec);
-        fm_avro_header_write(&header, &file);
-        for (int i = 0; i < 3; i++)
-            fm_avro_block_write(&header, (fm_avro_block){1, s.bytes}, &file);
-        fm_error error;
-        fm_value list;
-        fm_str rest = fm_buffer_text(&file);
-        assert_int_equal(fm_avro_header_read(&rest, &limits, &header, &error), FM_AVRO_DONE);
-        assert_true(fm_avro_blocks_decode(rest, &header, s.reader, &limits, &s.arena, &list, &error));
-        assert_int_equal(list.length, 3);
-        assert_true(fm_value_equal(&s.arena, &list.items[2], &s.expected));
-        rest.length--;
-        assert_false(fm_avro_blocks_decode(rest, &header, s.reader, &limits, &s.arena, &list, &error));
-        fm_buffer_free(&file);
-    }
+    fm_buffer file = {0};
+    fm_avro_header header = fm_avro_header_for(s.schema);
+    fm_avro_header_write(&header, &file);
+    for (int i = 0; i < 3; i++)
+        fm_avro_block_write(&header, (fm_avro_block){1, s.bytes}, &file);
+    fm_error error;
+    fm_value list;
+    fm_str rest = fm_buffer_text(&file);
+    assert_int_equal(fm_avro_header_read(&rest, &limits, &header, &error), FM_AVRO_DONE);
+    assert_true(fm_avro_blocks_decode(rest, &header, s.reader, &limits, &s.arena, &list, &error));
+    assert_int_equal(list.length, 3);
+    assert_true(fm_value_equal(&s.arena, &list.items[2], &s.expected));
+    rest.length--;
+    assert_false(fm_avro_blocks_decode(rest, &header, s.reader, &limits, &s.arena, &list, &error));
+    fm_buffer_free(&file);
     free_sample(&s);
 }
 
@@ -319,7 +317,7 @@ int main(void) {
         cmocka_unit_test(stored_types_give_the_same_bytes),
         cmocka_unit_test(damaged_data_is_refused_or_gives_valid_json),
         cmocka_unit_test(each_derived_schema_reads_all_earlier_records),
-        cmocka_unit_test(containers_of_each_codec_read_back),
+        cmocka_unit_test(a_container_reads_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

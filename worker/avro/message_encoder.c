@@ -43,7 +43,7 @@ static void set_schema(const encoder *e, target *t, const fm_avro_schema *schema
         fm_buffer_add(&t->prefix, FM_STR(FM_SINGLE_OBJECT_MAGIC));
         fm_buffer_add(&t->prefix, (fm_str){(char *)&fingerprint, sizeof fingerprint});
     } else if (e->output->framing == FM_FRAMING_CONTAINER) {
-        t->header = fm_avro_header_for(schema, FM_AVRO_CODEC_NULL);
+        t->header = fm_avro_header_for(schema);
         fm_avro_header_write(&t->header, &t->prefix);
     }
 }

@@ -24,7 +24,7 @@ typedef struct {
 } avro_writer;
 
 static void start_file(avro_writer *writer) {
-    writer->header = fm_avro_header_for(writer->schema, FM_AVRO_CODEC_NULL);
+    writer->header = fm_avro_header_for(writer->schema);
     fm_avro_header_write(&writer->header, &writer->output->buffer);
 }
 

@@ -95,77 +95,18 @@ static outcome expand_xz(fm_str bytes, size_t most, fm_buffer *out) {
     return judge(status == LZMA_STREAM_END, most, out);
 }
 
-/* Given room for the worst case, compressing fails only when memory runs out. */
-
-static size_t compress_null(fm_str bytes, char *out, size_t room) {
-    (void)room;
-    memcpy(out, bytes.data, bytes.length);
-    return bytes.length;
-}
-
-static size_t compress_deflate(fm_str bytes, char *out, size_t room) {
-    z_stream stream = {.next_in = (Bytef *)bytes.data, .avail_in = (uInt)bytes.length};
-    stream.next_out = (Bytef *)out;
-    stream.avail_out = (uInt)room;
-    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, RAW_DEFLATE, 8, Z_DEFAULT_STRATEGY) !=
-            Z_OK ||
-        deflate(&stream, Z_FINISH) != Z_STREAM_END)
-        abort();
-    deflateEnd(&stream);
-    return stream.total_out;
-}
-
-static size_t compress_snappy(fm_str bytes, char *out, size_t room) {
-    if (snappy_compress(bytes.data, bytes.length, out, &room) != SNAPPY_OK) abort();
-    uint32_t checksum = checksum_of(bytes.data, bytes.length);
-    memcpy(out + room, &checksum, CHECKSUM_BYTES);
-    return room + CHECKSUM_BYTES;
-}
-
-static size_t compress_zstandard(fm_str bytes, char *out, size_t room) {
-    size_t length = ZSTD_compress(out, room, bytes.data, bytes.length, ZSTD_CLEVEL_DEFAULT);
-    if (ZSTD_isError(length)) abort();
-    return length;
-}
-
-static size_t compress_bzip2(fm_str bytes, char *out, size_t room) {
-    unsigned length = (unsigned)room;
-    if (BZ2_bzBuffToBuffCompress(out, &length, (char *)bytes.data, (unsigned)bytes.length, 9, 0, 0) != BZ_OK)
-        abort();
-    return length;
-}
-
-/* Higher presets set up dictionaries far larger than a block. */
-static size_t compress_xz(fm_str bytes, char *out, size_t room) {
-    size_t length = 0;
-    if (lzma_easy_buffer_encode(1, LZMA_CHECK_CRC64, NULL, (const uint8_t *)bytes.data, bytes.length,
-                                (uint8_t *)out, &length, room) != LZMA_OK)
-        abort();
-    return length;
-}
-
-const char *const fm_avro_codec_names[] = {"null", "deflate", "snappy", "zstandard", "bzip2", "xz", NULL};
-
 static const struct {
-    size_t (*compress)(fm_str bytes, char *out, size_t room);
+    const char *name; /* As in a header's avro.codec. */
     outcome (*expand)(fm_str bytes, size_t most, fm_buffer *out);
 } codecs[FM_AVRO_CODEC_COUNT] = {
-    {compress_null, expand_null},     {compress_deflate, expand_deflate},
-    {compress_snappy, expand_snappy}, {compress_zstandard, expand_zstandard},
-    {compress_bzip2, expand_bzip2},   {compress_xz, expand_xz},
+    {"null", expand_null},           {"deflate", expand_deflate}, {"snappy", expand_snappy},
+    {"zstandard", expand_zstandard}, {"bzip2", expand_bzip2},     {"xz", expand_xz},
 };
 
 bool fm_avro_codec_named(fm_str name, fm_avro_codec *codec) {
     for (*codec = 0; *codec < FM_AVRO_CODEC_COUNT; ++*codec)
-        if (fm_str_equal(name, fm_str_of(fm_avro_codec_names[*codec]))) return true;
+        if (fm_str_equal(name, fm_str_of(codecs[*codec].name))) return true;
     return false;
-}
-
-void fm_avro_compress(fm_avro_codec codec, fm_str bytes, fm_buffer *out) {
-    /* Snappy's worst case, a sixth more, is the worst of all. */
-    size_t room = bytes.length + bytes.length / 6 + 1024;
-    char *start = fm_buffer_reserve(out, room);
-    out->length += codecs[codec].compress(bytes, start, room);
 }
 
 bool fm_avro_expand(fm_avro_codec codec, fm_str bytes, size_t most_bytes, fm_buffer *out, fm_error *error) {
@@ -173,5 +114,5 @@ bool fm_avro_expand(fm_avro_codec codec, fm_str bytes, size_t most_bytes, fm_buf
     if (result == TOO_LARGE)
         return fm_fail(error, FM_E_LIMIT_EXCEEDED, "Avro blocks expand to more than limits.message_size");
     return result == EXPANDED ||
-           fm_fail(error, FM_E_INVALID_AVRO, "a block's %s data is damaged", fm_avro_codec_names[codec]);
+           fm_fail(error, FM_E_INVALID_AVRO, "a block's %s data is damaged", codecs[codec].name);
 }

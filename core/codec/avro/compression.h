@@ -1,4 +1,4 @@
-/* The codecs of Avro containers. */
+/* The codecs of Avro containers, for reading. */
 #pragma once
 
 #include "core/record/buffer.h"
@@ -14,10 +14,7 @@ typedef enum {
     FM_AVRO_CODEC_COUNT
 } fm_avro_codec;
 
-/* As in a header's avro.codec; ends with NULL. */
-extern const char *const fm_avro_codec_names[];
 bool fm_avro_codec_named(fm_str name, fm_avro_codec *codec);
 
-/* Both append. Expanding fails with invalid_avro, or with limit_exceeded past `most_bytes`. */
-void fm_avro_compress(fm_avro_codec codec, fm_str bytes, fm_buffer *out);
+/* Appends. Fails with invalid_avro, or with limit_exceeded past `most_bytes`. */
 bool fm_avro_expand(fm_avro_codec codec, fm_str bytes, size_t most_bytes, fm_buffer *out, fm_error *error);

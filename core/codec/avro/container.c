@@ -136,8 +136,8 @@ bool fm_avro_blocks_decode(fm_str blocks, const fm_avro_header *header, const fm
     return done;
 }
 
-fm_avro_header fm_avro_header_for(const fm_avro_schema *schema, fm_avro_codec codec) {
-    fm_avro_header header = {.schema = fm_avro_schema_text(schema), .codec = codec};
+fm_avro_header fm_avro_header_for(const fm_avro_schema *schema) {
+    fm_avro_header header = {.schema = fm_avro_schema_text(schema), .codec = FM_AVRO_CODEC_NULL};
     XXH128_hash_t hash = XXH3_128bits(header.schema.data, header.schema.length);
     memcpy(header.sync, &hash, sizeof header.sync);
     return header;
@@ -147,7 +147,7 @@ void fm_avro_header_write(const fm_avro_header *header, fm_buffer *out) {
     fm_buffer_add(out, FM_STR(FM_AVRO_MAGIC));
     fm_avro_add_long(out, 2);
     fm_avro_add_bytes(out, FM_STR("avro.codec"));
-    fm_avro_add_bytes(out, fm_str_of(fm_avro_codec_names[header->codec]));
+    fm_avro_add_bytes(out, FM_STR("null"));
     fm_avro_add_bytes(out, FM_STR("avro.schema"));
     fm_avro_add_bytes(out, header->schema);
     fm_avro_add_long(out, 0);
@@ -155,13 +155,7 @@ void fm_avro_header_write(const fm_avro_header *header, fm_buffer *out) {
 }
 
 void fm_avro_block_write(const fm_avro_header *header, fm_avro_block block, fm_buffer *out) {
-    fm_buffer packed = {0};
-    if (header->codec != FM_AVRO_CODEC_NULL) {
-        fm_avro_compress(header->codec, block.data, &packed);
-        block.data = fm_buffer_text(&packed);
-    }
     fm_avro_add_long(out, (int64_t)block.count);
     fm_avro_add_bytes(out, block.data);
     fm_buffer_add(out, (fm_str){header->sync, FM_AVRO_SYNC_BYTES});
-    fm_buffer_free(&packed);
 }

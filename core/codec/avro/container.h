@@ -34,7 +34,7 @@ bool fm_avro_blocks_decode(fm_str blocks, const fm_avro_header *header, const fm
                            const fm_limits *limits, fm_arena *arena, fm_value *list, fm_error *error);
 
 /* A header for writing. Its marker is a hash of the schema, so the same data gives the same file. */
-fm_avro_header fm_avro_header_for(const fm_avro_schema *schema, fm_avro_codec codec);
+fm_avro_header fm_avro_header_for(const fm_avro_schema *schema);
 void fm_avro_header_write(const fm_avro_header *header, fm_buffer *out);
-/* Appends a block of encoded data, compressed by the header's codec. */
+/* Appends a block of encoded data, uncompressed. */
 void fm_avro_block_write(const fm_avro_header *header, fm_avro_block block, fm_buffer *out);

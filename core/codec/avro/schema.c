@@ -55,7 +55,7 @@ static void write_out(fm_avro_schema *schema, bool had_references) {
     schema->fingerprint = crc_64_avro(schema->canonical);
     if (had_references) {
         text.length = 0;
-        fm_avro_type_write(schema->type, NULL, &text);
+        fm_avro_type_write(schema->type, &text);
         schema->text = fm_arena_copy(&schema->arena, fm_buffer_text(&text));
     }
     fm_buffer_free(&text);

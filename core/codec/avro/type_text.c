@@ -137,10 +137,10 @@ static void write_type(const writer *w, const fm_type *type) {
         write_object(w, type);
 }
 
-void fm_avro_type_write(const fm_type *type, fm_table *defined, fm_buffer *out) {
-    fm_table own = {0};
-    write_type(&(writer){defined ? defined : &own, false, out}, type);
-    fm_table_free(&own);
+void fm_avro_type_write(const fm_type *type, fm_buffer *out) {
+    fm_table defined = {0};
+    write_type(&(writer){&defined, false, out}, type);
+    fm_table_free(&defined);
 }
 
 void fm_avro_type_write_canonical(const fm_type *type, fm_buffer *out) {

@@ -1,7 +1,7 @@
 /* Types as Avro spells them. */
 #pragma once
 
-#include "core/record/table.h"
+#include "core/record/buffer.h"
 #include "core/record/type.h"
 
 /* Such as "long" and "timestamp-millis". FM_LOGICAL_NONE gives NULL. */
@@ -13,9 +13,7 @@ const char *fm_avro_type_phrase(fm_arena *arena, const fm_type *type);
 /* The name with each run of illegal characters as `_`, and `_` before a leading digit. */
 fm_str fm_avro_legal_name(fm_arena *arena, fm_str name);
 
-/* Appends any type as schema JSON, with its logical types; types know no defaults, aliases or docs.
- * `defined` maps full names to the types written so far. A name that is in it is written as a reference,
- * and the others are added. It may be NULL for a schema that stands alone. */
-void fm_avro_type_write(const fm_type *type, fm_table *defined, fm_buffer *out);
+/* Appends any type as schema JSON, with its logical types; types know no defaults, aliases or docs. */
+void fm_avro_type_write(const fm_type *type, fm_buffer *out);
 /* Appends the Parsing Canonical Form. */
 void fm_avro_type_write_canonical(const fm_type *type, fm_buffer *out);
