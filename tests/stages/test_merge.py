@@ -73,3 +73,10 @@ def test_apply_fails_rather_than_split_a_group(tmp_path):
     done = flatmill("apply", file, stdin="".join(json.dumps({"k": n}) for n in range(1000)))
     assert (done.returncode, done.stdout) == (1, "")
     assert "limits.merge_memory" in done.stderr
+
+
+def test_a_wide_first_member_is_not_searched_again_for_each_that_follows():
+    members = [{f"f{n}": 1 for n in range(200_000)} | {"k": 1}] + [{"k": 1}] * 199_999
+    stage = "merge: {group_by: /k, strategy: collect, complete_when: /k == 1 and groupSize() == 200000}"
+    done = flatmill("apply", "-e", stage, stdin="".join(map(json.dumps, members)))
+    assert json.loads(done.stdout) == {"k": 1, "records": members}

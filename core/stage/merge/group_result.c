@@ -15,6 +15,38 @@ static fm_value collected(const fm_tally *tally, fm_arena *arena, bool sorts) {
     return sorts ? fm_order_sort(arena, &tally->value, &tally->order) : tally->value;
 }
 
+/* `held` with only what lies on the way to the places, whose first `depth` steps lead to it. */
+static fm_value narrow(fm_arena *arena, const fm_value *held, fm_paths places, size_t depth) {
+    if (held->kind != FM_MAP) return *held;
+    for (size_t i = 0; i < places.count; i++)
+        if (fm_place_length(places.items[i]) == depth) return *held;
+    fm_map_builder narrowed = fm_map_builder_start(arena, places.count);
+    for (size_t i = 0; i < places.count; i++) {
+        fm_str name = fm_place_steps(places.items[i])[depth].name;
+        size_t position = name.data ? fm_tree_find_field(held, name) : held->length;
+        if (position == held->length || fm_map_builder_find(&narrowed, name)) continue;
+        const fm_path **below = FM_ARENA_ARRAY(arena, const fm_path *, places.count);
+        size_t count = 0;
+        for (size_t j = i; j < places.count; j++)
+            if (fm_str_equal(fm_place_steps(places.items[j])[depth].name, name))
+                below[count++] = places.items[j];
+        fm_value child = narrow(arena, fm_child(held, position), (fm_paths){below, count}, depth + 1);
+        fm_map_builder_add(&narrowed, name, child);
+    }
+    return fm_map_builder_finish(&narrowed);
+}
+
+/* Spares each test of complete_when a search of a wide first member for its key. */
+static fm_value narrow_to_key(const fm_merge *merge, fm_arena *arena, const fm_value *held) {
+    FM_VECTOR(const fm_path *) places = {0};
+    for (size_t i = 0; i < merge->group_by.count; i++) {
+        const fm_path *path = fm_expression_path(merge->group_by.items[i]);
+        if (path && !fm_path_is_place(path)) return *held;
+        if (path) FM_ARENA_PUSH(arena, places, path);
+    }
+    return narrow(arena, held, (fm_paths){places.items, places.count}, 0);
+}
+
 /* What the strategy makes of the members. */
 static fm_value combine(const fm_group *group, const fm_merge *merge, fm_arena *arena, bool sorts) {
     fm_tally records = fm_group_records(group, arena);
@@ -22,7 +54,8 @@ static fm_value combine(const fm_group *group, const fm_merge *merge, fm_arena *
     fm_value members = collected(&records, arena, sorts);
     if (merge->strategy == FM_STRATEGY_DEFRAGMENT)
         return sorts ? fm_fold_all(merge, arena, &members) : *group->unsorted;
-    fm_value record = fm_key_fields_only(merge, arena, &members.items[0]);
+    fm_value first = sorts ? members.items[0] : narrow_to_key(merge, arena, &members.items[0]);
+    fm_value record = fm_key_fields_only(merge, arena, &first);
     write_target(merge->into, arena, &record, members);
     return record;
 }
@@ -52,27 +85,6 @@ static bool crosses_wide_map(const fm_path *place, const fm_value *held) {
         held = fm_map_get(held, fm_place_steps(place)[i].name);
     }
     return false;
-}
-
-/* `held` with only what lies on the way to the places, whose first `depth` steps lead to it. */
-static fm_value narrow(fm_arena *arena, const fm_value *held, fm_paths places, size_t depth) {
-    if (held->kind != FM_MAP) return *held;
-    for (size_t i = 0; i < places.count; i++)
-        if (fm_place_length(places.items[i]) == depth) return *held;
-    fm_map_builder narrowed = fm_map_builder_start(arena, places.count);
-    for (size_t i = 0; i < places.count; i++) {
-        fm_str name = fm_place_steps(places.items[i])[depth].name;
-        size_t position = name.data ? fm_tree_find_field(held, name) : held->length;
-        if (position == held->length || fm_map_builder_find(&narrowed, name)) continue;
-        const fm_path **below = FM_ARENA_ARRAY(arena, const fm_path *, places.count);
-        size_t count = 0;
-        for (size_t j = i; j < places.count; j++)
-            if (fm_str_equal(fm_place_steps(places.items[j])[depth].name, name))
-                below[count++] = places.items[j];
-        fm_value child = narrow(arena, fm_child(held, position), (fm_paths){below, count}, depth + 1);
-        fm_map_builder_add(&narrowed, name, child);
-    }
-    return fm_map_builder_finish(&narrowed);
 }
 
 /* A path searches a map field by field and a target copies it, which after each member would be quadratic
