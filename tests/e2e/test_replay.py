@@ -4,12 +4,13 @@ import json
 import os
 import pty
 import random
+import re
 import signal
 import subprocess
 
 import pytest
 
-from support.avro import datum, decimal, from_datum, logical, record
+from support.avro import confluent, datum, decimal, from_datum, logical, record
 from support.records import ERROR_PREFIX, Message
 from support.wait import wait_until
 from support.worker import BINARY
@@ -265,3 +266,14 @@ def test_a_killed_or_overtaken_replay_doubles_nothing(pipeline, kafka):
         os.close(screen)
         os.close(terminal)
     assert [value["n"] for value in pipe.values()] == list(range(total))
+
+
+def test_a_dry_run_that_loses_the_registry_counts_no_letter_twice(avro_pipeline, registry, proxy):
+    pipe = avro_pipeline([REFUSE], input={"format": "avro"})
+    ids = [registry.register(f"{pipe.input}-{name}", record(name, n="int")) for name in "AB"]
+    pipe.send(*(confluent(schema_id, b"\2") for schema_id in ids))
+    pipe.run()
+    pipe.update(stages=[ADMIT])
+
+    proxy.intercept = lambda _, path: (503, b"") if re.search(rf"/ids/{ids[1]}\b", path) else None
+    assert replay(pipe, "--dry-run", status=1) == report(1, 1).replace("replayed", "would replay")

@@ -23,6 +23,7 @@ typedef struct {
     fm_parcel parcel;
     fm_outage outage;
     bool was_refused; /* A batch, for what it held: the next attempt finds the result that is to blame. */
+    bool has_reported;
 
     /* For a merge across messages. */
     FM_VECTOR(held_letter) held;
@@ -88,6 +89,7 @@ static bool commit(replay *run, fm_error *error) {
     bool is_committed = run->settings.is_dry || !run->parcel.sealed || write_parcel(run, error);
     if (is_committed && run->parcel.sealed) {
         fm_parcel_deliver(&run->parcel, &run->settings.observer);
+        run->has_reported = true;
         run->outage.cause.code = FM_OK;
     }
     fm_parcel_clear(&run->parcel);
@@ -202,6 +204,8 @@ static bool recovers(replay *run, const fm_error *error) {
         fm_outbox_drop(run->outbox);
         return true;
     }
+    /* A dry run leaves no marks, so another attempt would count the same letters again. */
+    if (run->settings.is_dry && run->has_reported) return false;
     if (error->code != FM_E_UNAVAILABLE || fm_outage_is_long(&run->outage)) return false;
     fm_sleep_ms(fm_outage_note(&run->outage, error));
     return true;
