@@ -103,6 +103,16 @@ def test_without_kafka_it_is_alive_and_says_why_it_is_not_ready(pipeline):
         assert_well_formed(monitor)
 
 
+def test_readiness_hides_the_secrets_that_the_log_hides(pipeline):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{refusing.getsockname()[1]}"
+        worker = pipeline(http=ANY_PORT).start("-b", address, "-X", f"sasl.password={address}")
+        monitor = Monitor(worker)
+        wait_until(lambda: "cannot reach Kafka" in monitor.get("/readyz")[1], "the cause")
+        assert address not in monitor.get("/readyz")[1] + worker.log
+
+
 def test_a_port_in_use_is_named(pipeline):
     with socket.create_server(("127.0.0.1", 0)) as holder:
         address = f"127.0.0.1:{holder.getsockname()[1]}"

@@ -32,6 +32,12 @@ void fm_log_hide(fm_str secret) {
     pthread_mutex_unlock(&state.lock);
 }
 
+void fm_log_mask(fm_str text, fm_buffer *out) {
+    pthread_mutex_lock(&state.lock);
+    fm_secrets_mask(text, state.secrets.items, state.secrets.count, out);
+    pthread_mutex_unlock(&state.lock);
+}
+
 static void add_time(fm_buffer *out) {
     struct timespec now;
     struct tm parts;
@@ -65,9 +71,9 @@ static void add_prefix(fm_log_level level, fm_buffer *line) {
 
 static void write_event(fm_log_level level, fm_str text, bool prefixed) {
     fm_buffer masked = {0}, message = {0}, line = {0};
-    pthread_mutex_lock(&state.lock);
-    fm_secrets_mask(text, state.secrets.items, state.secrets.count, &masked);
+    fm_log_mask(text, &masked);
     fm_buffer_add_printable(&message, fm_buffer_text(&masked));
+    pthread_mutex_lock(&state.lock);
     if (state.format == FM_LOG_JSON) {
         fm_buffer_add_byte(&message, '\0');
         add_json(level, message.data, &line);

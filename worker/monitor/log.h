@@ -2,7 +2,7 @@
  * known secrets are masked. */
 #pragma once
 
-#include "core/record/str.h"
+#include "core/record/buffer.h"
 
 typedef enum { FM_LOG_DEBUG, FM_LOG_INFO, FM_LOG_WARNING, FM_LOG_ERROR } fm_log_level;
 typedef enum {
@@ -14,6 +14,8 @@ typedef enum {
 void fm_log_set_format(fm_log_format format);
 /* From now on this text is replaced wherever it would be logged. */
 void fm_log_hide(fm_str secret);
+/* Appends `text` with those secrets masked, for what is shown elsewhere than in the log. */
+void fm_log_mask(fm_str text, fm_buffer *out);
 void fm_log(fm_log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* For "file:line:column: message", which editors look for at the start of a line: no prefix, unless the log
  * is JSON. */

@@ -1,6 +1,5 @@
 #include "worker/monitor/server.h"
 
-#include "core/config/secret.h"
 #include "worker/monitor/health.h"
 #include "worker/monitor/log.h"
 #include "worker/monitor/metrics.h"
@@ -21,9 +20,11 @@ struct fm_monitor_server {
     struct MHD_Daemon *daemon;
 };
 
-static unsigned verdict(const fm_pipeline *pipeline, bool is_well, fm_buffer *reasons, fm_buffer *body) {
-    fm_secrets_mask(is_well ? FM_STR("ok\n") : fm_buffer_text(reasons), pipeline->secrets.items,
-                    is_well ? 0 : pipeline->secrets.count, body);
+static unsigned verdict(bool is_well, fm_buffer *reasons, fm_buffer *body) {
+    if (is_well)
+        fm_buffer_add(body, FM_STR("ok\n"));
+    else
+        fm_log_mask(fm_buffer_text(reasons), body);
     fm_buffer_free(reasons);
     return is_well ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
 }
@@ -31,12 +32,13 @@ static unsigned verdict(const fm_pipeline *pipeline, bool is_well, fm_buffer *re
 static unsigned get_health(const fm_pipeline *pipeline, fm_buffer *body) {
     fm_buffer reasons = {0};
     int64_t silence_ms = FM_MAX(STUCK_AFTER_MS, STUCK_AFTER_COMMITS * pipeline->commit_interval_ms);
-    return verdict(pipeline, fm_health_is_alive(silence_ms, &reasons), &reasons, body);
+    return verdict(fm_health_is_alive(silence_ms, &reasons), &reasons, body);
 }
 
 static unsigned get_readiness(const fm_pipeline *pipeline, fm_buffer *body) {
+    (void)pipeline;
     fm_buffer reasons = {0};
-    return verdict(pipeline, fm_health_is_ready(&reasons), &reasons, body);
+    return verdict(fm_health_is_ready(&reasons), &reasons, body);
 }
 
 static unsigned get_metrics(const fm_pipeline *pipeline, fm_buffer *body) {
