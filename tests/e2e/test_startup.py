@@ -1,6 +1,7 @@
 """Where a worker starts, what it creates, and what it says when it cannot start."""
 
 import re
+import signal
 import socket
 
 import pytest
@@ -134,6 +135,17 @@ def test_sigterm_ends_the_wait_for_a_broker(workers, dead_address):
     worker = workers.start(reading_from(dead_address))
     worker.wait_for_log("cannot reach")
     worker.stop(timeout=15)
+
+
+def test_a_second_signal_ends_it_on_the_spot(workers, dead_address):
+    worker = workers.start(reading_from(dead_address))
+    worker.wait_for_log("cannot reach")
+    worker.freeze()  # So that both arrive before it can stop.
+    worker.signal(signal.SIGINT)
+    worker.signal(signal.SIGTERM)
+    worker.thaw()
+    assert worker.wait() == 1
+    assert "stopped;" not in worker.log
 
 
 def test_an_unreachable_broker_is_waited_for(workers):

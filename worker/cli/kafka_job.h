@@ -1,4 +1,4 @@
-/* The start that the commands share which look at a pipeline's topics and then end. */
+/* The start and the end of the commands that work on a pipeline's topics. */
 #pragma once
 
 #include "worker/cli/command.h"

@@ -1,4 +1,4 @@
-#include "worker/cli/command.h"
+#include "worker/cli/kafka_job.h"
 #include "worker/kafka/client.h"
 #include "worker/kafka/service.h"
 #include "worker/monitor/health.h"
@@ -12,14 +12,17 @@ enum { LONGEST_INSTANCE_ID = 128 };
 
 static atomic_bool stop;
 
+/* A second signal ends the process at once, which loses nothing. The default action would not do: it is
+ * ignored in a container's first process. */
 static void on_signal(int number) {
     (void)number;
+    static atomic_flag was_signalled = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&was_signalled)) _Exit(FM_EXIT_FAILED);
     stop = true;
 }
 
-/* A second signal ends the process at once, which loses nothing. */
 static void stop_on_signals(void) {
-    struct sigaction action = {.sa_handler = on_signal, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGINT, &action, NULL);
 }
@@ -47,19 +50,13 @@ static bool read_flags(const fm_arguments *arguments, fm_service_settings *setti
 
 static fm_exit serve(const fm_service_settings *settings) {
     fm_error error;
-    if (!fm_kafka_check_properties(settings->pipeline, &error)) {
-        fm_log(FM_LOG_ERROR, "%s", error.message);
-        return FM_EXIT_USAGE;
-    }
     stop_on_signals();
     fm_log(FM_LOG_INFO, "flatmill %s with librdkafka %s runs %s", FLATMILL_VERSION, rd_kafka_version_str(),
            settings->pipeline->name.data);
     fm_monitor_server *server = NULL;
     if (settings->pipeline->http.listen.data &&
-        !(server = fm_monitor_server_start(settings->pipeline, &error))) {
-        fm_log(FM_LOG_ERROR, "%s", error.message);
-        return FM_EXIT_FAILED;
-    }
+        !(server = fm_monitor_server_start(settings->pipeline, &error)))
+        return fm_kafka_job_status(false, &error);
     bool succeeded = fm_service_run(settings);
     fm_monitor_server_stop(server);
     fm_log(FM_LOG_INFO, "stopped; messages in: %.0f, results: %.0f, dead letters: %.0f, discarded: %.0f",
@@ -71,7 +68,7 @@ static fm_exit serve(const fm_service_settings *settings) {
 static fm_exit run(const fm_arguments *arguments) {
     fm_service_settings settings;
     if (!read_flags(arguments, &settings)) return FM_EXIT_USAGE;
-    fm_pipeline *pipeline = fm_cli_load_pipeline(fm_operand(arguments, 0), FM_USE_KAFKA, arguments);
+    fm_pipeline *pipeline = fm_kafka_job_load(arguments);
     if (!pipeline) return FM_EXIT_USAGE;
     settings.pipeline = pipeline;
     fm_exit status = serve(&settings);
