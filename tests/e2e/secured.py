@@ -69,11 +69,12 @@ class SecuredCluster(Cluster):
         )
 
 
-def documented_acls():
-    """The table in docs/security.md, an entry for each operation."""
+def documented_acls(command=None):
+    """A worker's ACLs in docs/security.md, or the command's: an entry for each operation."""
     page = (ROOT / "docs" / "security.md").read_text()
+    start = rf"\| `{command}` " if command else ""
     rows = re.findall(
-        r"^\| (Topic|Group|TransactionalId) \| `(.+?)`.*?\| (.*?) \|(.*?)\|$", page, re.MULTILINE
+        rf"^{start}\| (Topic|Group|TransactionalId) \| `(.+?)`.*?\| (.*?) \|(.*?)\|$", page, re.MULTILINE
     )
     return [
         Acl(kind, name, operation, is_needed)

@@ -194,3 +194,24 @@ def test_a_missing_acl_is_named(secured, missing):
     cause = refusal(pipe.start())
     assert re.search("authoriz", cause, re.IGNORECASE)
     assert resource_name(pipe, name) in cause
+
+
+def test_the_listed_acls_serve_status_and_the_dlq_commands(secured, cluster):
+    pipe = with_only(secured, [acl for acl in documented_acls("status") if acl.is_needed])
+    pipe.run("-b", cluster.brokers, "-X", "security.protocol=plaintext")
+    assert "0 members" in pipe.command("status").stdout
+
+    assert "authoriz" in pipe.command("dlq list", status=1).stderr.lower()
+    grant(pipe, documented_acls("dlq"))
+    assert "1 dead letter waiting" in pipe.command("dlq list").stdout
+
+
+def test_the_listed_acls_serve_a_replay(secured, cluster):
+    acls = [acl for acl in documented_acls("dlq") + documented_acls("dlq replay") if acl.is_needed]
+    pipe = secured("SASL", sasl(), [{"pivot": {"field": "/absent"}}], acls)
+    pipe.run("-b", cluster.brokers, "-X", "security.protocol=plaintext")
+    pipe.kafka.create_topic(f"{pipe.group}.replayed", 1, {"cleanup.policy": "compact"})
+    pipe.update(stages=[{"flatten": {}}])
+    pipe.command("dlq replay")
+    assert pipe.values() == [{"id": 1}]
+    assert "1 dead letter waiting, 2 replayed" in pipe.command("dlq list").stdout
