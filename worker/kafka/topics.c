@@ -77,7 +77,7 @@ static const char *lacking_setting(const fm_topic *topic, size_t place) {
                                          : NULL;
 }
 
-bool fm_topics_check(fm_cluster *cluster, fm_topics *topics, size_t place, fm_error *error) {
+static bool check_settings(fm_cluster *cluster, fm_topics *topics, size_t place, fm_error *error) {
     fm_topic *topic = &topics->items[place];
     if (!fm_admin_describe(cluster, topic, error)) return false;
     if (!topic->is_described && !cluster->is_embedded) {
@@ -103,7 +103,7 @@ static bool may_create(const fm_cluster *cluster, const fm_topic *topic, fm_erro
 bool fm_topics_inspect(fm_cluster *cluster, fm_topics *topics, size_t place, fm_error *error) {
     fm_topic *topic = &topics->items[place];
     return count_partitions(cluster, topic, error) &&
-           (topic->partitions ? fm_topics_check(cluster, topics, place, error)
+           (topic->partitions ? check_settings(cluster, topics, place, error)
                               : may_create(cluster, topic, error));
 }
 
@@ -158,7 +158,7 @@ static bool prepare(fm_cluster *cluster, fm_topics *topics, size_t place, fm_top
         if (topic->partitions < least)
             return fm_fail(error, FM_E_UNAVAILABLE, "the topic '%s' is not ready", topic->name);
     }
-    return fm_topics_check(cluster, topics, place, error);
+    return check_settings(cluster, topics, place, error);
 }
 
 bool fm_topics_prepare(fm_cluster *cluster, fm_topics_use use, fm_topics *topics, fm_error *error) {

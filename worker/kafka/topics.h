@@ -28,9 +28,8 @@ bool fm_topics_find_input(fm_cluster *cluster, fm_topic *input, fm_error *error)
 bool fm_topics_check_inputs(fm_cluster *cluster, fm_topic *largest, fm_error *error);
 /* Names the topics, and asks nothing. */
 void fm_topics_name(const fm_cluster *cluster, fm_topics_use use, fm_topics *topics);
-/* For one that exists: reads its settings, and fails if they could lose what it holds. */
-bool fm_topics_check(fm_cluster *cluster, fm_topics *topics, size_t place, fm_error *error);
-/* The same for one that may be missing: then it has no partitions, and fails unless it may be created. */
+/* Reads a topic's settings, and fails if they could lose what it holds. One that is missing has no
+ * partitions, and fails unless it may be created. */
 bool fm_topics_inspect(fm_cluster *cluster, fm_topics *topics, size_t place, fm_error *error);
 /* All of the above, and creates what is missing. May be repeated, to learn of changes. */
 bool fm_topics_prepare(fm_cluster *cluster, fm_topics_use use, fm_topics *topics, fm_error *error);
