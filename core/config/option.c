@@ -22,8 +22,8 @@ static void report_unknown(fm_loader *loader, const fm_option *options, size_t c
         settings[i].misspelt |= names[i] == nearest;
     const char *colon = strchr(fm_node_shown(key), ':');
     if (colon) /* What follows is a value, maybe a password. */
-        fm_mistake(loader, key, "put a space after '%.*s:'", (int)(colon - fm_node_shown(key)),
-                   fm_node_shown(key));
+        fm_mistake(loader, key, "put a space after '%.*s:', or quote a value that holds a comma",
+                   (int)(colon - fm_node_shown(key)), fm_node_shown(key));
     else
         fm_mistake(loader, key, "unknown option '%s'; %s", fm_node_shown(key),
                    fm_keyword_advice(loader->arena, key->text, names));

@@ -92,10 +92,22 @@ static void not_compiled(const parser *in, const fm_node *node, const char *what
         fm_mistake(in->loader, node, "%s: %s", in->name, error->message);
 }
 
+/* Such a name is legal, but more likely a wildcard or JSONPath, which would match nothing in silence. */
+static void warn_if_taken_literally(const parser *in, const fm_node *node) {
+    const char *text = node->text.data;
+    if (*text == '/' || strncmp(text, "./", 2) == 0) return;
+    if (strchr(text, '*') || strncmp(text, "$.", 2) == 0)
+        fm_warning(in->loader, node,
+                   "%s: without a leading slash, '%s' is taken letter for letter; write a path such as "
+                   "/lines[*]/sku, or /'a*' if that is the name",
+                   in->name, fm_node_shown(node));
+}
+
 static void parse_path(const parser *in, const fm_node *node, void *target) {
     if (!is_scalar(in, node, "a path")) return;
     fm_error error;
     const fm_path *path = fm_path_compile(in->loader->arena, node->text, &error);
+    if (path) warn_if_taken_literally(in, node);
     if (!path)
         not_compiled(in, node, "a path", &error);
     else if (in->option->type == FM_OPTION_PLACE && !fm_path_is_place(path))
@@ -129,6 +141,9 @@ static void *parse_list(const parser *in, const fm_node *node, size_t item_size,
          parse_list(in, node, sizeof *((type *)target)->items, &((type *)target)->count, (parse_item)))
 
 static void parse_value(const parser *in, const fm_node *node, const fm_value **target) {
+    /* YAML reads `value: #fff` as nothing and a comment. */
+    if (fm_node_is_null(node) && !node->text.length)
+        fm_mistake(in->loader, node, "%s has no value; write null, or quote text such as '#'", in->name);
     fm_value *value = FM_ARENA_NEW(in->loader->arena, fm_value);
     *value = fm_node_value(in->loader, node);
     *target = value;

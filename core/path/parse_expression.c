@@ -251,6 +251,12 @@ static const fm_term *parse_whole(fm_parser *parser) {
     if (!term) return NULL;
     fm_parser_skip_space(parser);
     if (fm_parser_at_end(parser)) return term;
+    if (*parser->at && strchr("+-*%", *parser->at)) {
+        fm_parser_report(parser,
+                         "there is no arithmetic, and no wildcard inside a name; concat() joins texts, "
+                         "and a name that holds white space or punctuation is quoted, as in /'a b'");
+        return NULL;
+    }
     fm_parser_report(parser, "expected an operator (== != < <= > >= =~ !~ in, not in, and, or) or the end; "
                              "quote a name that holds white space or punctuation, as in /'a b'");
     return NULL;

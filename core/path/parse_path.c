@@ -111,6 +111,7 @@ static const fm_place_step *place_of(fm_arena *arena, const fm_path *path) {
 static const fm_path *finish(fm_parser *parser, fm_path *path) {
     path->place = place_of(parser->arena, path);
     path->text = fm_path_spell(parser->arena, path);
+    path->flat_name = fm_path_flat_name(parser->arena, path);
     if (path->climb == FM_CLIMB_TO_ROOT) FM_ARENA_PUSH(parser->arena, parser->paths, path);
     return path;
 }
@@ -165,6 +166,8 @@ const fm_path *fm_parse_bare_path(fm_parser *parser) {
 const fm_path *fm_path_compile(fm_arena *arena, fm_str text, fm_error *error) {
     fm_parser parser;
     if (!fm_parser_start(&parser, arena, text, error)) return NULL;
+    /* An option's path has one place to start from, so ./a is /a. */
+    if (strncmp(parser.at, "./", 2) == 0) parser.at++;
     if (*parser.at != '/') return fm_parse_bare_path(&parser);
     const fm_path *path = fm_parse_path(&parser);
     if (!path) return NULL;

@@ -17,7 +17,7 @@ typedef struct {
     int64_t *backtracked; /* If set, adds up the work of all of a message's regular expressions. */
 } fm_scope;
 
-/* Compiles an option's text; without a leading slash it is split at '/' and otherwise literal. The path
+/* Compiles an option's text; unless it starts with / or ./ it is split at '/' and otherwise literal. The path
  * lives as long as the arena. NULL, with a message that gives the position, if the text is no path. */
 const fm_path *fm_path_compile(fm_arena *arena, fm_str text, fm_error *error);
 /* Spelled with a leading slash and quoted where needed; terminated. */
@@ -63,8 +63,8 @@ const char *fm_match_text(fm_arena *arena, const fm_match *match);
 
 /* Whether the path picks among the children of a container that has none, as /a[*] does in {"a":[]}. */
 bool fm_path_picks_from_empty(const fm_path *path, const fm_value *root);
-/* For a path that selected nothing: "" or, where /a.b is missing and /a/b exists or the reverse,
- * a hint such as " (did you mean /a/b?)". */
+/* "" or, where /a.b is missing and /a/b exists or the reverse, a hint such as " (did you mean /a/b?)".
+ * Cheap enough for every record. */
 const char *fm_path_hint(const fm_path *path, fm_arena *arena, const fm_value *root);
 
 typedef struct {

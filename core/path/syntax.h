@@ -31,6 +31,7 @@ struct fm_path {
     size_t climb; /* It starts so many levels above `.`. */
     FM_VECTOR(fm_step) steps;
     const fm_place_step *place; /* The same steps, or NULL if it is no place. */
+    fm_str flat_name;           /* Absent unless it is a place whose flat name another could have. */
 };
 
 /* How a left value stands to a right one. An operator is the set of those that satisfy it. */

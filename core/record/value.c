@@ -25,6 +25,13 @@ const fm_value *fm_map_get(const fm_value *map, fm_str name) {
     return NULL;
 }
 
+fm_value fm_map_values(fm_arena *arena, const fm_value *map) {
+    fm_value *items = FM_ARENA_ARRAY(arena, fm_value, map->length);
+    for (size_t i = 0; i < map->length; i++)
+        items[i] = map->fields[i].value;
+    return fm_list(items, map->length);
+}
+
 static int compare_names(const void *a, const void *b) {
     return fm_str_compare(((const fm_field *)a)->name, ((const fm_field *)b)->name);
 }

@@ -77,6 +77,8 @@ const char *fm_kind_phrase(const fm_value *value);
 
 /* NULL if `map` is NULL, no map, or lacks the name. A linear search: use fm_map_builder for many. */
 const fm_value *fm_map_get(const fm_value *map, fm_str name);
+/* The list of a map's values. */
+fm_value fm_map_values(fm_arena *arena, const fm_value *map);
 
 /* Numbers compare by exact value and maps in any order; types are ignored. `scratch` is left as it was. */
 bool fm_value_equal(fm_arena *scratch, const fm_value *a, const fm_value *b);

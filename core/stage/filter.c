@@ -1,4 +1,4 @@
-#include "core/stage/stage.h"
+#include "core/stage/places.h"
 
 typedef struct {
     const fm_expression *keep, *drop;
@@ -24,7 +24,9 @@ static void prepare(void *config, fm_loader *loader, const fm_node *node) {
 static bool apply(const void *config, fm_step *step) {
     const filter *self = config;
     bool holds, wanted = self->keep != NULL;
-    if (!fm_expression_test(wanted ? self->keep : self->drop, &step->scope, &holds)) return false;
+    const fm_expression *condition = wanted ? self->keep : self->drop;
+    fm_warn_if_reads_mistaken(step, condition);
+    if (!fm_expression_test(condition, &step->scope, &holds)) return false;
     return holds == wanted ? fm_step_emit(step, step->scope.record) : fm_step_discard(step, "filtered");
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/codec/json.h"
 #include "core/record/type.h"
+#include "core/stage/places.h"
 
 typedef enum { MISSING_ERROR, MISSING_PASS } on_missing;
 typedef enum { TARGET_CREATE, TARGET_ERROR } on_missing_target;
@@ -141,6 +142,8 @@ static bool has_parts(const flatten *self, const fm_value *value) {
 static bool open_source(const visit *v, const fm_match *at, fm_flat_source *source) {
     *source = (fm_flat_source){0};
     if (!has_parts(v->self, at->value)) return true;
+    for (size_t i = 0; i < v->self->exclude_keys.count; i++)
+        fm_warn_if_mistaken(v->step, v->self->exclude_keys.items[i], at->value);
     fm_exclusion *exclusion;
     if (!fm_exclusion_find(v->self->exclude_keys, &v->step->scope, at->value, &exclusion)) return false;
     if (!exclusion || !exclusion->whole) *source = (fm_flat_source){.at = at, .exclusion = exclusion};
@@ -191,10 +194,6 @@ static bool add_to_target(visit *v, fm_flat_source source, bool is_source) {
            fm_place_set(self->target, scope->arena, &v->record, joined, scope->error);
 }
 
-static bool is_target(const flatten *self, const fm_path *source) {
-    return fm_place_contains(source, self->target) && fm_place_contains(self->target, source);
-}
-
 static bool flatten_to_target(visit *v, const fm_path *place, const fm_match *at) {
     const flatten *self = v->self;
     const fm_scope *scope = &v->step->scope;
@@ -205,7 +204,7 @@ static bool flatten_to_target(visit *v, const fm_path *place, const fm_match *at
     if (self->missing_target == TARGET_ERROR && (!target || target->kind == FM_NULL))
         return fm_fail(scope->error, FM_E_MISSING_FIELD, "the target %s is missing%s",
                        fm_path_text(self->target), fm_path_hint(self->target, scope->arena, &v->record));
-    if (!self->remove_source) return add_to_target(v, source, is_target(self, place));
+    if (!self->remove_source) return add_to_target(v, source, fm_places_equal(place, self->target));
     if (fm_place_contains(place, self->target) || fm_place_contains(self->target, place))
         return remove_source(v, place, &source) && add_to_target(v, source, false);
     /* Apart from each other, the source goes last: taking an item from a list could move the target. */
@@ -216,7 +215,7 @@ static bool flatten_source(visit *v, const fm_path *path) {
     const flatten *self = v->self;
     const fm_scope *scope = &v->step->scope;
     const fm_value root = v->record;
-    bool in_place = !self->target || (self->remove_source && is_target(self, path));
+    bool in_place = !self->target || (self->remove_source && fm_places_equal(path, self->target));
     if (in_place && fm_path_is_place(path) && !fm_place_length(path))
         return flatten_value(v, &(fm_match){.value = &root}, &v->record);
 
@@ -224,16 +223,10 @@ static bool flatten_source(visit *v, const fm_path *path) {
     if (!fm_path_select(path, scope, &root, &matches)) return false;
     if (matches.count)
         return in_place ? flatten_in_place(v, &root, matches) : flatten_to_target(v, path, matches.items[0]);
+    if (self->missing == MISSING_PASS) fm_warn_if_mistaken(v->step, path, &root);
     if (self->missing == MISSING_PASS || fm_path_picks_from_empty(path, &root)) return true;
     return fm_fail(scope->error, FM_E_MISSING_FIELD, "the source %s is missing%s", fm_path_text(path),
                    fm_path_hint(path, scope->arena, &root));
-}
-
-static fm_value values_of(fm_arena *arena, const fm_value *map) {
-    fm_value *items = FM_ARENA_ARRAY(arena, fm_value, map->length);
-    for (size_t i = 0; i < map->length; i++)
-        items[i] = map->fields[i].value;
-    return fm_list(items, map->length);
 }
 
 static bool apply(const void *config, fm_step *step) {
@@ -242,7 +235,7 @@ static bool apply(const void *config, fm_step *step) {
     for (size_t i = 0; i < self->sources.count; i++)
         if (!flatten_source(&v, self->sources.items[i])) return false;
     if (self->output_type == FM_OUTPUT_LIST && v.record.kind == FM_MAP)
-        v.record = values_of(step->scope.arena, &v.record);
+        v.record = fm_map_values(step->scope.arena, &v.record);
     return fm_step_emit(step, &v.record);
 }
 

@@ -179,11 +179,10 @@ static bool mark_what_it_reads(ordering *work, const fm_expression *expression) 
 
 static void note_missing(ordering *work, fm_step *step, const fm_path *place) {
     fm_arena *arena = work->scope.arena;
-    const char *hint = fm_path_hint(place, arena, work->scope.record);
-    if (*hint)
-        fm_step_warn_once(step, fm_arena_printf(arena, "%s is missing%s", fm_path_text(place), hint).data);
+    fm_warn_if_mistaken(step, place, work->scope.record);
     if (work->self->missing == MISSING_ERROR)
-        fm_path_listing_add(&work->missing, arena, fm_path_text(place), hint);
+        fm_path_listing_add(&work->missing, arena, fm_path_text(place),
+                            fm_path_hint(place, arena, work->scope.record));
 }
 
 static bool fill_columns(ordering *work, fm_step *step, fm_field *fields) {
@@ -195,10 +194,12 @@ static bool fill_columns(ordering *work, fm_step *step, fm_field *fields) {
             const fm_value *value = look_up(work, column->steps, column->step_count);
             fields[i].value = value ? *value : self->filler;
             if (!value) note_missing(work, step, column->place);
-        } else if (!fm_expression_value(column->from, &work->scope, &fields[i].value) ||
-                   (self->extra != EXTRA_DISCARD && !mark_what_it_reads(work, column->from))) {
-            return false;
+            continue;
         }
+        fm_warn_if_reads_mistaken(step, column->from);
+        if (!fm_expression_value(column->from, &work->scope, &fields[i].value) ||
+            (self->extra != EXTRA_DISCARD && !mark_what_it_reads(work, column->from)))
+            return false;
     }
     return !work->missing.count || fm_fail(work->scope.error, FM_E_MISSING_FIELD, "%s %s missing",
                                            fm_path_listing_text(&work->missing, work->scope.arena),
@@ -229,13 +230,6 @@ static bool refuse_extras(const ordering *work, const fm_step *step, const fm_ed
     return fm_refuse_extra_fields(&step->scope, &discarded, &work->listed);
 }
 
-static fm_value values_of(fm_arena *arena, const fm_field *fields, size_t count) {
-    fm_value *items = FM_ARENA_ARRAY(arena, fm_value, count);
-    for (size_t i = 0; i < count; i++)
-        items[i] = fields[i].value;
-    return fm_list(items, count);
-}
-
 static bool apply(const void *config, fm_step *step) {
     const order *self = config;
     fm_edits discards = {0};
@@ -253,7 +247,7 @@ static bool apply(const void *config, fm_step *step) {
 
     fm_value result = fm_map(fields, count);
     result.plain = self->plain_names;
-    if (self->output_type == FM_OUTPUT_LIST) result = values_of(work.scope.arena, fields, count);
+    if (self->output_type == FM_OUTPUT_LIST) result = fm_map_values(work.scope.arena, &result);
     return fm_step_emit(step, &result);
 }
 

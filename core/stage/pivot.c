@@ -282,6 +282,7 @@ static bool emit_joined(const pivot *self, fm_step *step, const fm_value *source
 
 static bool handle_missing(const pivot *self, fm_step *step) {
     const fm_scope *scope = &step->scope;
+    if (self->missing != MISSING_ERROR) fm_warn_if_mistaken(step, self->field, scope->record);
     if (self->missing == MISSING_PASS) return fm_step_emit(step, scope->record);
     if (self->missing == MISSING_DISCARD) return fm_step_discard(step, "missing");
     return fm_fail(scope->error, FM_E_MISSING_FIELD, "%s is missing%s", fm_path_text(self->field),

@@ -28,10 +28,25 @@ bool fm_paths_may_contain(fm_paths paths, const fm_path *place) {
     return false;
 }
 
+void fm_warn_if_mistaken(fm_step *step, const fm_path *path, const fm_value *root) {
+    fm_arena *arena = step->scope.arena;
+    const char *hint = fm_path_hint(path, arena, root);
+    if (*hint)
+        fm_step_warn_once(step, fm_arena_printf(arena, "%s is missing%s", fm_path_text(path), hint).data);
+}
+
+void fm_warn_if_reads_mistaken(fm_step *step, const fm_expression *expression) {
+    size_t count;
+    const fm_path *const *paths = fm_expression_paths(expression, &count);
+    for (size_t i = 0; i < count; i++)
+        fm_warn_if_mistaken(step, paths[i], step->scope.record);
+}
+
 bool fm_plan_removals(fm_step *step, fm_paths paths, fm_edits *edits) {
     for (size_t i = 0; i < paths.count; i++) {
         fm_matches matches = {0};
         if (!fm_path_select(paths.items[i], &step->scope, step->scope.record, &matches)) return false;
+        if (!matches.count) fm_warn_if_mistaken(step, paths.items[i], step->scope.record);
         for (size_t j = 0; j < matches.count; j++)
             FM_ARENA_PUSH(step->scope.arena, *edits, (fm_edit){.at = matches.items[j], .remove = true});
     }
@@ -42,6 +57,7 @@ bool fm_plan_replacements(fm_step *step, const fm_path *path, fm_replacer *repla
                           fm_edits *edits) {
     fm_matches matches = {0};
     if (!fm_path_select(path, &step->scope, step->scope.record, &matches)) return false;
+    if (!matches.count) fm_warn_if_mistaken(step, path, step->scope.record);
     for (size_t i = 0; i < matches.count; i++) {
         const fm_match *at = matches.items[i];
         fm_value value = *at->value;

@@ -11,6 +11,12 @@ fm_str fm_place_name(const fm_path *place);
 /* Whether the path selects `place` or a parent of it. One that depends on the record may, so it counts. */
 bool fm_paths_may_contain(fm_paths paths, const fm_path *place);
 
+/* For a path that may be missing without a failure, where a slip would otherwise go unseen: warns once if
+ * it is missing under `root` and a value with the same flat name is there. */
+void fm_warn_if_mistaken(fm_step *step, const fm_path *path, const fm_value *root);
+/* The same for each path that the expression reads from the step's record. */
+void fm_warn_if_reads_mistaken(fm_step *step, const fm_expression *expression);
+
 typedef FM_VECTOR(fm_edit) fm_edits;
 
 /* Changes `*value`, which starts as the selected one, or fails with the scope's error. */

@@ -120,7 +120,10 @@ static bool apply(const void *config, fm_step *step) {
         fm_mark *mark =
             fm_mark_steps(scope->arena, &root, &value, fm_place_steps(from), fm_place_length(from));
         moves[i] = (move){from, targets[i], *value, .waits = mark != NULL};
-        if (mark) mark->note = &moves[i];
+        if (mark)
+            mark->note = &moves[i];
+        else
+            fm_warn_if_mistaken(step, from, scope->record);
     }
     fm_value record = *scope->record;
     if (!detach(scope, &root, false, &record)) return false;

@@ -1,4 +1,4 @@
-#include "core/stage/stage.h"
+#include "core/stage/places.h"
 
 typedef struct {
     const fm_path *field;
@@ -33,6 +33,7 @@ static bool apply(const void *config, fm_step *step) {
     const set *self = config;
     const fm_scope *scope = &step->scope;
     fm_value value = self->value ? *self->value : fm_null(), record = *scope->record;
+    if (self->from) fm_warn_if_reads_mistaken(step, self->from);
     if (self->from && !fm_expression_value(self->from, scope, &value)) return false;
     return fm_place_set(self->field, scope->arena, &record, value, scope->error) &&
            fm_step_emit(step, &record);

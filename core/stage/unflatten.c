@@ -1,6 +1,7 @@
 /* Fields are grouped by the first part of their names, each group by the next part, and so on. */
 #include "core/record/map_builder.h"
 #include "core/stage/flatten.h"
+#include "core/stage/places.h"
 
 typedef struct {
     fm_paths sources;
@@ -48,7 +49,7 @@ typedef struct {
 
 typedef struct {
     const unflatten *self;
-    const fm_step *step;
+    fm_step *step;
     fm_arena scratch;
     size_t gaps_left; /* So that a[999999999] cannot fill the memory. */
 } builder;
@@ -193,6 +194,7 @@ static bool unflatten_source(builder *b, const fm_path *path, fm_value *record) 
     const fm_scope *scope = &b->step->scope;
     fm_matches matches = {0};
     if (!fm_path_select(path, scope, record, &matches)) return false;
+    if (!matches.count) fm_warn_if_mistaken(b->step, path, record);
     fm_edit *edits = FM_ARENA_ARRAY(scope->arena, fm_edit, matches.count);
     for (size_t i = 0; i < matches.count; i++) {
         edits[i] = (fm_edit){.at = matches.items[i]};
@@ -216,7 +218,8 @@ static bool apply(const void *config, fm_step *step) {
 const fm_stage_type fm_unflatten_stage = {
     .name = "unflatten",
     .summary = "Rebuilds nested maps and lists from flat names.",
-    .details = "The inverse of `flatten`. A source that is missing or no map is left alone. Names that need "
+    .details = "The inverse of `flatten`, but that a key which held the separator itself is split too. A "
+               "source that is missing or no map is left alone. Names that need "
                "different things in one place, such as `a` and `a.b`, are a `collision`.\n\n"
                "With `lists: brackets`, an index that no name has becomes null. With `lists: separator`, "
                "numbers make a list only if they run from 0 without a gap, so `sales.2024` stays a map.",
