@@ -166,3 +166,11 @@ def test_csv_with_fixed_columns_needs_no_temporary_file_and_always_has_its_heade
     args = ("apply", "-e", "order: {fields: [b, a]}", "--output-format", "csv")
     assert cli(*args, stdin='{"a":1,"b":-2}', env={"TMPDIR": "absent"}).stdout == "b,a\n-2,1\n"
     assert cli(*args).stdout == "b,a\n"
+
+
+def test_an_output_named_for_another_format_is_pointed_out(cli):
+    command = ["apply", "-e", "flatten", "-o", "rows.CSV"]
+    assert (
+        "rows.CSV gets json, whatever its name; add --output-format csv" in cli(*command, stdin="{}").stderr
+    )
+    assert cli(*command, "--output-format", "csv", stdin="{}").stderr == ""

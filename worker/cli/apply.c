@@ -175,6 +175,7 @@ static fm_exit apply_job(const fm_file_job *job, const fm_arguments *arguments) 
                                          (fm_before_read){&run, before_read}, &error)) &&
         (run.writer = fm_file_writer_new(job->pipeline, &run.out.results, &error)) &&
         open_destinations(&run, job, arguments, &error)) {
+        fm_warn_if_misnamed(fm_flag_text(arguments, "output"), job->pipeline->output.format);
         status = run_to_end(&run, job->pipeline);
     } else {
         fm_log(FM_LOG_ERROR, "%s", error.message);

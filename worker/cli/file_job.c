@@ -4,13 +4,14 @@
 
 #include "worker/monitor/log.h"
 
+static const char *const format_names[] = {
+    [FM_FORMAT_JSON] = "json", [FM_FORMAT_AVRO] = "avro", [FM_FORMAT_CSV] = "csv"};
+
 bool fm_flag_format(const fm_arguments *arguments, const char *name, fm_format last, fm_format *format) {
-    static const char *const names[] = {
-        [FM_FORMAT_JSON] = "json", [FM_FORMAT_AVRO] = "avro", [FM_FORMAT_CSV] = "csv"};
     const char *text = fm_flag_text(arguments, name);
     if (!text) return true;
     for (fm_format candidate = FM_FORMAT_JSON; candidate <= last; candidate++) {
-        if (strcasecmp(text, names[candidate]) != 0) continue;
+        if (strcasecmp(text, format_names[candidate]) != 0) continue;
         *format = candidate;
         return true;
     }
@@ -37,6 +38,13 @@ static bool ends_in(const char *path, const char *const *endings) {
     for (; ending && *endings; endings++)
         if (strcasecmp(ending + 1, *endings) == 0) return true;
     return false;
+}
+
+void fm_warn_if_misnamed(const char *path, fm_format format) {
+    for (fm_format named = FM_FORMAT_JSON; path && named <= FM_FORMAT_CSV; named++)
+        if (named != format && ends_in(path, FM_CHOICES(format_names[named])))
+            fm_log(FM_LOG_WARNING, "%s gets %s, whatever its name; add --output-format %s", path,
+                   format_names[format], format_names[named]);
 }
 
 static fm_pipeline *load_file(const char *path, unsigned use, const fm_arguments *arguments) {

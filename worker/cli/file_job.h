@@ -23,3 +23,5 @@ void fm_file_job_free(fm_file_job *job);
 /* Leaves `*format` alone if the flag is absent. False, after logging why, if it names no format up to `last`.
  */
 bool fm_flag_format(const fm_arguments *arguments, const char *name, fm_format last, fm_format *format);
+/* Warns if an output file's ending names another format. `path` may be NULL. */
+void fm_warn_if_misnamed(const char *path, fm_format format);

@@ -72,6 +72,10 @@ static bool check_kind(const fm_file_reader *reader, const char *name, fm_error 
         {"\xFE\xFF", "is UTF-16; convert it with `iconv -f utf-16 -t utf-8`"},
         {"\x1F\x8B", "is compressed with gzip; pipe it through `gzip -dc`"},
         {"\x28\xB5\x2F\xFD", "is compressed with zstd; pipe it through `zstd -dc`"},
+        {"BZh", "is compressed with bzip2; pipe it through `bzip2 -dc`"},
+        {"\xFD\x37\x7A\x58\x5A", "is compressed with xz; pipe it through `xz -dc`"},
+        {"PK\x03\x04", "is a zip archive or a spreadsheet; if it holds JSON, pipe it through `unzip -p`"},
+        {"PAR1", "is Parquet; convert it to JSON or Avro"},
     };
     fm_str start = fm_input_window(&reader->input), magic = FM_STR(FM_AVRO_MAGIC);
     magic.length = FM_MIN(magic.length, start.length);
