@@ -10,7 +10,7 @@ _flatmill() {
     done
     case $typed in
     '') words='run apply check preview test status dlq schema demo help --version' ;;
-    'help ') words='flatten pivot order merge filter set rename remove cast parse_json to_map unflatten stages pipeline kafka schema_registry input output errors http limits tests run apply check preview test status dlq schema demo help' ;;
+    'help ') words='flatten pivot order merge filter set rename remove cast parse_json to_map unflatten stages pipeline expressions kafka schema_registry input output errors http limits tests run apply check preview test status dlq schema demo help' ;;
     'dlq ') words='list show replay' ;;
     'run '*' --threads ' | \
         'run '*' --instance-id ' | \

@@ -62,8 +62,6 @@ extern const fm_function fm_value_functions[], fm_text_functions[], fm_message_f
 
 /* In any letter case; NULL if there is none. */
 const fm_function *fm_function_named(fm_str name);
-/* All of them, separated by commas. */
-const char *fm_function_names(fm_arena *arena);
 
 bool fm_argument_values(const fm_call *call, size_t position, fm_values *values);
 bool fm_argument(const fm_call *call, size_t position, fm_value *value);

@@ -25,7 +25,14 @@ def completion(tables: dict[str, Any]) -> str:
         first, *second = command["name"].split()
         families.setdefault(first, []).extend(second)
     sections = [option["name"] for option in tables["pipeline"] if "options" in option]
-    topics = [*(stage["name"] for stage in tables["stages"]), "stages", "pipeline", *sections, *families]
+    topics = [
+        *(stage["name"] for stage in tables["stages"]),
+        "stages",
+        "pipeline",
+        "expressions",
+        *sections,
+        *families,
+    ]
 
     flag_cases = []
     value_cases: dict[str, list[str]] = {}

@@ -85,6 +85,10 @@ def test_help_describes_the_pipeline_file(topic, option):
     assert f"\n  {option} " in flatmill("help", topic).stdout
 
 
+def test_help_sums_up_expressions():
+    assert "substringBefore" in flatmill("help", "expressions").stdout
+
+
 def test_a_json_log_has_one_object_for_each_diagnostic(cli):
     done = cli("check", "p.yaml", "--log-format", "json", files={"p.yaml": "stages: [flaten, pivt]\n"})
     events = [json.loads(line) for line in done.stderr.splitlines()]

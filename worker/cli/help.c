@@ -1,4 +1,4 @@
-/* flatmill help: the commands, a stage, or a section of the pipeline file. */
+/* flatmill help: the commands, a stage, expressions, or a section of the pipeline file. */
 #include "core/config/keyword.h"
 #include "core/engine/pipeline_parts.h"
 #include "worker/cli/tables.h"
@@ -62,10 +62,29 @@ static void describe_section(fm_arena *arena, const fm_option *section, fm_buffe
                         out);
 }
 
+static void describe_expressions(fm_arena *arena, fm_buffer *out) {
+    const char *const rows[][2] = {
+        {"Paths",
+         "/a/b, /'a b', /a[0], /a[-1], /a[0..2], /a[*]/b, //name, /a[*][./qty > 1]. A dot is part of a "
+         "name: /a.b is one field."},
+        {"Literals", "'text', 7, 1.5, true, false, null"},
+        {"Operators",
+         "== != < <= > >=, =~ and !~ (a pattern for the whole text), in {1, 2}, not in, not, and, "
+         "or. There is no arithmetic."},
+        {"Functions", fm_function_names(arena)},
+    };
+    fm_buffer_add(
+        out, FM_STR("A path selects values in a record. An expression tests or computes with them.\n\n"
+                    "Example:\n  - filter: {keep: \"/status in {'paid', 'shipped'} and /total > 0\"}\n\n"));
+    for (size_t i = 0; i < FM_COUNT(rows); i++)
+        fm_usage_row(rows[i][0], (int)strlen("Operators"), rows[i][1], out);
+}
+
 static bool describe(fm_arena *arena, fm_str topic, fm_buffer *out) {
     FM_VECTOR(const char *) topics = {0};
     FM_ARENA_PUSH(arena, topics, "stages");
     FM_ARENA_PUSH(arena, topics, "pipeline");
+    FM_ARENA_PUSH(arena, topics, "expressions");
     if (fm_keyword_equal(topic, "stages")) {
         list_stages(out);
         add_options(arena, "Every stage takes", fm_common_stage_options, out);
@@ -73,6 +92,8 @@ static bool describe(fm_arena *arena, fm_str topic, fm_buffer *out) {
         fm_buffer_add(out,
                       FM_STR("A pipeline is a YAML file. `flatmill help SECTION` describes a section.\n"));
         add_options(arena, "Options", fm_pipeline_options, out);
+    } else if (fm_keyword_equal(topic, "expressions") || fm_keyword_equal(topic, "paths")) {
+        describe_expressions(arena, out);
     }
     for (const fm_stage_type *const *type = fm_stage_types; *type; type++) {
         FM_ARENA_PUSH(arena, topics, (*type)->name);
@@ -113,7 +134,8 @@ static fm_exit help(const fm_arguments *arguments) {
         fm_buffer_add_byte(&text, '\n');
         list_stages(&text);
         fm_buffer_add(&text, FM_STR("\n`flatmill help STAGE` gives a stage's options and an example; "
-                                    "`flatmill help pipeline`, the file's.\n"));
+                                    "`flatmill help pipeline`, the file's;\n`flatmill help expressions`, "
+                                    "paths and functions.\n"));
     }
     fm_arena_free(&arena);
     if (!known) return FM_EXIT_USAGE;
