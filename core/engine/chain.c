@@ -1,5 +1,6 @@
 /* Takes a record through the stages, with the options that all of them share. */
 #include "core/engine/internal.h"
+#include "core/stage/places.h"
 
 #include <inttypes.h>
 
@@ -98,17 +99,28 @@ static bool is_fit(const fm_stage *stage, const fm_scope *scope) {
     return true;
 }
 
+static void warn_of_output_slips(const fm_output_settings *output, fm_step *step) {
+    if (output->key) fm_warn_if_reads_mistaken(step, output->key);
+    if (output->tombstone_when) fm_warn_if_reads_mistaken(step, output->tombstone_when);
+    for (size_t i = 0; i < output->routes.count; i++)
+        fm_warn_if_reads_mistaken(step, output->routes.items[i].when);
+}
+
 bool fm_chain_run(fm_engine *engine, size_t index, const fm_value *record, fm_passage passage) {
     const fm_pipeline *pipeline = engine->pipeline;
     if (engine->sink.trace) engine->sink.trace(engine->sink.context, index, record);
-    if (index == pipeline->stage_count) return fm_output_record(engine, record, passage);
-
-    const fm_stage *stage = &pipeline->stages[index];
     visit here = {{fm_engine_scope(engine, record, passage.message), &pipeline->limits, &ACTIONS},
                   engine,
                   index,
                   passage};
+    if (index == pipeline->stage_count) {
+        warn_of_output_slips(&pipeline->output, &here.step);
+        return fm_output_record(engine, record, passage);
+    }
+
+    const fm_stage *stage = &pipeline->stages[index];
     bool applies = true;
+    if (stage->when) fm_warn_if_reads_mistaken(&here.step, stage->when);
     if (stage->when && !fm_expression_test(stage->when, &here.step.scope, &applies))
         return fm_failure_handle(engine, index, stage->on_error, record, passage);
     if (!applies) return fm_chain_run(engine, index + 1, record, passage);

@@ -1,5 +1,6 @@
 /* The error policy: a dead letter, a discard, a stop, or going on unchanged. */
 #include "core/codec/json.h"
+#include "core/config/secret.h"
 #include "core/engine/internal.h"
 
 #include <inttypes.h>
@@ -11,16 +12,18 @@ static fm_str keep_scratch(fm_engine *engine) {
 }
 
 static size_t add_letter(fm_engine *engine, size_t stage, const fm_value *record, fm_passage passage) {
+    fm_texts secrets = engine->pipeline->secrets;
+    engine->scratch.length = 0;
+    fm_secrets_mask(fm_str_of(engine->error.message), secrets.items, secrets.count, &engine->scratch);
     fm_letter *letter = FM_ARENA_ARRAY(&engine->effects.arena, fm_letter, 1);
     *letter = (fm_letter){.message = passage.whole ? *engine->input : *passage.message,
                           .code = engine->error.code,
-                          .reason = fm_arena_copy(&engine->effects.arena, fm_str_of(engine->error.message)),
+                          .reason = keep_scratch(engine),
                           .stage = fm_stage_name(engine, stage),
                           .payload = passage.whole ? FM_PAYLOAD_ORIGINAL : FM_PAYLOAD_RECORD,
                           .pipeline = engine->pipeline->name};
     letter->message.attempts++;
     if (!passage.whole) {
-        engine->scratch.length = 0;
         fm_json_write(record, &engine->scratch);
         letter->message.value = keep_scratch(engine);
         fm_types_describe(engine->types, record, &engine->scratch);

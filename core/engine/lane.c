@@ -11,10 +11,6 @@ void fm_lane_name(fm_str topic, int32_t partition, fm_arena *scratch, fm_buffer 
     out->length--;
 }
 
-bool fm_lane_has_state(const fm_lane *lane) {
-    return lane->has_state;
-}
-
 int64_t fm_lane_clock(const fm_lane *lane) {
     return lane->clock_ms;
 }

@@ -28,8 +28,6 @@ fm_lane *fm_stream_open_lane(fm_engine *engine, fm_str topic, int32_t partition,
 /* Forgets the lane and its groups. Nothing comes out. */
 void fm_stream_drop_lane(fm_engine *engine, fm_lane *lane);
 
-/* Whether the lane must be restored from the state partition of its number before any other use. */
-bool fm_lane_has_state(const fm_lane *lane);
 int64_t fm_lane_clock(const fm_lane *lane);
 size_t fm_lane_open_groups(const fm_lane *lane);
 

@@ -112,6 +112,13 @@ def test_the_log_masks_a_secret_of_the_pipeline(cli):
     assert "cannot read ***.json" in done.stderr
 
 
+def test_a_dead_letter_masks_a_secret_of_the_pipeline(cli):
+    pipeline = "stages:\n- flatten:\n    preconditions: /t == '${file:token}'\n"
+    done = cli("apply", "p.yaml", files={"p.yaml": pipeline, "token": "hunter22\n"}, stdin='{"t":"x"}')
+    assert "the precondition /t == '***' does not hold" in done.stderr
+    assert "hunter22" not in done.stderr
+
+
 def test_a_bad_line_of_a_properties_file_is_placed_but_not_shown(cli):
     settings = "\ufeff# Login\r\n\r\nsasl.username = ada\r\nhunter22\r\n"
     done = cli("check", "p.yaml", "-F", "kcat.conf", files={**FLATTEN, "kcat.conf": settings})

@@ -49,9 +49,9 @@ def compare(expected, found):
     return verdict
 
 
-def row(record, key, partition=None):
+def row(record, key, trace, partition=None):
     """A derived Avro schema gives a null for each field that only other records have."""
-    content = repr((key, sorted(pair for pair in record.items() if pair[1] is not None)))
+    content = repr((key, trace, sorted(pair for pair in record.items() if pair[1] is not None)))
     return Item((record["id"], record["line"]), content, record["lane"], partition)
 
 
@@ -83,7 +83,7 @@ def applied(pipe, files, folder):
     assert done.returncode in (0, 3), done.stderr
     with open(results) as lines:
         for record in map(json.loads, lines):
-            yield row(record, str(record["id"]))
+            yield row(record, str(record["id"]), f"order-{record['id']}")
     with open(letters) as lines:
         for found in map(json.loads, lines):
             yield letter(found["value"].strip(), found["code"])
@@ -95,7 +95,7 @@ def delivered(pipe, registry):
     )
     for message in messages(pipe.kafka, pipe.output):
         record = fastavro.schemaless_reader(io.BytesIO(message.value[5:]), schema(message.value[:5]))
-        yield row(record, message.key.decode(), message.partition)
+        yield row(record, message.key.decode(), dict(message.headers)["trace"].decode(), message.partition)
     for message in messages(pipe.kafka, pipe.dlq):
         yield letter(message.value.decode(), message.error["code"], message.partition)
 

@@ -25,10 +25,15 @@ class Nemesis:
         self.outage_seconds = outage_seconds
         self.takeover_seconds = []
         self._env = env
+        self._flags = {}
         self.crew = [self._start() for _ in range(3)]
 
-    def _start(self):
-        return self.pipe.start("-X", "debug=eos", env=self._env)
+    def _start(self, flags=None):
+        if flags is None:
+            flags = self.rng.choice([(), (), ("--threads", 2), ("--instance-id", f"w{len(self._flags)}")])
+        worker = self.pipe.start("-X", "debug=eos", *flags, env=self._env)
+        self._flags[worker] = flags
+        return worker
 
     def _victim(self):
         return self.crew.pop(self.rng.randrange(len(self.crew)))
@@ -63,7 +68,7 @@ class Nemesis:
 
     def _kill(self, worker):
         worker.kill()
-        self.crew.append(self._start())
+        self.crew.append(self._start(self._flags[worker]))
 
     def _freeze(self, worker):
         """Sometimes it wakes as a member, and sometimes to find that its partitions have moved."""

@@ -113,7 +113,7 @@ class Traffic:
         def send(lane, key, value):
             while True:
                 try:
-                    return producer.produce(topics[lane[0]], value, key, lane[1])
+                    return producer.produce(topics[lane[0]], value, key, lane[1], headers={"trace": key})
                 except BufferError:
                     producer.poll(0.1)
                 except Exception as error:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.worker import flatmill
+from support.worker import flatmill, write_pipeline
 
 from .table import check, check_refused, rows
 
@@ -15,6 +15,7 @@ STAGES = [
     "unflatten: {source: PATH}",
     "filter: {keep: PATH == 1}",
     "set: {field: x, from: trim(PATH)}",
+    "flatten: {when: PATH == 1}",
     "pivot: {field: PATH, missing: discard}",
     "flatten: {source: PATH, missing: pass}",
     "flatten: {exclude_keys: PATH}",
@@ -37,6 +38,15 @@ def warnings(stage, records):
 def test_a_path_with_the_flat_name_of_another_is_pointed_out_once(stage, path, field, meant):
     (warning,) = warnings(stage.replace("PATH", path), f'{{"id":1,{field}}}' * 2)
     assert warning.endswith(f"{path} is missing (did you mean {meant}?)")
+
+
+@pytest.mark.parametrize(
+    "output", ["key: /a/b", "tombstone_when: /a/b == 2", "routes: [{when: /a/b == 2, topic: t}]"]
+)
+def test_the_output_points_out_a_path_that_was_flattened_away(tmp_path, output):
+    text = f"stages: [flatten: {{separator: _}}]\noutput: {{{output}}}"
+    done = flatmill("apply", write_pipeline(tmp_path / "p.yaml", text), stdin='{"a":{"b":1}}' * 2)
+    assert done.stderr.count("output: /a/b is missing (did you mean /a_b?)") == 1
 
 
 @pytest.mark.parametrize("stage", STAGES)

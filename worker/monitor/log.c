@@ -10,7 +10,7 @@
 #include "core/record/arena.h"
 
 static const char *const level_names[] = {
-    [FM_LOG_DEBUG] = "debug", [FM_LOG_INFO] = "info", [FM_LOG_WARNING] = "warning", [FM_LOG_ERROR] = "error"};
+    [FM_LOG_INFO] = "info", [FM_LOG_WARNING] = "warning", [FM_LOG_ERROR] = "error"};
 
 static struct {
     pthread_mutex_t lock;

@@ -4,7 +4,7 @@
 
 #include "core/record/buffer.h"
 
-typedef enum { FM_LOG_DEBUG, FM_LOG_INFO, FM_LOG_WARNING, FM_LOG_ERROR } fm_log_level;
+typedef enum { FM_LOG_INFO, FM_LOG_WARNING, FM_LOG_ERROR } fm_log_level;
 typedef enum {
     FM_LOG_PLAIN, /* For commands that end: "flatmill: warning: text". */
     FM_LOG_TEXT,  /* With the time and the level. */

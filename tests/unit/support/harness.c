@@ -1,5 +1,7 @@
 #include "tests/unit/support/harness.h"
 
+#include "core/engine/lane.h"
+
 #include "core/codec/json.h"
 
 enum { AMPLE_BYTES = 1 << 30 };
@@ -91,7 +93,7 @@ void harness_destroy(harness *self) {
 fm_lane *harness_open(harness *self, const char *topic, int32_t partition, int64_t clock_ms,
                       const harness_log *state) {
     fm_lane *lane = fm_stream_open_lane(self->engine, fm_str_of(topic), partition, clock_ms);
-    if (!fm_lane_has_state(lane)) return lane;
+    if (!lane->has_state) return lane;
     for (size_t i = 0; state && i < state->count; i++)
         if (state->items[i].partition == partition)
             fm_stream_restore(self->engine, lane, state->items[i].key, state->items[i].value);
