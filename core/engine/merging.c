@@ -101,9 +101,10 @@ static bool fail_member(fm_engine *engine, const fm_member *member) {
     return fm_unit_end(engine, &unit);
 }
 
-static bool fold(fm_group *members, const fm_merge *merge, const fm_member *member, const fm_scope *scope) {
-    return member->earlier_count ? fm_group_add_result(members, merge, scope, member->earlier_count)
-                                 : fm_group_add(members, merge, scope);
+static bool fold(fm_group *members, const fm_merge *merge, const fm_member *member, const fm_scope *scope,
+                 bool *complete) {
+    return member->earlier_count ? fm_group_add_result(members, merge, scope, member->earlier_count, complete)
+                                 : fm_group_add(members, merge, scope, complete);
 }
 
 static void note_time(fm_engine *engine, fm_open_group *group, bool is_new) {
@@ -122,9 +123,9 @@ static bool add_member(fm_engine *engine, fm_lane *lane, const fm_member *member
         if (!fm_merge_close(engine, group, FM_CLOSED_SIZE, group->last)) return false;
         group = NULL;
     }
-    bool is_new = !group;
+    bool is_new = !group, complete;
     fm_group *members = is_new ? fm_group_new(merge) : group->members;
-    if (!fold(members, merge, member, &scope)) {
+    if (!fold(members, merge, member, &scope, &complete)) {
         if (is_new) fm_group_destroy(members);
         return fail_member(engine, member);
     }
@@ -135,10 +136,7 @@ static bool add_member(fm_engine *engine, fm_lane *lane, const fm_member *member
             !fm_merge_close(engine, group->older, FM_CLOSED_KEY_CHANGE, group->older->last))
             return false;
     }
-    /* The member is in by now, so a condition that cannot be worked out just does not hold. */
-    bool complete = false;
-    if (merge->complete_when && fm_group_is_complete(members, merge, &scope, &complete) && complete)
-        return fm_merge_close(engine, group, FM_CLOSED_COMPLETE, scope.message);
+    if (complete) return fm_merge_close(engine, group, FM_CLOSED_COMPLETE, scope.message);
     fm_lane_update(group, scope.message);
     if (lane->has_state) note_time(engine, group, is_new);
     return true;

@@ -47,7 +47,7 @@ static size_t size_with(fm_engine *engine, const fm_open_group *group, const fm_
     fm_value saved = fm_group_save(group->members, engine->merge, &engine->arena);
     fm_group *trial = fm_group_load(engine->merge, &engine->arena, &saved, &engine->error);
     assert(trial);
-    bool added = fm_group_add(trial, engine->merge, &scope);
+    bool added = fm_group_add(trial, engine->merge, &scope, &(bool){false});
     size_t size = write_group(engine, group, trial, added ? scope.message : group->last);
     fm_group_destroy(trial);
     fm_arena_rewind(&engine->arena, mark);

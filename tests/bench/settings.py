@@ -12,11 +12,20 @@ CONSUMER = {
     "auto.offset.reset": "earliest",
     "enable.auto.commit": "false",
     "enable.auto.offset.store": "false",
+    "check.crcs": "true",
+    "fetch.wait.max.ms": 100,
+    # Larger than the worker's: a full queue stalls an old librdkafka, and this loop does not wake it.
     "queued.min.messages": 1_000_000,
     "queued.max.messages.kbytes": 65536,
     "fetch.queue.backoff.ms": 10,  # From librdkafka 2.2.0 on.
 }
-PRODUCER = {**CLIENT, "compression.type": COMPRESSION, "linger.ms": 5, "partitioner": "murmur2_random"}
+PRODUCER = {
+    **CLIENT,
+    "compression.type": COMPRESSION,
+    "linger.ms": 100,
+    "partitioner": "murmur2_random",
+    "queue.buffering.max.kbytes": 16384,
+}
 
 JVM = ["-Xmx512m", "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"]
 STREAMS = {
@@ -25,7 +34,7 @@ STREAMS = {
     "num.stream.threads": 1,
     "producer.compression.type": COMPRESSION,
     "producer.batch.size": 262144,
-    "producer.linger.ms": 5,
+    "producer.linger.ms": 100,
     "producer.retry.backoff.ms": 5,
     "send.buffer.bytes": -1,
     "receive.buffer.bytes": -1,

@@ -108,7 +108,7 @@ static void compare_one_group(const fm_merge *merge, test_random *random) {
     for (size_t i = 0; i < count; i++) {
         fm_value member = random_member(random, &arena);
         fm_scope scope = {.arena = &arena, .record = &member, .message = &message, .error = &error};
-        assert_true(fm_group_add(group, merge, &scope));
+        assert_true(fm_group_add(group, merge, &scope, &(bool){false}));
         if (!test_below(random, 20)) group = stored_and_loaded(group, merge, &arena);
         size_t at = i;
         for (; merge->order_by.count && at > 0 && order_of(&members[at - 1]) > order_of(&member); at--)

@@ -28,10 +28,10 @@ static const setting defaults[] = {
     {MEMBER | FETCHER | PRODUCER, "topic.metadata.refresh.interval.ms", "10000"},
     {FETCHER, "fetch.wait.max.ms", "100"},
     {FETCHER, "fetch.error.backoff.ms", "100"},
-    {FETCHER, "queued.max.messages.kbytes", "16384"},
+    {FETCHER, "queued.max.messages.kbytes", "4096"},
     {FETCHER, "fetch.queue.backoff.ms", "10"},
     {FETCHER, "check.crcs", "true"},
-    {PRODUCER, "linger.ms", "5"},
+    {PRODUCER, "linger.ms", "100"},
     {PRODUCER, "retry.backoff.ms", "5"},
     {PRODUCER, "partitioner", "murmur2_random"},
 };

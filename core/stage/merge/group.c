@@ -36,7 +36,8 @@ size_t fm_group_memory(const fm_group *group) {
 
 fm_tally fm_group_records(const fm_group *group, fm_arena *arena) {
     if (!group->packed_bytes) return group->records;
-    fm_value pair = fm_unpack(arena, group->packed);
+    /* From a copy, so that they outlast the next packing. */
+    fm_value pair = fm_unpack(arena, fm_arena_copy(arena, (fm_str){group->packed, group->packed_bytes}).data);
     return (fm_tally){pair.items[0], pair.items[1]};
 }
 
@@ -54,15 +55,16 @@ static void set_records(fm_group *group, fm_tally records, bool may_pack) {
     free(old);
 }
 
-static void keep_one(fm_group *group, const fm_merge *merge, fm_arena *scratch, fm_tally member) {
+static fm_tally keep_one(fm_group *group, const fm_merge *merge, fm_arena *scratch, fm_tally member) {
     fm_tally held = fm_group_records(group, scratch);
     bool keeps_last = merge->strategy == FM_STRATEGY_LAST;
     if (!fm_tally_yields(&held, keeps_last ? FM_REDUCE_LAST : FM_REDUCE_FIRST, &member.value,
                          merge->order_by.count ? &member.order : NULL))
-        return;
+        return held;
     if (keeps_last && held.value.kind != FM_NULL)
         member.value = fm_key_fields_inherit(merge, scratch, &member.value, &held.value);
     set_records(group, member, true);
+    return member;
 }
 
 /* `held` belongs to the tree. */
@@ -83,27 +85,30 @@ static void update_unsorted(fm_group *group, const fm_merge *merge, fm_arena *sc
         fm_fold_unsorted(merge, &group->tree, scratch, group->unsorted, &members->value, &members->order, i);
 }
 
-void fm_group_keep(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
-                   const fm_value *order) {
+fm_tally fm_group_keep(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
+                       const fm_value *order) {
     fm_tally member = {*record, order ? *order : fm_null()};
     bool keeps_members = fm_merge_keeps_members(merge);
-    if (!keeps_members && merge->strategy != FM_STRATEGY_DEFRAGMENT) {
-        keep_one(group, merge, scratch, member);
-    } else if (group->packed_bytes) {
+    if (!keeps_members && merge->strategy != FM_STRATEGY_DEFRAGMENT)
+        return keep_one(group, merge, scratch, member);
+    if (group->packed_bytes) {
         fm_tree brief = {.arena = scratch};
         fm_tally held = fm_group_records(group, scratch);
         held.value = fm_tree_copy(&brief, &held.value, FM_NO_WRITER);
         held.order = fm_tree_copy(&brief, &held.order, FM_NO_WRITER);
         combine(merge, &brief, scratch, &held, record, order);
         set_records(group, held, (keeps_members ? held.value.length : group->count) < PACKED_MEMBERS);
-    } else if (group->records.value.kind == FM_NULL) {
+        return held;
+    }
+    if (group->records.value.kind == FM_NULL) {
         if (keeps_members) member = (fm_tally){fm_list(record, 1), order ? fm_list(order, 1) : fm_null()};
         set_records(group, member, true);
-    } else {
-        combine(merge, &group->tree, scratch, &group->records, record, order);
-        if (keeps_members && merge->strategy == FM_STRATEGY_DEFRAGMENT && merge->complete_when)
-            update_unsorted(group, merge, scratch);
+        return member;
     }
+    combine(merge, &group->tree, scratch, &group->records, record, order);
+    if (keeps_members && merge->strategy == FM_STRATEGY_DEFRAGMENT && merge->complete_when)
+        update_unsorted(group, merge, scratch);
+    return group->records;
 }
 
 static fm_tally move_tally(fm_tree *tree, const fm_tally *tally) {
@@ -186,15 +191,14 @@ static const fm_value *prepare_reducers(const fm_group *group, const fm_merge *m
     return values;
 }
 
-static void finish_adding(fm_group *group, const fm_merge *merge, const fm_value *values,
-                          const fm_value *order, int64_t count) {
+static void count_and_reduce(fm_group *group, const fm_merge *merge, const fm_value *values,
+                             const fm_value *order, int64_t count) {
     for (size_t i = 0; i < merge->reduce.count; i++)
         for (size_t j = 0; j < values[i].length; j++)
             fm_tally_add(&group->reducers[i], &group->tree, merge->reduce.items[i].reduction,
                          &values[i].items[j], order);
     if (!group->count) group->settled_bytes = group->tree.bytes;
     group->count += count;
-    drop_garbage(group);
 }
 
 bool fm_member_check(const fm_merge *merge, const fm_scope *scope, fm_buffer *key, bool *passes) {
@@ -205,14 +209,17 @@ bool fm_member_check(const fm_merge *merge, const fm_scope *scope, fm_buffer *ke
                        prepare_reducers(NULL, merge, scope, read_source));
 }
 
-bool fm_group_add(fm_group *group, const fm_merge *merge, const fm_scope *scope) {
+bool fm_group_add(fm_group *group, const fm_merge *merge, const fm_scope *scope, bool *complete) {
     fm_value order;
     /* A hand-over may have been checked by a worker with other options. */
     if (!check_is_map(scope, scope->record) || !fm_order_of(merge, scope, &order)) return false;
     const fm_value *values = prepare_reducers(group, merge, scope, read_source);
     if (!values) return false;
-    fm_group_keep(group, merge, scope->arena, scope->record, merge->order_by.count ? &order : NULL);
-    finish_adding(group, merge, values, merge->order_by.count ? &order : NULL, 1);
+    const fm_value *known_order = merge->order_by.count ? &order : NULL;
+    fm_tally kept = fm_group_keep(group, merge, scope->arena, scope->record, known_order);
+    count_and_reduce(group, merge, values, known_order, 1);
+    *complete = fm_group_is_complete(group, merge, scope, group->packed_bytes ? kept : group->records);
+    drop_garbage(group);
     return true;
 }
 
@@ -237,7 +244,8 @@ bool fm_result_check(const fm_merge *merge, const fm_scope *scope, fm_buffer *ke
     return fm_key_write(merge, &first, key, passes) && (*passes || check_targets(merge, &first));
 }
 
-bool fm_group_add_result(fm_group *group, const fm_merge *merge, const fm_scope *scope, int64_t count) {
+bool fm_group_add_result(fm_group *group, const fm_merge *merge, const fm_scope *scope, int64_t count,
+                         bool *complete) {
     fm_value records, order = fm_null();
     const fm_value *values = prepare_reducers(group, merge, scope, read_target);
     if (!values || !records_of_result(merge, scope, &records)) return false;
@@ -248,6 +256,8 @@ bool fm_group_add_result(fm_group *group, const fm_merge *merge, const fm_scope 
         if (!fm_order_of(merge, &member, &order)) order = fm_null();
         fm_group_keep(group, merge, scope->arena, member.record, known_order);
     }
-    finish_adding(group, merge, values, known_order, count);
+    count_and_reduce(group, merge, values, known_order, count);
+    *complete = fm_group_is_complete(group, merge, scope, fm_group_records(group, scope->arena));
+    drop_garbage(group);
     return true;
 }

@@ -16,17 +16,16 @@ bool fm_result_check(const fm_merge *merge, const fm_scope *scope, fm_buffer *ke
 fm_group *fm_group_new(const fm_merge *merge);
 void fm_group_destroy(fm_group *group);
 
-/* Adds the scope's record, which passed fm_member_check. A failure leaves the group as it was. */
-bool fm_group_add(fm_group *group, const fm_merge *merge, const fm_scope *scope);
+/* Adds the scope's record, which passed fm_member_check. A failure leaves the group as it was. `*complete`
+ * tells whether complete_when holds now. */
+bool fm_group_add(fm_group *group, const fm_merge *merge, const fm_scope *scope, bool *complete);
 /* Adds an earlier result of `count` members, so that an incomplete group can go on. */
-bool fm_group_add_result(fm_group *group, const fm_merge *merge, const fm_scope *scope, int64_t count);
+bool fm_group_add_result(fm_group *group, const fm_merge *merge, const fm_scope *scope, int64_t count,
+                         bool *complete);
 int64_t fm_group_count(const fm_group *group);
 /* The heap bytes that it holds, with the allocator's overhead. Constant time. */
 size_t fm_group_memory(const fm_group *group);
 
-/* Tests complete_when on the members so far; `scope` gives the arena and the last member's message. */
-bool fm_group_is_complete(const fm_group *group, const fm_merge *merge, const fm_scope *scope,
-                          bool *complete);
 /* The merged record. It borrows from the group and the arena. It cannot fail: what would not fit was
  * refused as a member. */
 fm_value fm_group_result(const fm_group *group, const fm_merge *merge, fm_arena *arena);

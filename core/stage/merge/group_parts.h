@@ -28,6 +28,10 @@ static inline bool fm_merge_keeps_members(const fm_merge *merge) {
 
 /* `records`, unpacked if need be. */
 fm_tally fm_group_records(const fm_group *group, fm_arena *arena);
-/* Gives a record to the strategy, without counting or reducing it. `order` is NULL without order_by. */
-void fm_group_keep(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
-                   const fm_value *order);
+/* Gives a record to the strategy, without counting or reducing it. `order` is NULL without order_by. Returns
+ * the records, to spare unpacking them; they borrow from all that was passed. */
+fm_tally fm_group_keep(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
+                       const fm_value *order);
+/* Tests complete_when on the group's `records`; `scope` gives the arena and the last member's message. */
+bool fm_group_is_complete(const fm_group *group, const fm_merge *merge, const fm_scope *scope,
+                          fm_tally records);

@@ -48,8 +48,8 @@ static fm_value narrow_to_key(const fm_merge *merge, fm_arena *arena, const fm_v
 }
 
 /* What the strategy makes of the members. */
-static fm_value combine(const fm_group *group, const fm_merge *merge, fm_arena *arena, bool sorts) {
-    fm_tally records = fm_group_records(group, arena);
+static fm_value combine(const fm_group *group, const fm_merge *merge, fm_arena *arena, fm_tally records,
+                        bool sorts) {
     if (!fm_merge_keeps_members(merge)) return records.value;
     fm_value members = collected(&records, arena, sorts);
     if (merge->strategy == FM_STRATEGY_DEFRAGMENT)
@@ -73,7 +73,7 @@ static void write_totals(const fm_group *group, const fm_merge *merge, fm_arena 
 }
 
 fm_value fm_group_result(const fm_group *group, const fm_merge *merge, fm_arena *arena) {
-    fm_value record = combine(group, merge, arena, true);
+    fm_value record = combine(group, merge, arena, fm_group_records(group, arena), true);
     write_totals(group, merge, arena, true, &record);
     return record;
 }
@@ -101,18 +101,19 @@ static fm_value narrow_for_condition(const fm_merge *merge, fm_arena *arena, con
 }
 
 bool fm_group_is_complete(const fm_group *group, const fm_merge *merge, const fm_scope *scope,
-                          bool *complete) {
-    *complete = false;
-    if (!merge->complete_when) return true;
+                          fm_tally records) {
+    if (!merge->complete_when) return false;
     bool keeps_members = fm_merge_keeps_members(merge);
     bool sorts = keeps_members ? group->packed_bytes || group->records.value.length <= FM_FEW_MEMBERS
                                : group->count <= FM_FEW_MEMBERS;
-    fm_value record = combine(group, merge, scope->arena, sorts);
+    fm_value record = combine(group, merge, scope->arena, records, sorts);
     bool is_in_tree = keeps_members ? group->unsorted != NULL : !group->packed_bytes;
     if (is_in_tree) record = narrow_for_condition(merge, scope->arena, &record);
     write_totals(group, merge, scope->arena, sorts, &record);
     fm_scope merged = *scope;
     merged.record = &record;
     merged.group_size = group->count;
-    return fm_expression_test(merge->complete_when, &merged, complete);
+    /* The member is in by now, so a condition that cannot be worked out just does not hold. */
+    bool holds;
+    return fm_expression_test(merge->complete_when, &merged, &holds) && holds;
 }

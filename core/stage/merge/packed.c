@@ -1,5 +1,7 @@
 #include "core/stage/merge/packed.h"
 
+#include "core/record/copy.h"
+
 /* A value is a tag, its type if it has one, and then its text or its children. A field is its name's
  * length, the name and a value. */
 typedef struct {
@@ -12,23 +14,31 @@ _Static_assert(FM_PACKED_MAX_BYTES <= 1 << 11, "a length that fits the bytes mus
 /* These return the end of what they wrote, or NULL once something has not fitted. */
 static inline char *put(char *at, const char *end, const void *bytes, size_t size) {
     if (!at || size > (size_t)(end - at)) return NULL;
-    return size ? (char *)memcpy(at, bytes, size) + size : at;
+    return fm_copy_bytes(at, (fm_str){bytes, size});
 }
 
-static char *put_value(char *at, const char *end, const fm_value *value) {
+static char *put_children(char *at, const char *end, const fm_value *container);
+
+static inline __attribute__((always_inline)) char *put_value(char *at, const char *end,
+                                                             const fm_value *value) {
     tag head = {value->kind, value->plain, value->type != NULL,
                 value->kind == FM_BOOL ? value->boolean : value->length};
-    at = put(at, end, &head, sizeof head);
+    if (!at || (size_t)(end - at) < sizeof head) return NULL;
+    at = mempcpy(at, &head, sizeof head);
     if (value->type) at = put(at, end, &value->type, sizeof value->type);
     if (value->kind == FM_NUMBER || value->kind == FM_STRING) return put(at, end, value->text, value->length);
-    for (size_t i = 0; at && fm_is_container(value) && i < value->length; i++) {
-        if (value->kind == FM_MAP) {
-            fm_str name = value->fields[i].name;
-            if (name.length > UINT8_MAX) return NULL;
-            at = put(at, end, &(uint8_t){(uint8_t)name.length}, 1);
-            at = put(at, end, name.data, name.length);
+    return fm_is_container(value) ? put_children(at, end, value) : at;
+}
+
+static char *put_children(char *at, const char *end, const fm_value *container) {
+    for (size_t i = 0; at && i < container->length; i++) {
+        if (container->kind == FM_MAP) {
+            fm_str name = container->fields[i].name;
+            if (name.length > UINT8_MAX || at == end) return NULL;
+            *at = (char)name.length;
+            at = put(at + 1, end, name.data, name.length);
         }
-        at = put_value(at, end, fm_child(value, i));
+        at = put_value(at, end, fm_child(container, i));
     }
     return at;
 }
@@ -43,7 +53,10 @@ static inline const char *take(const char *at, void *bytes, size_t size) {
     return at + size;
 }
 
-static const char *take_value(fm_arena *arena, const char *at, fm_value *value) {
+static const char *take_children(fm_arena *arena, const char *at, fm_value *container);
+
+static inline __attribute__((always_inline)) const char *take_value(fm_arena *arena, const char *at,
+                                                                    fm_value *value) {
     tag head;
     at = take(at, &head, sizeof head);
     *value = (fm_value){.kind = head.kind, .plain = head.plain};
@@ -51,24 +64,27 @@ static const char *take_value(fm_arena *arena, const char *at, fm_value *value) 
     if (head.kind == FM_BOOL) value->boolean = head.length;
     if (head.kind == FM_BOOL || head.kind == FM_NULL) return at;
     value->length = head.length;
-    if (head.kind == FM_LIST) {
-        fm_value *items = FM_ARENA_ARRAY(arena, fm_value, head.length);
-        for (size_t i = 0; i < head.length; i++)
+    if (head.kind == FM_LIST || head.kind == FM_MAP) return take_children(arena, at, value);
+    value->text = at;
+    return at + head.length;
+}
+
+static const char *take_children(fm_arena *arena, const char *at, fm_value *container) {
+    size_t count = container->length;
+    if (container->kind == FM_LIST) {
+        fm_value *items = FM_ARENA_ARRAY(arena, fm_value, count);
+        for (size_t i = 0; i < count; i++)
             at = take_value(arena, at, &items[i]);
-        value->items = items;
-    } else if (head.kind == FM_MAP) {
-        fm_field *fields = FM_ARENA_ARRAY(arena, fm_field, head.length);
-        for (size_t i = 0; i < head.length; i++) {
-            uint8_t length;
-            at = take(at, &length, sizeof length);
-            fields[i].name = (fm_str){at, length};
-            at = take_value(arena, at + length, &fields[i].value);
-        }
-        value->fields = fields;
-    } else {
-        value->text = at;
-        at += head.length;
+        container->items = items;
+        return at;
     }
+    fm_field *fields = FM_ARENA_ARRAY(arena, fm_field, count);
+    for (size_t i = 0; i < count; i++) {
+        size_t length = (uint8_t)*at++;
+        fields[i].name = (fm_str){at, length};
+        at = take_value(arena, at + length, &fields[i].value);
+    }
+    container->fields = fields;
     return at;
 }
 

@@ -45,6 +45,7 @@ static inline void *allocate(fm_tree *tree, size_t size, size_t alignment) {
 }
 
 static fm_str copy_text(fm_tree *tree, fm_str text) {
+    if (tree->arena) return text;
     if (!text.length) return FM_STR("");
     return (fm_str){memcpy(allocate(tree, text.length, 1), text.data, text.length), text.length};
 }
@@ -109,9 +110,12 @@ fm_value fm_tree_copy(fm_tree *tree, const fm_value *value, fm_writer writer) {
     if (has_text(value)) copy.text = copy_text(tree, fm_text(value)).data;
     if (!fm_is_container(value)) return copy;
     header *head = allocate_children(tree, &copy, value->length, writer != FM_NO_WRITER);
+    if (value->length) memcpy(head + 1, value->items, value->length * child_size(value));
     for (size_t i = 0; i < value->length; i++) {
-        if (value->kind == FM_MAP) ((fm_field *)copy.fields)[i].name = copy_text(tree, value->fields[i].name);
-        *(fm_value *)fm_child(&copy, i) = fm_tree_copy(tree, fm_child(value, i), writer);
+        fm_value *child = (fm_value *)fm_child(&copy, i);
+        if (value->kind == FM_MAP && !tree->arena)
+            ((fm_field *)copy.fields)[i].name = copy_text(tree, value->fields[i].name);
+        if (fm_is_container(child) || !tree->arena) *child = fm_tree_copy(tree, fm_child(value, i), writer);
         if (head->writers) head->writers[i] = writer;
     }
     index_fields(tree, &copy);
@@ -131,7 +135,7 @@ fm_value fm_tree_move(fm_tree *tree, const fm_value *held) {
 }
 
 void fm_tree_replace(fm_tree *tree, fm_value *held, const fm_value *value, fm_writer writer) {
-    if (has_text(held) && has_text(value) && value->length && value->length <= held->length) {
+    if (!tree->arena && has_text(held) && has_text(value) && value->length && value->length <= held->length) {
         const char *text = memmove((char *)held->text, value->text, value->length);
         *held = *value;
         held->text = text;

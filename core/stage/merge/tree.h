@@ -5,7 +5,7 @@
 
 #include "core/record/value.h"
 
-/* Start from {0}, or set `arena` for a tree that need not outlast it. */
+/* Start from {0}, or set `arena` for a tree that need not outlast it, and borrows its text. */
 typedef struct {
     fm_arena *arena;
     struct fm_tree_chunk *chunk;
