@@ -1,4 +1,5 @@
-"""Runs seeds of the fault test. The exit status is 1 if a record was lost, doubled, altered or reordered."""
+"""Runs seeds of the fault test. The exit status is 1 if a record was lost, doubled, altered or reordered,
+or if a killed worker's partitions stood still for over 30 seconds. A seed that fails keeps its logs."""
 
 import argparse
 import random
@@ -10,6 +11,8 @@ from pathlib import Path
 from . import experiment, soak
 from .nemesis import schedule
 from .traffic import MERGES
+
+MOST_TAKEOVER_SECONDS = 30
 
 
 def run_seed(servers, seed, options):
@@ -26,9 +29,11 @@ def run_seed(servers, seed, options):
     print(f"  seconds until a killed worker's partitions moved: {takeovers}", flush=True)
     for example in outcome.verdict.examples:
         print(" ", *example)
-    if not outcome.verdict.examples:
+    slowest = max(outcome.takeover_seconds, default=0)
+    passed = not outcome.verdict.examples and slowest <= MOST_TAKEOVER_SECONDS
+    if passed:
         shutil.rmtree(folder)
-    return not outcome.verdict.examples
+    return passed
 
 
 def main():
