@@ -57,7 +57,7 @@ fm_str fm_path_flat_name(fm_arena *arena, const fm_path *path) {
         else
             fm_buffer_printf(&flat, "[%" PRId64 "]", step->index);
     }
-    bool has_parts = strpbrk(fm_buffer_text(&flat).data + 1, ".[");
+    bool has_parts = flat.length && strpbrk(flat.data + 1, ".[");
     fm_str name = has_parts ? fm_arena_copy(arena, fm_buffer_text(&flat)) : (fm_str){0};
     fm_buffer_free(&flat);
     return name;
