@@ -77,21 +77,23 @@ class Nemesis:
         worker.thaw()
         self.crew.append(worker)
 
-    def await_progress(self, timeout=180):
+    def await_progress(self):
         """Waits until every input partition is committed past where it ends now."""
+        self._await_commits_past({topic: self.pipe.kafka.end_offsets(topic) for topic in self.pipe.inputs})
+
+    def _await_commits_past(self, marks):
         kafka, group = self.pipe.kafka, self.pipe.group
-        ends = {topic: kafka.end_offsets(topic) for topic in self.pipe.inputs}
 
         def passed():
             assert all(worker.running for worker in self.crew), "a worker gave up"
             return all(
-                committed.get(partition, -1) > end
-                for topic in ends
+                committed.get(partition, -1) > mark
+                for topic in marks
                 for committed in [kafka.committed(group, topic)]
-                for partition, end in ends[topic].items()
+                for partition, mark in marks[topic].items()
             )
 
-        wait_until(passed, "every partition to move", timeout, 0.2)
+        wait_until(passed, "every partition to move", 180, 0.2)
 
     def kill(self):
         self._kill(self._victim())
@@ -105,7 +107,9 @@ class Nemesis:
         self.await_progress()
         self._committing().kill()
         began = time.monotonic()
-        self.await_progress()
+        time.sleep(SESSION_SECONDS / 2)  # So that its last commit is not taken for a new owner's first.
+        pipe = self.pipe
+        self._await_commits_past({topic: pipe.kafka.committed(pipe.group, topic) for topic in pipe.inputs})
         self.takeover_seconds.append(time.monotonic() - began)
         self.crew.append(self._start())
 
