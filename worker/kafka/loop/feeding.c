@@ -65,9 +65,11 @@ bool fm_feeding_round(fm_loop *loop) {
         if (left_ms <= 0) return true;
         const fm_message *message;
         fm_cursor *cursor;
-        fm_read read =
-            fm_reader_peek(loop->reader, (int)(is_ending ? FM_MIN(left_ms, ENDING_POLL_MS) : left_ms),
-                           &message, &cursor, &loop->error);
+        bool may_hasten = commit_at_ms > loop->transaction.soonest_ms;
+        int64_t wait_ms = may_hasten ? 0 : is_ending ? FM_MIN(left_ms, ENDING_POLL_MS) : left_ms;
+        fm_read read = fm_reader_peek(loop->reader, (int)wait_ms, &message, &cursor, &loop->error);
+        if (read == FM_READ_NOTHING && may_hasten)
+            loop->transaction.commit_at_ms = loop->transaction.soonest_ms;
         if (read == FM_READ_NOTHING) return true;
         if (read == FM_READ_FAILED) return fail_read(loop, cursor);
         if (!feed(loop, cursor->owner, message, &now_ms, epoch_ms)) return false;

@@ -46,6 +46,7 @@ typedef struct {
 
 typedef struct {
     int64_t commit_at_ms; /* 0 while there is nothing to commit. */
+    int64_t soonest_ms;   /* When to commit if the input runs dry. */
     int64_t messages;
     int64_t slowest_ms, slowest_offset;
     fm_partition *slowest_partition;
@@ -81,7 +82,7 @@ typedef struct {
     double published_groups, published_remaining;
 
     fm_transaction transaction;
-    int64_t committed_at_ms, most_messages;
+    int64_t committed_at_ms, commit_took_ms, most_messages;
     int64_t survey_at_ms, inputs_at_ms, mark_at_ms, trim_at_ms;
     fm_ending ending;
 

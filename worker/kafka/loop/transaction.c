@@ -6,12 +6,16 @@
 /* After a quiet spell a commit waits only for what arrived together. */
 enum { GATHER_MS = 5 };
 
+/* The interval counts from the last commit's start for a worker that keeps up, which lowers latency. On a
+ * backlog it counts from its end, so that slow commits leave time for work. */
 void fm_transaction_touch(fm_loop *loop, int64_t now_ms) {
     if (loop->transaction.commit_at_ms) return;
     int64_t interval_ms =
         FM_MIN(loop->pipeline->commit_interval_ms, fm_producer_timeout_ms(loop->outbox->producer) / 2);
-    loop->transaction.commit_at_ms =
-        FM_MAX(loop->committed_at_ms + interval_ms, now_ms + FM_MIN(interval_ms, GATHER_MS));
+    int64_t due_ms = loop->committed_at_ms + interval_ms,
+            gathered_ms = now_ms + FM_MIN(interval_ms, GATHER_MS);
+    loop->transaction.commit_at_ms = FM_MAX(due_ms, gathered_ms);
+    loop->transaction.soonest_ms = FM_MAX(due_ms - loop->commit_took_ms, gathered_ms);
 }
 
 static fm_offset_note note_of(const fm_partition *partition) {
@@ -123,6 +127,7 @@ bool fm_transaction_commit(fm_loop *loop) {
             return false;
         }
         fm_metric_add(FM_SERIES(COMMIT_DURATION, NULL), (double)took_us / 1e6);
+        loop->commit_took_ms = took_us / 1000;
         note_commit(loop);
     }
     loop->transaction = (fm_transaction){0};
