@@ -11,12 +11,13 @@ import fastavro
 from . import data, jobs
 from .context import Bench
 from .inputs import cached_data
-from .measure import CellFailed, cheapest, run
+from .measure import CellFailed, run
 
 BLOCK = 5000
 # Slower tools get less input, so that each runs for some seconds and start-up counts for little.
 RECORDS = {"flatmill": 500_000, "jq": 15_000, "miller": 30_000}
-RUNS = 3
+# The tools take turns, since a shared machine changes speed within seconds. Each one's best round counts.
+ROUNDS = 3
 
 JQ_FLATTEN = """
 def leaves($name):
@@ -77,7 +78,7 @@ def _measure(bench: Bench, tool: str, command: list, check, kind: str = "json", 
     run([*command, sample], output, env)
     check(output, data.orders(length))
     file, records = orders_file(records, kind)
-    return cheapest(bench.show([*command, file]), RUNS if tool == "flatmill" else 1, env).figures(records)
+    return run(bench.show([*command, file]), env=env).figures(records)
 
 
 def _flatmill_json(bench: Bench) -> None:
@@ -111,7 +112,7 @@ def _flatmill_avro(bench: Bench) -> None:
         figures |= _measure(bench, "flatmill", command, _check_avro, "avro", bench.environment)
 
 
-def suite(bench: Bench) -> None:
+def _round(bench: Bench) -> None:
     # Miller's own verb is its fastest way; it names a list's first item `a.1`.
     as_miller = partial(jobs.flatten, index=lambda position: f".{position + 1}")
     peers = {
@@ -126,3 +127,8 @@ def suite(bench: Bench) -> None:
                 figures |= _measure(bench, tool, *peers[tool])
     if bench.wants_job("avro") and bench.wanted("flatmill"):
         _flatmill_avro(bench)
+
+
+def suite(bench: Bench) -> None:
+    for _ in range(ROUNDS):
+        _round(bench)

@@ -31,7 +31,12 @@ class Figures:
     def __init__(self, results: dict):
         self.setup = results["setup"]
         self.failed = [cell for cell in results["cells"] if "error" in cell]
-        self._cells = [cell for cell in results["cells"] if "error" not in cell]
+        cheapest: dict[tuple, dict] = {}
+        for cell in results["cells"]:
+            key = cell["suite"], cell["job"], cell["tool"], cell["factor"]
+            if "error" not in cell and (key not in cheapest or cell["cpu_us"] < cheapest[key]["cpu_us"]):
+                cheapest[key] = cell
+        self._cells = list(cheapest.values())
 
     def cells(self, suite: str) -> list[dict]:
         return [cell for cell in self._cells if cell["suite"] == suite]
