@@ -40,6 +40,7 @@ def _arguments() -> argparse.Namespace:
     _add_list(parser, "--factors", ["1", "10"])
     option = parser.add_argument
     option("--size", type=float, default=1, help="multiplies every input's length (default: 1)")
+    option("--rounds", type=int, default=3, help="of the files and kafka suites (default: 3)")
     option("--warm-up", type=int, default=4, metavar="ROUNDS", help="of each JVM (default: 4)")
     option("--librdkafka", default="system", metavar="WHICH", help="system, newest or a library folder")
     option(
@@ -77,6 +78,7 @@ def _measure(args: argparse.Namespace) -> dict:
         tools=args.tools,
         jobs=args.jobs,
         factors=sorted({int(factor) for factor in args.factors}),
+        rounds=args.rounds,
         warm_up_rounds=args.warm_up,
         folder=args.json.resolve().with_suffix(".work"),
         environment=tools.librdkafka_environment(args.librdkafka),

@@ -1,5 +1,6 @@
 """Each job over a backlog, Kafka to Kafka, beside Kafka Streams and the copy loop."""
 
+import contextlib
 import select
 import subprocess
 
@@ -35,15 +36,11 @@ def _warm_up(bench: Bench, jvm: subprocess.Popen, topic: str, records: int) -> N
             bench.say(f"warming up: {cost.figures(records)['cpu_us']:.1f} µs a record")
 
 
-def _streams(bench: Bench, job: Job, block: inputs.Block, topics: dict[int, tuple[str, int]]) -> None:
-    with measure.background(workers.streams(bench, job)) as jvm:
-        for factor, (topic, records) in topics.items():
-            with bench.cell("kafka", job.name, "streams", factor) as figures:
-                if factor == min(topics):
-                    _warm_up(bench, jvm, topic, records)
-                with workers.route(bench, topic) as way:
-                    figures |= _ask_streams(jvm, way, records).figures(records)
-                    _check(way, block.expected("streams", records))
+def _streams(bench: Bench, jvm: subprocess.Popen, block: inputs.Block, topic: str, records: int) -> dict:
+    with workers.route(bench, topic) as way:
+        cost = _ask_streams(jvm, way, records)
+        _check(way, block.expected("streams", records))
+    return cost.figures(records)
 
 
 def _native(bench: Bench, job: Job, tool: str, block: inputs.Block, topic: str, records: int) -> dict:
@@ -57,6 +54,22 @@ def _native(bench: Bench, job: Job, tool: str, block: inputs.Block, topic: str, 
     return cost.figures(records)
 
 
+def _take_turns(bench: Bench, job: Job, block: inputs.Block, topics: dict[int, tuple[str, int]]) -> None:
+    with contextlib.ExitStack() as stack:
+        jvm = bench.wanted("streams") and stack.enter_context(measure.background(workers.streams(bench, job)))
+        is_warm = False
+        for factor, (topic, records) in topics.items():
+            for tool in bench.wanted("streams", "flatmill", "copy") * bench.rounds:
+                with bench.cell("kafka", job.name, tool, factor) as figures:
+                    if tool != "streams":
+                        figures |= _native(bench, job, tool, block, topic, records)
+                        continue
+                    if not is_warm:
+                        _warm_up(bench, jvm, topic, records)
+                        is_warm = True
+                    figures |= _streams(bench, jvm, block, topic, records)
+
+
 def suite(bench: Bench) -> None:
     kafka = Kafka(bench.brokers)
     for job in JOBS.values():
@@ -65,9 +78,4 @@ def suite(bench: Bench) -> None:
         block = inputs.block_of(job, bench.scaled(job.records))
         base = bench.scaled(job.records) // block.length * block.length
         topics = {n: (inputs.loaded_topic(kafka, block, base * n), base * n) for n in bench.factors}
-        if bench.wanted("streams"):
-            _streams(bench, job, block, topics)
-        for tool in bench.wanted("copy", "flatmill"):
-            for factor, (topic, records) in topics.items():
-                with bench.cell("kafka", job.name, tool, factor) as figures:
-                    figures |= _native(bench, job, tool, block, topic, records)
+        _take_turns(bench, job, block, topics)

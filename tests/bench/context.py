@@ -20,6 +20,7 @@ class Bench:
     tools: list[str]
     jobs: list[str]
     factors: list[int]
+    rounds: int  # The tools take turns, since a shared machine changes speed within seconds.
     warm_up_rounds: int
     folder: Path  # Pipelines, schemas and logs; they stay, for profiling by hand.
     environment: dict[str, str]  # Of flatmill and the copy loop.

@@ -16,8 +16,6 @@ from .measure import CellFailed, run
 BLOCK = 5000
 # Slower tools get less input, so that each runs for some seconds and start-up counts for little.
 RECORDS = {"flatmill": 500_000, "jq": 15_000, "miller": 30_000}
-# The tools take turns, since a shared machine changes speed within seconds. Each one's best round counts.
-ROUNDS = 3
 
 JQ_FLATTEN = """
 def leaves($name):
@@ -130,5 +128,5 @@ def _round(bench: Bench) -> None:
 
 
 def suite(bench: Bench) -> None:
-    for _ in range(ROUNDS):
+    for _ in range(bench.rounds):
         _round(bench)

@@ -228,6 +228,21 @@ def test_until_end_waits_for_the_whole_group(pipeline):
     assert sorted(value["n"] for value in pipe.values()) == list(range(20_000))
 
 
+def test_a_trickle_of_input_is_not_committed_message_by_message(pipeline, kafka):
+    pipe = pipeline(commit_interval="1s")
+    pipe.send({"n": 0})
+    began = time.monotonic()
+    worker, producer = pipe.start(), kafka.producer()
+    pipe.wait_caught_up()
+    for n in range(1, 60):
+        kafka.produce(pipe.input, [{"n": n}], producer)
+        time.sleep(0.03)
+    pipe.wait_caught_up()
+    worker.stop()
+    commit_markers = kafka.end_offsets(pipe.output)[0] - len(pipe.results(60))
+    assert 2 <= commit_markers <= 2 + 2 * (time.monotonic() - began)
+
+
 def test_sigterm_commits_and_leaves_the_group(pipeline, kafka, delivery):
     pipe = pipeline(delivery=delivery, commit_interval="5s")
     kafka.create_topic(pipe.output)

@@ -108,8 +108,9 @@ class Nemesis:
         self._committing().kill()
         began = time.monotonic()
         time.sleep(SESSION_SECONDS / 2)  # So that its last commit is not taken for a new owner's first.
-        pipe = self.pipe
-        self._await_commits_past({topic: pipe.kafka.committed(pipe.group, topic) for topic in pipe.inputs})
+        kafka, group = self.pipe.kafka, self.pipe.group
+        topics = [*self.pipe.inputs, *({f"{group}.repartition"} & set(kafka.topics()))]
+        self._await_commits_past({topic: kafka.committed(group, topic) for topic in topics})
         self.takeover_seconds.append(time.monotonic() - began)
         self.crew.append(self._start())
 

@@ -15,7 +15,8 @@ void fm_transaction_touch(fm_loop *loop, int64_t now_ms) {
     int64_t due_ms = loop->committed_at_ms + interval_ms,
             gathered_ms = now_ms + FM_MIN(interval_ms, GATHER_MS);
     loop->transaction.commit_at_ms = FM_MAX(due_ms, gathered_ms);
-    loop->transaction.soonest_ms = FM_MAX(due_ms - loop->commit_took_ms, gathered_ms);
+    loop->transaction.soonest_ms =
+        FM_MAX(due_ms - FM_MIN(loop->commit_took_ms, interval_ms / 2), gathered_ms);
 }
 
 static fm_offset_note note_of(const fm_partition *partition) {
