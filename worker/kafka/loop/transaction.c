@@ -6,17 +6,17 @@
 /* After a quiet spell a commit waits only for what arrived together. */
 enum { GATHER_MS = 5 };
 
-/* The interval counts from the last commit's start for a worker that keeps up, which lowers latency. On a
- * backlog it counts from its end, so that slow commits leave time for work. */
+/* A worker that keeps up counts the interval from the last commit's start, which lowers latency. On a backlog
+ * it works at least twice as long as that commit took, so that slow brokers leave it time to catch up. */
 void fm_transaction_touch(fm_loop *loop, int64_t now_ms) {
     if (loop->transaction.commit_at_ms) return;
-    int64_t interval_ms =
-        FM_MIN(loop->pipeline->commit_interval_ms, fm_producer_timeout_ms(loop->outbox->producer) / 2);
-    int64_t due_ms = loop->committed_at_ms + interval_ms,
-            gathered_ms = now_ms + FM_MIN(interval_ms, GATHER_MS);
-    loop->transaction.commit_at_ms = FM_MAX(due_ms, gathered_ms);
-    loop->transaction.soonest_ms =
-        FM_MAX(due_ms - FM_MIN(loop->commit_took_ms, interval_ms / 2), gathered_ms);
+    int64_t timeout_ms = fm_producer_timeout_ms(loop->outbox->producer), took_ms = loop->commit_took_ms;
+    int64_t interval_ms = FM_MIN(loop->pipeline->commit_interval_ms, timeout_ms / 2);
+    int64_t shortest_ms = interval_ms - FM_MIN(took_ms, interval_ms / 2);
+    int64_t longest_ms = FM_MAX(interval_ms, FM_MIN(2 * took_ms, timeout_ms / 8));
+    int64_t gathered_ms = now_ms + FM_MIN(interval_ms, GATHER_MS);
+    loop->transaction.soonest_ms = FM_MAX(loop->committed_at_ms + shortest_ms, gathered_ms);
+    loop->transaction.commit_at_ms = FM_MAX(loop->committed_at_ms + longest_ms, gathered_ms);
 }
 
 static fm_offset_note note_of(const fm_partition *partition) {
