@@ -162,6 +162,35 @@ def test_a_rival_that_registers_first_loses_nothing(avro_pipeline, registry, pro
     assert read_with_latest(registry, pipe.name, results) == [{"n": 0}, {"n": 2, "-1": 7}, rival_record]
 
 
+def test_the_winner_of_a_race_goes_on_though_a_rival_follows_each_of_its_versions(
+    avro_pipeline, registry, proxy
+):
+    pipe = avro_pipeline(output=AVRO)
+    subject = f"{pipe.output}-value"
+    pipe.send({"n": 0})
+    pipe.run()
+    rivals = []
+
+    def follow(method, _):
+        if method == "POST":
+            version, schema = registry.versions(subject)[-1], registry.latest(subject)
+            schema["fields"].append({"name": f"rival{version}", "type": ["null", "long"], "default": None})
+            rivals.append({**schema, "flatmill.extends": version})
+        elif rivals:
+            registry.register(subject, rivals.pop())
+
+    proxy.intercept = follow
+    pipe.send({"n": 1, "won": True})
+    pipe.run(timeout=30)
+    assert registry.versions(subject) == [1, 2, 3]
+
+    # The rival never mended its version, so the next worker does.
+    proxy.intercept = lambda method, path: None
+    pipe.send({"n": 2})
+    pipe.run()
+    assert read_with_latest(registry, subject, pipe.results()) == [{"n": 0}, {"n": 1, "won": True}, {"n": 2}]
+
+
 def test_two_workers_meet_new_fields_at_once(avro_pipeline, registry):
     chance = random.Random(6)
     names = [f"{sign}{number}" for sign in ("f", "+", "-") for number in range(scaled(12, 100))]

@@ -143,6 +143,14 @@ static bool is_worth_repeating(const attempt *last, const fm_registered *latest,
                    last->id);
 }
 
+/* Mending an unsound version falls to the worker that made it, or to the next that comes by. If the winner of
+ * the race joined in, the two would overtake each other for ever. */
+static bool must_mend(const attempt *last, const versions *list) {
+    for (size_t i = 0; i + 1 < list->count; i++)
+        if (last->verdict != ACCEPTED || list->items[i].id == last->id) return true;
+    return false;
+}
+
 static bool extend(fm_registry_http *http, fm_str subject, const fm_limits *limits, const fm_value *record,
                    versions *list, fm_error *error) {
     attempt last = {.verdict = LOST_RACE};
@@ -150,7 +158,9 @@ static bool extend(fm_registry_http *http, fm_str subject, const fm_limits *limi
         empty(list);
         if (!fetch_back_to_sound(http, subject, list, error)) return false;
         fm_registered latest = list->count ? list->items[0] : (fm_registered){0};
-        if (list->count == 1 && can_write(latest.schema, record, NULL)) return true;
+        if (list->count && !must_mend(&last, list) &&
+            can_write(list->items[list->count - 1].schema, record, NULL))
+            return true;
         if (!is_worth_repeating(&last, &latest, list->count == 1, error)) return false;
         fm_avro_schema *next = next_schema(list, limits, record, error);
         if (!next) return false;
