@@ -2,6 +2,8 @@
 
 import base64
 import random
+import threading
+import time
 
 import pytest
 
@@ -189,6 +191,29 @@ def test_the_winner_of_a_race_goes_on_though_a_rival_follows_each_of_its_version
     pipe.send({"n": 2})
     pipe.run()
     assert read_with_latest(registry, subject, pipe.results()) == [{"n": 0}, {"n": 1, "won": True}, {"n": 2}]
+
+
+def test_workers_take_turns_at_a_slow_registry(avro_pipeline, registry, proxy):
+    """It takes one registration at a time, so each worker's begins before the other's has ended."""
+    turn = threading.Lock()
+
+    def queue_up(method, _):
+        if method == "POST":
+            with turn:
+                time.sleep(0.2)
+
+    proxy.intercept = queue_up
+    pipe = avro_pipeline(partitions=2, output=AVRO)
+    workers = [pipe.start(), pipe.start()]
+    pipe.wait_members(2)
+    records = [{f"f{n}": n} for n in range(8)]
+    pipe.send(*(Message(value, partition=n % 2) for n, value in enumerate(records)))
+    pipe.wait_caught_up()
+    for worker in workers:
+        worker.stop()
+    subject = f"{pipe.output}-value"
+    assert read_with_latest(registry, subject, pipe.results()) == records[::2] + records[1::2]
+    assert len(registry.versions(subject)) < 6 * len(records)
 
 
 def test_two_workers_meet_new_fields_at_once(avro_pipeline, registry):

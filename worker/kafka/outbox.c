@@ -2,17 +2,16 @@
 
 #include "core/engine/letter_parts.h"
 #include "worker/monitor/log.h"
+#include "worker/random.h"
 
 #include <inttypes.h>
-#include <sys/random.h>
 
 enum { MOST_UNPLACED_REFUSALS = 3 };
 
 fm_outbox *fm_outbox_new(fm_cluster *cluster, fm_topics_use use, const char *transactional_id) {
     fm_outbox *outbox = FM_NEW(fm_outbox);
     *outbox = (fm_outbox){.cluster = cluster, .use = use, .transactional_id = transactional_id};
-    ssize_t filled = getrandom(&outbox->next_letter_id, sizeof outbox->next_letter_id, 0);
-    assert(filled == sizeof outbox->next_letter_id);
+    outbox->next_letter_id = fm_random();
     return outbox;
 }
 

@@ -8,8 +8,11 @@
 
 #include "core/codec/avro/derive.h"
 #include "core/codec/avro/encode.h"
+#include "worker/clock.h"
+#include "worker/random.h"
 
-enum { MOST_ROUNDS = 8, INCOMPATIBLE = 40901, INVALID_SCHEMA = 42201 };
+enum { MOST_ROUNDS = 8, LONGEST_PAUSE_MS = 2000, PATIENCE_MS = 2000 };
+enum { INCOMPATIBLE = 40901, INVALID_SCHEMA = 42201 };
 
 typedef enum { ACCEPTED, REFUSED, LOST_RACE, FAILED } verdict;
 
@@ -151,10 +154,24 @@ static bool must_mend(const attempt *last, const versions *list) {
     return false;
 }
 
+/* Registers nothing if the subject has moved on from `version`, since that would be unsound from the start.
+ */
+static bool propose(fm_registry_http *http, fm_str subject, int64_t version, const fm_avro_schema *next,
+                    attempt *last, fm_error *error) {
+    fm_registered latest;
+    if (!fetch(http, subject, FM_LATEST_VERSION, &latest, error)) return false;
+    fm_avro_schema_destroy(latest.schema);
+    if (latest.version != version) return true;
+    last->extended_version = version;
+    last->verdict = post(http, subject, "/versions", next, &last->id, error);
+    return last->verdict != FAILED;
+}
+
 static bool extend(fm_registry_http *http, fm_str subject, const fm_limits *limits, const fm_value *record,
                    versions *list, fm_error *error) {
     attempt last = {.verdict = LOST_RACE};
-    for (int round = 0; round < MOST_ROUNDS; round++) {
+    int64_t began_ms = fm_uptime_ms(), round_ms = 0;
+    for (int round = 0;; round++) {
         empty(list);
         if (!fetch_back_to_sound(http, subject, list, error)) return false;
         fm_registered latest = list->count ? list->items[0] : (fm_registered){0};
@@ -162,14 +179,16 @@ static bool extend(fm_registry_http *http, fm_str subject, const fm_limits *limi
             can_write(list->items[list->count - 1].schema, record, NULL))
             return true;
         if (!is_worth_repeating(&last, &latest, list->count == 1, error)) return false;
+        if (round == 1) round_ms = fm_uptime_ms() - began_ms;
+        /* Workers whose registrations overlap in turn all lose, until one of them holds back. */
+        if (round) fm_sleep_ms((int64_t)(fm_random() % (uint64_t)FM_MIN(3 * round_ms + 1, LONGEST_PAUSE_MS)));
+        if (round == MOST_ROUNDS || (round > 1 && fm_uptime_ms() - began_ms > PATIENCE_MS))
+            return is_contended(subject, error);
         fm_avro_schema *next = next_schema(list, limits, record, error);
-        if (!next) return false;
-        last.extended_version = latest.version;
-        last.verdict = post(http, subject, "/versions", next, &last.id, error);
+        bool goes_on = next && propose(http, subject, latest.version, next, &last, error);
         fm_avro_schema_destroy(next);
-        if (last.verdict == FAILED) return false;
+        if (!goes_on) return false;
     }
-    return is_contended(subject, error);
 }
 
 bool fm_subject_extend(fm_registry_http *http, fm_str subject, const fm_limits *limits,

@@ -3,22 +3,19 @@
 #include "worker/clock.h"
 #include "worker/monitor/flood.h"
 #include "worker/monitor/health.h"
+#include "worker/random.h"
 
 #include <inttypes.h>
-#include <sys/random.h>
 
 enum { POLL_MS = 100, JOIN_POLL_MS = 5 };
 
 static void name_loop(fm_loop *loop) {
     const char *group = loop->pipeline->input.group.data, *instance = loop->service->settings.instance_id;
-    uint64_t random;
-    ssize_t filled = getrandom(&random, sizeof random, 0);
-    assert(filled == sizeof random);
     if (instance)
         fm_buffer_printf(&loop->id, "%s.%s-%zu.%.8s", group, instance, loop->index + 1,
                          loop->service->input_digest);
     else
-        fm_buffer_printf(&loop->id, "%s.%016" PRIx64, group, random);
+        fm_buffer_printf(&loop->id, "%s.%016" PRIx64, group, fm_random());
 }
 
 static bool open_clients(fm_loop *loop) {
