@@ -27,15 +27,23 @@ class Verdict:
             self.examples.append((kind, item))
 
 
+def numbered(items):
+    """Tells apart the copies of a record that is in the input twice, as a producer's retry can leave it."""
+    copies = Counter()
+    for item in items:
+        copies[item.identity] += 1
+        yield (item.identity, copies[item.identity]), item
+
+
 def compare(expected, found):
     """An item that nothing in the input accounts for counts as altered."""
     verdict = Verdict()
-    wanted = {item.identity: (rank, item.content) for rank, item in enumerate(expected)}
-    seen, latest = set(), {}
-    for item in found:
-        rank, content = wanted.get(item.identity, (None, None))
+    wanted = {name: (rank, item.content) for rank, (name, item) in enumerate(numbered(expected))}
+    latest = {}
+    for name, item in numbered(found):
+        rank, content = wanted.pop(name, (None, None))
         stream = (item.lane, item.partition)
-        if item.identity in seen:
+        if rank is None and name[1] > 1:
             verdict.add("doubled", item)
         elif content != item.content:
             verdict.add("altered", item)
@@ -43,9 +51,8 @@ def compare(expected, found):
             verdict.add("reordered", item)
         else:
             latest[stream] = rank
-        seen.add(item.identity)
-    for identity in wanted.keys() - seen:
-        verdict.add("lost", identity)
+    for name in wanted:
+        verdict.add("lost", name)
     return verdict
 
 

@@ -27,6 +27,11 @@ def test_the_checker_tells_each_kind_of_fault(found, faults):
     assert +compare(EXPECTED, found).counts == faults
 
 
+@pytest.mark.parametrize(("copies", "faults"), [(1, {"lost": 1}), (2, {}), (3, {"doubled": 1})])
+def test_what_the_input_holds_twice_must_come_out_twice(copies, faults):
+    assert +compare(EXPECTED[:1] * 2, EXPECTED[:1] * copies).counts == faults
+
+
 def offsets_outside_the_transaction(folder):
     library = folder / "offsets_outside.so"
     source = Path(__file__).with_name("offsets_outside.c")
