@@ -71,6 +71,9 @@ add_layer(worker worker USES engine LIBRARIES PkgConfig::WORKER_LIBS Threads::Th
 
 add_executable(flatmill worker/cli/main.c)
 target_link_libraries(flatmill PRIVATE fm_worker)
+if(FLATMILL_SANITIZE MATCHES thread)
+  target_sources(flatmill PRIVATE tests/tsan_support.c)
+endif()
 install(TARGETS flatmill)
 install(FILES deploy/flatmill.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES deploy/flatmill.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME flatmill)

@@ -2,7 +2,7 @@
 # Runs the end-to-end tests on a worker built with sanitizers; any report fails its test.
 #
 #   tests/sanitize.sh address,undefined [PYTEST ARGUMENTS]
-#   tests/sanitize.sh thread -k threads
+#   tests/sanitize.sh thread -k "scaling or monitoring or two_workers"
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
