@@ -12,6 +12,9 @@ if [[ -z $(find "$prefix/fetched" -mtime -7 2>/dev/null) ]]; then
     touch "$prefix/fetched"
 fi
 
+# Its libcurl has no symbol versions, which the loader would warn of in every log.
+rm -f "$prefix"/lib/libcurl.so*
+
 # Only flatmill gets the library, and the OpenSSL that it was built for; Java and Python keep their own.
 wrapper=$(mktemp -d)/flatmill
 trap 'rm -r "${wrapper%/*}"' EXIT
