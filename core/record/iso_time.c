@@ -63,8 +63,12 @@ fm_str fm_date_format(fm_arena *arena, int64_t epoch_days) {
     return (fm_str){text, (size_t)(write_date(text, epoch_days) - text)};
 }
 
+bool fm_time_is_within_day(int64_t count, fm_time_unit unit) {
+    return count >= 0 && count < DAY_SECONDS * per_second(unit);
+}
+
 bool fm_time_format(fm_arena *arena, int64_t count, fm_time_unit unit, fm_str *text) {
-    if (count < 0 || count >= DAY_SECONDS * per_second(unit)) return false;
+    if (!fm_time_is_within_day(count, unit)) return false;
     char *start = fm_arena_alloc(arena, TEXT_BYTES);
     *text = (fm_str){start, (size_t)(write_time(start, count, unit) - start)};
     return true;

@@ -37,9 +37,7 @@ bool fm_avro_time_read(fm_arena *arena, fm_logical_type logical, int64_t count, 
 }
 
 bool fm_avro_count_fits(fm_logical_type logical, int64_t count) {
-    const int64_t day_ms = INT64_C(24) * 60 * 60 * 1000;
-    return !is_time_of_day(logical) ||
-           (count >= 0 && count < (logical == FM_LOGICAL_TIME_MILLIS ? day_ms : 1000 * day_ms));
+    return !is_time_of_day(logical) || fm_time_is_within_day(count, units[logical]);
 }
 
 bool fm_avro_time_write(fm_logical_type logical, fm_str text, int64_t *count) {
