@@ -109,7 +109,8 @@ static void warn_of_output_slips(const fm_output_settings *output, fm_step *step
 bool fm_chain_run(fm_engine *engine, size_t index, const fm_value *record, fm_passage passage) {
     const fm_pipeline *pipeline = engine->pipeline;
     if (engine->sink.trace) engine->sink.trace(engine->sink.context, index, record);
-    visit here = {{fm_engine_scope(engine, record, passage.message), &pipeline->limits, &ACTIONS},
+    visit here = {{fm_engine_scope(engine, record, passage.message), &pipeline->limits, &ACTIONS,
+                   &engine->warned[index]},
                   engine,
                   index,
                   passage};

@@ -29,6 +29,7 @@ bool fm_paths_may_contain(fm_paths paths, const fm_path *place) {
 }
 
 void fm_warn_if_mistaken(fm_step *step, const fm_path *path, const fm_value *root) {
+    if (*step->has_warned) return;
     fm_arena *arena = step->scope.arena;
     const char *hint = fm_path_hint(path, arena, root);
     if (*hint)

@@ -9,6 +9,7 @@ typedef struct fm_step {
     fm_scope scope; /* The record, its message, the arena and where to put an error. */
     const fm_limits *limits;
     const struct fm_step_actions *actions;
+    const bool *has_warned; /* Then a further warning is not worth working out. */
 } fm_step;
 
 /* The engine's side. Stages use the functions below. */
