@@ -1,4 +1,5 @@
 import functools
+import socket
 
 import pytest
 
@@ -13,6 +14,14 @@ def delivery(request):
 @pytest.fixture(params=["all", "partition"])
 def scope(request):
     return request.param
+
+
+@pytest.fixture
+def dead_address():
+    """A port that is ours and refuses connections."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{holder.getsockname()[1]}"
 
 
 @pytest.fixture(scope="session")

@@ -86,31 +86,25 @@ def test_a_flood_of_bad_records_gives_a_summary(pipeline):
     assert 1 + sum(map(int, re.findall(r"invalid_json in input\): (\d+) more", log))) == 5000
 
 
-def test_without_kafka_it_is_alive_and_says_why_it_is_not_ready(pipeline):
-    with socket.socket() as refusing:
-        refusing.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{refusing.getsockname()[1]}"
-        worker = pipeline(http=ANY_PORT, kafka={"brokers": address}).start()
-        monitor = Monitor(worker)
-        wait_until(lambda: f"cannot reach Kafka at {address}" in monitor.get("/readyz")[1], "the cause")
+def test_without_kafka_it_is_alive_and_says_why_it_is_not_ready(pipeline, dead_address):
+    worker = pipeline(http=ANY_PORT, kafka={"brokers": dead_address}).start()
+    monitor = Monitor(worker)
+    wait_until(lambda: f"cannot reach Kafka at {dead_address}" in monitor.get("/readyz")[1], "the cause")
 
-        assert monitor.get("/readyz")[0] == 503
-        assert monitor.get("/healthz") == (200, "ok\n")
-        assert monitor.get("/healthz", "HEAD") == (200, "")
-        assert monitor.get("/healthz", "POST")[0] == 405
-        assert monitor.get("/") == (404, "flatmill serves /healthz, /readyz and /metrics\n")
-        assert [value for _, value in monitor.series("flatmill_ready")] == [0]
-        assert_well_formed(monitor)
+    assert monitor.get("/readyz")[0] == 503
+    assert monitor.get("/healthz") == (200, "ok\n")
+    assert monitor.get("/healthz", "HEAD") == (200, "")
+    assert monitor.get("/healthz", "POST")[0] == 405
+    assert monitor.get("/") == (404, "flatmill serves /healthz, /readyz and /metrics\n")
+    assert [value for _, value in monitor.series("flatmill_ready")] == [0]
+    assert_well_formed(monitor)
 
 
-def test_readiness_hides_the_secrets_that_the_log_hides(pipeline):
-    with socket.socket() as refusing:
-        refusing.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{refusing.getsockname()[1]}"
-        worker = pipeline(http=ANY_PORT).start("-b", address, "-X", f"sasl.password={address}")
-        monitor = Monitor(worker)
-        wait_until(lambda: "cannot reach Kafka" in monitor.get("/readyz")[1], "the cause")
-        assert address not in monitor.get("/readyz")[1] + worker.log
+def test_readiness_hides_the_secrets_that_the_log_hides(pipeline, dead_address):
+    worker = pipeline(http=ANY_PORT).start("-b", dead_address, "-X", f"sasl.password={dead_address}")
+    monitor = Monitor(worker)
+    wait_until(lambda: "cannot reach Kafka" in monitor.get("/readyz")[1], "the cause")
+    assert dead_address not in monitor.get("/readyz")[1] + worker.log
 
 
 def test_a_port_in_use_is_named(pipeline):

@@ -2,7 +2,6 @@
 
 import re
 import signal
-import socket
 
 import pytest
 
@@ -11,14 +10,6 @@ from support.kafka import Kafka
 from support.pipeline import Pipeline
 from support.records import Message
 from support.wait import wait_until
-
-
-@pytest.fixture
-def dead_address():
-    """A port that is ours and refuses connections."""
-    with socket.socket() as holder:
-        holder.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{holder.getsockname()[1]}"
 
 
 def reading_from(brokers):
