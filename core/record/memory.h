@@ -7,8 +7,15 @@
 #include <stdlib.h>
 
 #define FM_COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define FM_MIN(a, b) ((a) < (b) ? (a) : (b))
-#define FM_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* Each argument is evaluated once, so it may read a clock. */
+#define FM_MIN(a, b) FM_CHOOSE(a, <, b)
+#define FM_MAX(a, b) FM_CHOOSE(a, >, b)
+#define FM_CHOOSE(a, order, b)                                                                               \
+    __extension__({                                                                                          \
+        __typeof__((a) + (b)) fm_left = (a), fm_right = (b);                                                 \
+        fm_left order fm_right ? fm_left : fm_right;                                                         \
+    })
 
 /* These never return NULL. Release with free(). */
 void *fm_alloc(size_t size) __attribute__((returns_nonnull));

@@ -192,6 +192,13 @@ TEST(values_are_equal_exactly_when_their_stored_keys_are) {
     }
 }
 
+TEST(min_and_max_evaluate_each_argument_once) {
+    int64_t clock = 0;
+    assert_int_equal(FM_MAX(0, 1 - clock++), 1);
+    assert_int_equal(FM_MIN(clock++, FM_MAX(clock, 9)), 1);
+    assert_int_equal(clock, 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_compare_by_exact_value),
@@ -201,6 +208,7 @@ int main(void) {
         cmocka_unit_test(times_have_their_iso_text),
         cmocka_unit_test(every_timestamp_reads_back),
         cmocka_unit_test(only_well_formed_utf8_is_valid),
+        cmocka_unit_test(min_and_max_evaluate_each_argument_once),
         cmocka_unit_test(base64_goes_both_ways),
         cmocka_unit_test(a_long_error_is_cut_between_characters),
         cmocka_unit_test(rewinding_keeps_what_came_before_the_mark),
