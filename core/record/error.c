@@ -35,20 +35,37 @@ fm_code fm_code_named(fm_str name) {
     return FM_OK;
 }
 
-void fm_error_set(fm_error *error, fm_code code, const char *format, ...) {
-    char text[sizeof error->message];
-    va_list arguments;
-    va_start(arguments, format);
-    size_t length = (size_t)vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    if (length >= sizeof text) {
-        length = fm_utf8_prefix((fm_str){text, sizeof text - 1}, sizeof text - 4).length;
+/* `text` is what snprintf left in `size` bytes, of `length` that it wanted to write. */
+static void copy_valid(char *target, char *text, size_t size, size_t length) {
+    if (length >= size) {
+        length = fm_utf8_prefix((fm_str){text, size - 1}, size - 4).length;
         memcpy(text + length, "...", 4);
         length += 3;
     }
     /* Messages quote users' bytes, and end up in headers and JSON. */
     for (size_t at = 0, step; at < length; at += step ? step : 1)
         if (!(step = fm_utf8_character(text + at, text + length))) text[at] = '?';
+    memcpy(target, text, length + 1);
+}
+
+static void set(fm_error *error, fm_code code, const char *path, const char *format, va_list arguments) {
+    char text[sizeof error->message], place[sizeof error->path];
+    size_t length = (size_t)vsnprintf(text, sizeof text, format, arguments);
+    copy_valid(error->path, place, sizeof place, (size_t)snprintf(place, sizeof place, "%s", path));
+    copy_valid(error->message, text, sizeof text, length);
     error->code = code;
-    memcpy(error->message, text, length + 1);
+}
+
+void fm_error_set(fm_error *error, fm_code code, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    set(error, code, "", format, arguments);
+    va_end(arguments);
+}
+
+void fm_error_set_at(fm_error *error, fm_code code, const char *path, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    set(error, code, path, format, arguments);
+    va_end(arguments);
 }

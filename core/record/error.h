@@ -31,6 +31,8 @@ typedef enum {
 typedef struct {
     fm_code code;
     char message[1024]; /* Always valid UTF-8; ends in "..." when cut. */
+    char
+        path[256]; /* The field at fault, or "". Logs give it in place of the message, which quotes values. */
 } fm_error;
 
 /* Such as "invalid_json". */
@@ -42,3 +44,8 @@ void fm_error_set(fm_error *error, fm_code code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 /* Sets the error and is false, for `return fm_fail(...)`. The arguments may include error->message. */
 #define fm_fail(...) (fm_error_set(__VA_ARGS__), false)
+
+/* The same for a fault of the field at `path`, which may be error->path. */
+void fm_error_set_at(fm_error *error, fm_code code, const char *path, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+#define fm_fail_at(...) (fm_error_set_at(__VA_ARGS__), false)
