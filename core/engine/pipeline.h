@@ -1,6 +1,7 @@
 /* A pipeline file, checked and compiled. Immutable once a command starts work, and shared by threads. */
 #pragma once
 
+#include "core/codec/avro/derive.h"
 #include "core/codec/csv.h"
 #include "core/stage/merge/merge.h"
 #include "core/stage/stage.h"
@@ -73,6 +74,8 @@ typedef struct {
     fm_str subject; /* Absent: TOPIC-value, for each target. */
     fm_file schema;
     bool latest_schema; /* `schema: latest` */
+    fm_str record_name;
+    fm_field_names field_names;
     fm_csv_settings csv;
 } fm_output_settings;
 
@@ -119,3 +122,9 @@ typedef enum {
 fm_pipeline *fm_pipeline_load(fm_str yaml, const char *file_name, unsigned use, const fm_host *host,
                               fm_buffer *report);
 void fm_pipeline_destroy(fm_pipeline *pipeline);
+
+static inline fm_avro_draft_settings fm_pipeline_draft_settings(const fm_pipeline *pipeline,
+                                                                bool for_registry) {
+    return (fm_avro_draft_settings){&pipeline->limits, pipeline->output.record_name,
+                                    pipeline->output.field_names, for_registry};
+}

@@ -109,6 +109,13 @@ static const fm_option output_options[] = {
      .json_schema = "{\"type\": \"string\"}",
      .shown_default = "derived from the results",
      .help = "An Avro schema's file, or `latest` for the subject's newest."},
+    OPTION(fm_output_settings, record_name, TEXT, .shown_default = "the subject's, else `FlatmillRecord`",
+           .help = "The full name of a derived schema's top record, such as `shop.Order`."),
+    OPTION(
+        fm_output_settings, field_names, CHOICE, .choices = FM_CHOICES("replace", "escape"),
+        .fallback = "replace",
+        .help =
+            "How a derived schema spells characters that Avro forbids in a name: as `_`, or by code point."),
     OPTION(fm_output_settings, csv, SECTION, .section = csv_options, .help = "For `format: csv`."),
     {0}};
 

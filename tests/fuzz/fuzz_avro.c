@@ -58,7 +58,7 @@ static fm_str written_and_read(fm_arena *arena, const fm_avro_schema *schema, fm
 static void check_derived(fm_arena *arena, const fm_avro_schema *base, const fm_value *record) {
     fm_limits limits = FUZZ_LIMITS;
     fm_error error;
-    fm_avro_draft *draft = fm_avro_draft_new(base, &limits);
+    fm_avro_draft *draft = fm_avro_draft_new(base, (fm_avro_draft_settings){.limits = &limits});
     fm_avro_schema *schema =
         fm_avro_draft_add(draft, record, &error) ? fm_avro_draft_compile(draft, &error) : NULL;
     fm_avro_draft_destroy(draft);

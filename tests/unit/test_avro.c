@@ -239,7 +239,7 @@ static bool holds(fm_arena *arena, const fm_value *read, const fm_value *written
 
 static fm_avro_schema *extend(const fm_avro_schema *base, const fm_avro_schema *rival,
                               const fm_value *record) {
-    fm_avro_draft *draft = fm_avro_draft_new(base, &limits);
+    fm_avro_draft *draft = fm_avro_draft_new(base, (fm_avro_draft_settings){.limits = &limits});
     if (rival) fm_avro_draft_join(draft, rival);
     fm_error error;
     fm_avro_schema *schema =

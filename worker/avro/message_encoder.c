@@ -79,13 +79,13 @@ static bool use_latest(const encoder *e, target *t, fm_error *error) {
 }
 
 static bool use_derived(const encoder *e, target *t, const fm_value *record, fm_error *error) {
-    const fm_limits *limits = &e->setup->pipeline->limits;
+    fm_avro_draft_settings settings = fm_pipeline_draft_settings(e->setup->pipeline, true);
     /* A record that can never fit fails here, and costs no request. */
-    if (!t->draft) t->draft = fm_avro_draft_new(t->schema, limits);
+    if (!t->draft) t->draft = fm_avro_draft_new(t->schema, settings);
     if (!fm_avro_draft_add(t->draft, record, error)) return false;
     fm_registered extended = {0};
     if (e->output->framing == FM_FRAMING_CONFLUENT) {
-        fm_subject_extend(fm_registry_acquire(e->setup->registry), t->subject, limits, record, &extended,
+        fm_subject_extend(fm_registry_acquire(e->setup->registry), t->subject, settings, record, &extended,
                           error);
         fm_registry_release(e->setup->registry);
     } else {

@@ -76,7 +76,7 @@ static fm_exit derive_schema(const fm_arguments *arguments) {
     fm_exit status = FM_EXIT_USAGE;
     if (fm_file_job_load(&job, 0, arguments)) {
         fm_error error;
-        fm_avro_draft *draft = fm_avro_draft_new(NULL, &job.pipeline->limits);
+        fm_avro_draft *draft = fm_avro_draft_new(NULL, fm_pipeline_draft_settings(job.pipeline, false));
         status =
             read_samples(&job, draft, &error) && print_schema(draft, &error) ? FM_EXIT_DONE : FM_EXIT_FAILED;
         if (status != FM_EXIT_DONE) fm_log(FM_LOG_ERROR, "%s", error.message);

@@ -122,7 +122,7 @@ static bool start_given(avro_writer *writer, const fm_pipeline *pipeline, fm_err
 
 static bool start_derived(avro_writer *writer, const fm_pipeline *pipeline, fm_error *error) {
     writer->base = (fm_file_writer){{writer, encode_waiting}, add_waiting, finish_derived, destroy};
-    writer->draft = fm_avro_draft_new(NULL, &pipeline->limits);
+    writer->draft = fm_avro_draft_new(NULL, fm_pipeline_draft_settings(pipeline, false));
     writer->types = fm_type_pool_new();
     writer->spool = fm_spool_new(error);
     return writer->spool != NULL;

@@ -114,10 +114,10 @@ static bool can_write(const fm_avro_schema *schema, const fm_value *record, fm_e
     return fits;
 }
 
-static fm_avro_schema *next_schema(const versions *list, const fm_limits *limits, const fm_value *record,
-                                   fm_error *error) {
+static fm_avro_schema *next_schema(const versions *list, fm_avro_draft_settings settings,
+                                   const fm_value *record, fm_error *error) {
     fm_avro_draft *draft =
-        fm_avro_draft_new(list->count ? list->items[list->count - 1].schema : NULL, limits);
+        fm_avro_draft_new(list->count ? list->items[list->count - 1].schema : NULL, settings);
     for (size_t i = list->count; i > 1; i--)
         fm_avro_draft_join(draft, list->items[i - 2].schema);
     fm_avro_draft_set_extends(draft, list->count ? list->items[0].version : 0);
@@ -167,8 +167,8 @@ static bool propose(fm_registry_http *http, fm_str subject, int64_t version, con
     return last->verdict != FAILED;
 }
 
-static bool extend(fm_registry_http *http, fm_str subject, const fm_limits *limits, const fm_value *record,
-                   versions *list, fm_error *error) {
+static bool extend(fm_registry_http *http, fm_str subject, fm_avro_draft_settings settings,
+                   const fm_value *record, versions *list, fm_error *error) {
     attempt last = {.verdict = LOST_RACE};
     int64_t began_ms = fm_uptime_ms(), round_ms = 0;
     for (int round = 0;; round++) {
@@ -184,17 +184,17 @@ static bool extend(fm_registry_http *http, fm_str subject, const fm_limits *limi
         if (round) fm_sleep_ms((int64_t)(fm_random() % (uint64_t)FM_MIN(3 * round_ms + 1, LONGEST_PAUSE_MS)));
         if (round == MOST_ROUNDS || (round > 1 && fm_uptime_ms() - began_ms > PATIENCE_MS))
             return is_contended(subject, error);
-        fm_avro_schema *next = next_schema(list, limits, record, error);
+        fm_avro_schema *next = next_schema(list, settings, record, error);
         bool goes_on = next && propose(http, subject, latest.version, next, &last, error);
         fm_avro_schema_destroy(next);
         if (!goes_on) return false;
     }
 }
 
-bool fm_subject_extend(fm_registry_http *http, fm_str subject, const fm_limits *limits,
+bool fm_subject_extend(fm_registry_http *http, fm_str subject, fm_avro_draft_settings settings,
                        const fm_value *record, fm_registered *extended, fm_error *error) {
     versions list = {0};
-    bool done = extend(http, subject, limits, record, &list, error);
+    bool done = extend(http, subject, settings, record, &list, error);
     if (done) *extended = list.items[--list.count];
     empty(&list);
     free(list.items);

@@ -1,6 +1,7 @@
 /* The schemas that results are written with. Each call gives the caller a schema of its own. */
 #pragma once
 
+#include "core/codec/avro/derive.h"
 #include "worker/registry/fetch.h"
 
 /* `output.subject`, or else TOPIC-value. */
@@ -15,5 +16,5 @@ bool fm_subject_register(fm_registry_http *http, fm_str subject, const fm_avro_s
 
 /* The latest schema, extended first if FM_AVRO_EXACT could not write the record with it. Any number of
  * workers may do this at once. What cannot be added, or is refused, is schema_mismatch. */
-bool fm_subject_extend(fm_registry_http *http, fm_str subject, const fm_limits *limits,
+bool fm_subject_extend(fm_registry_http *http, fm_str subject, fm_avro_draft_settings settings,
                        const fm_value *record, fm_registered *extended, fm_error *error);

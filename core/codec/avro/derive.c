@@ -104,7 +104,7 @@ static fm_shape *record_branch(fm_avro_draft *draft, const place *at, const fm_t
 }
 
 static bool is_full(const fm_avro_draft *draft) {
-    return draft->member_count >= (uint64_t)draft->limits->schema_fields;
+    return draft->member_count >= (uint64_t)draft->settings.limits->schema_fields;
 }
 
 static fm_member *new_member(fm_avro_draft *draft, fm_shape *record, fm_str source) {
@@ -241,7 +241,7 @@ static bool add_members(fm_avro_draft *draft, fm_shape *record, const fm_value *
             return fm_fail(error, FM_E_LIMIT_EXCEEDED,
                            "the derived schema would have more than %" PRId64
                            " fields (limits.schema_fields) with '%.*s'",
-                           draft->limits->schema_fields, FM_STR_ARG(fm_utf8_prefix(name, 200)));
+                           draft->settings.limits->schema_fields, FM_STR_ARG(fm_utf8_prefix(name, 200)));
         fm_member *member = new_member(draft, record, name);
         /* A name that is legal as it stands goes first, so that it stays as it is. */
         if (fm_str_equal(fm_avro_legal_name(&draft->arena, name), name))

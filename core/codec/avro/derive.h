@@ -7,9 +7,18 @@
 
 typedef struct fm_avro_draft fm_avro_draft;
 
+typedef enum { FM_FIELD_NAMES_REPLACE, FM_FIELD_NAMES_ESCAPE } fm_field_names;
+
+typedef struct {
+    const fm_limits *limits;
+    fm_str record_name; /* Of the top record. Absent: the base's, else FlatmillRecord. */
+    fm_field_names field_names;
+    bool omits_null_fields; /* Leaves out a field that has only been null: Connect refuses the type "null". */
+} fm_avro_draft_settings;
+
 /* Starts from a copy of any schema, with its defaults and other attributes, or from nothing if `base` is
- * NULL. Borrows the limits. */
-fm_avro_draft *fm_avro_draft_new(const fm_avro_schema *base, const fm_limits *limits);
+ * NULL. Borrows what the settings point to. */
+fm_avro_draft *fm_avro_draft_new(const fm_avro_schema *base, fm_avro_draft_settings settings);
 void fm_avro_draft_destroy(fm_avro_draft *draft);
 
 /* Makes room for a record, at a cost that goes by the record's size and not the schema's. After a failure

@@ -34,7 +34,7 @@ typedef struct {
 } fm_draft_edit;
 
 struct fm_avro_draft {
-    const fm_limits *limits;
+    fm_avro_draft_settings settings;
     fm_arena arena;
     fm_slot root;
     size_t member_count;

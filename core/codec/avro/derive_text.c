@@ -63,9 +63,9 @@ static void load_slot(fm_avro_draft *draft, fm_slot *slot, const fm_type *type, 
     }
 }
 
-fm_avro_draft *fm_avro_draft_new(const fm_avro_schema *base, const fm_limits *limits) {
+fm_avro_draft *fm_avro_draft_new(const fm_avro_schema *base, fm_avro_draft_settings settings) {
     fm_avro_draft *draft = FM_NEW(fm_avro_draft);
-    draft->limits = limits;
+    draft->settings = settings;
     draft->extends = -1;
     if (base) load_slot(draft, &draft->root, fm_avro_schema_type(base), read_json(&draft->arena, base));
     return draft;
