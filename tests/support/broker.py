@@ -33,8 +33,6 @@ PROPERTIES = {
     "transaction.state.log.num.partitions": 1,
     "group.initial.rebalance.delay.ms": 0,
     "group.min.session.timeout.ms": 1000,
-    "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
-    "log.retention.ms": -1,  # Tests send records with old timestamps.
     "log.segment.delete.delay.ms": 1000,
     "log.cleaner.dedupe.buffer.size": 16 << 20,
 }
