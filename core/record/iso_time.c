@@ -64,7 +64,7 @@ fm_str fm_date_format(fm_arena *arena, int64_t epoch_days) {
 }
 
 bool fm_time_is_within_day(int64_t count, fm_time_unit unit) {
-    return count >= 0 && count < DAY_SECONDS * per_second(unit);
+    return count >= 0 && count <= DAY_SECONDS * per_second(unit);
 }
 
 bool fm_time_format(fm_arena *arena, int64_t count, fm_time_unit unit, fm_str *text) {
@@ -140,13 +140,13 @@ static bool take_fraction(fm_str *rest, fm_time_unit unit, int64_t *fraction) {
 
 static bool take_time(fm_str *rest, fm_time_unit unit, int64_t *count) {
     int64_t hour, minute, second = 0, fraction = 0;
-    if (!take_part(rest, 0, 23, &hour) || !take(rest, ':') || !take_part(rest, 0, 59, &minute)) return false;
+    if (!take_part(rest, 0, 24, &hour) || !take(rest, ':') || !take_part(rest, 0, 59, &minute)) return false;
     if (take(rest, ':')) {
         if (!take_part(rest, 0, 59, &second)) return false;
         if ((take(rest, '.') || take(rest, ',')) && !take_fraction(rest, unit, &fraction)) return false;
     }
     *count = (3600 * hour + 60 * minute + second) * per_second(unit) + fraction;
-    return true;
+    return fm_time_is_within_day(*count, unit);
 }
 
 /* Z, +01, +0100 or +01:00. */

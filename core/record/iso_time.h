@@ -19,4 +19,5 @@ bool fm_time_parse(fm_str text, fm_time_unit unit, int64_t *count);
 /* Takes T or a space, and Z, an offset (converted to UTC) or neither (`local`). */
 bool fm_datetime_parse(fm_str text, fm_time_unit unit, int64_t *count, bool *local);
 
+/* The day's end counts: PostgreSQL has a time of 24:00:00. */
 bool fm_time_is_within_day(int64_t count, fm_time_unit unit);

@@ -223,20 +223,31 @@ static bool read_short_decimal(fm_str text, double *result) {
     return true;
 }
 
+/* Whether `nearest`, printed to as many digits as `text` has, gives it back, as after C's %.17g. */
+static bool prints_back(fm_str text, double nearest, int most_digits) {
+    decimal number = take_apart(text);
+    if (digit_count(&number) > most_digits) return false;
+    char printed[FM_FLOAT_TEXT_BYTES];
+    size_t length = fm_double_write_digits(nearest, (int)digit_count(&number), printed);
+    return fm_number_compare(text, (fm_str){printed, length}) == 0;
+}
+
 bool fm_number_to_double(fm_str text, double *result) {
     if (read_short_decimal(text, result)) return true;
     if (!fm_double_read(text.data, text.length, result)) return false;
     /* So few digits always survive the round trip. */
     if (text.length <= DBL_DIG && isnormal(*result)) return true;
     char shortest[FM_FLOAT_TEXT_BYTES];
-    return fm_number_compare(text, (fm_str){shortest, fm_double_write(*result, shortest)}) == 0;
+    return fm_number_compare(text, (fm_str){shortest, fm_double_write(*result, shortest)}) == 0 ||
+           prints_back(text, *result, DBL_DECIMAL_DIG);
 }
 
 bool fm_number_to_float(fm_str text, float *result) {
     if (!fm_float_read(text.data, text.length, result)) return false;
     if (text.length <= FLT_DIG && isnormal(*result)) return true;
     char shortest[FM_FLOAT_TEXT_BYTES];
-    return fm_number_compare(text, (fm_str){shortest, fm_float_write(*result, shortest)}) == 0;
+    return fm_number_compare(text, (fm_str){shortest, fm_float_write(*result, shortest)}) == 0 ||
+           prints_back(text, *result, FLT_DECIMAL_DIG);
 }
 
 /* Writes the sign and the digits with the point after `whole` of them, and returns the end. */

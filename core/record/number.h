@@ -13,7 +13,8 @@ void fm_number_canonical(fm_str number, fm_buffer *out);
 
 /* False unless the value is a whole number in range; 2.0 and 2e3 are. */
 bool fm_number_to_int64(fm_str number, int64_t *result);
-/* False unless the shortest text of the nearest double or float has the same value. */
+/* False unless the nearest double or float has the same value in its shortest text, or when printed to as
+ * many significant digits: 17 at most, or 9 for a float. */
 bool fm_number_to_double(fm_str number, double *result);
 bool fm_number_to_float(fm_str number, float *result);
 /* The shortest text that reads back as the same finite number. */

@@ -68,6 +68,15 @@ def test_remove(row):
         ("float", "16777217", None),
         ("double", '".5"', "0.5"),
         ("double", "1e400", None),
+        ("double", "0.07199999999999999", "0.072"),
+        ("double", "0.10000000000000001", "0.1"),
+        ("double", "0.10000000000000002", "0.10000000000000002"),
+        ("double", "0.100000000000000006", None),
+        ("double", "9007199254740993", None),
+        ("float", "0.100000001", "0.1"),
+        ("float", "0.100000002", None),
+        ("time", '"24:00:00"', '"24:00:00.000"'),
+        ("time", '"24:00:00.001"', None),
         ("decimal", '"19.90"', "19.90"),
         ("decimal", "1.5e-3", "0.0015"),
         ("decimal", '"."', None),
@@ -88,7 +97,8 @@ def test_cast(to, value, expected):
 @rows(
     ("fields: {v: datetime}, epoch_unit: s", '{"v":1700000000.5}', '{"v":"2023-11-14T22:13:20.500Z"}'),
     ("fields: {v: datetime}, epoch_unit: ns", '{"v":"-1"}', '{"v":"1969-12-31T23:59:59.999999999Z"}'),
-    ("fields: {v: time}, epoch_unit: ms", '{"v":86400000}', Letter("invalid_value")),
+    ("fields: {v: time}, epoch_unit: ms", '{"v":86400000}', '{"v":"24:00:00.000"}'),
+    ("fields: {v: time}, epoch_unit: ms", '{"v":86400001}', Letter("invalid_value")),
     ("fields: {'/l[*]': long}", '{"l":["1","x"]}', Letter("invalid_value", "/l[1]")),
 )
 def test_cast_counts_and_lists(row):
