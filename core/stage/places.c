@@ -43,6 +43,19 @@ void fm_warn_if_reads_mistaken(fm_step *step, const fm_expression *expression) {
         fm_warn_if_mistaken(step, paths[i], step->scope.record);
 }
 
+bool fm_check_spelling(const fm_scope *scope, const fm_path *path, const fm_value *root) {
+    const char *hint = fm_path_hint(path, scope->arena, root), *text = fm_path_text(path);
+    return !*hint || fm_fail_at(scope->error, FM_E_MISSING_FIELD, text, "%s is missing%s", text, hint);
+}
+
+bool fm_check_spellings(const fm_scope *scope, const fm_expression *expression) {
+    size_t count = 0;
+    const fm_path *const *paths = expression ? fm_expression_paths(expression, &count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        if (!fm_check_spelling(scope, paths[i], scope->record)) return false;
+    return true;
+}
+
 bool fm_plan_removals(fm_step *step, fm_paths paths, fm_edits *edits) {
     for (size_t i = 0; i < paths.count; i++) {
         fm_matches matches = {0};

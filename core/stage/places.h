@@ -17,6 +17,12 @@ void fm_warn_if_mistaken(fm_step *step, const fm_path *path, const fm_value *roo
 /* The same for each path that the expression reads from the step's record. */
 void fm_warn_if_reads_mistaken(fm_step *step, const fm_expression *expression);
 
+/* Call it when `path` selects nothing under `root` and the stage would go on. Fails with missing_field if
+ * the value is there under another spelling, as /a.b is for /a/b. */
+bool fm_check_spelling(const fm_scope *scope, const fm_path *path, const fm_value *root);
+/* The same for each path that the expression would miss in the scope's record. Accepts NULL. */
+bool fm_check_spellings(const fm_scope *scope, const fm_expression *expression);
+
 typedef FM_VECTOR(fm_edit) fm_edits;
 
 /* Changes `*value`, which starts as the selected one, or fails with the scope's error. */
