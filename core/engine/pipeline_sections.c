@@ -24,8 +24,13 @@ static bool has_other_format(const fm_node *section, const char *format) {
 }
 
 static void check_formats(fm_loader *loader, const fm_node *input, const fm_node *output) {
-    if (has_other_format(input, "avro"))
-        needs_format(loader, input, FM_CHOICES("framing", "schema", "reader_schema"), "avro");
+    if (has_other_format(input, "avro")) {
+        const fm_node *framing = fm_node_get(input, "framing");
+        if (framing && !fm_keyword_equal(framing->text, "confluent") &&
+            !fm_keyword_equal(framing->text, "raw"))
+            needs_format(loader, input, FM_CHOICES("framing"), "avro");
+        needs_format(loader, input, FM_CHOICES("schema", "reader_schema"), "avro");
+    }
     if (has_other_format(output, "avro"))
         needs_format(loader, output, FM_CHOICES("framing", "schema", "subject"), "avro");
     if (has_other_format(output, "csv")) needs_format(loader, output, FM_CHOICES("csv"), "csv");
