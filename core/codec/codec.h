@@ -6,6 +6,8 @@
 #include "core/record/message.h"
 #include "core/record/value.h"
 
+#define FM_KEY_SCHEMA_ID_HEADER "__key_schema_id"
+
 typedef struct {
     void *context;
     /* Gives the list of top-level values in a message that has a value. They may borrow from it. */

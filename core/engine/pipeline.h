@@ -18,6 +18,12 @@ typedef enum { FM_START_EARLIEST, FM_START_LATEST } fm_start_from;
 typedef enum { FM_ARRAY_IS_BATCH, FM_ARRAY_IS_RECORD } fm_top_level_arrays;
 typedef enum { FM_TOMBSTONES_FORWARD, FM_TOMBSTONES_DISCARD, FM_TOMBSTONES_ERROR } fm_tombstones;
 typedef enum { FM_EXACTLY_ONCE, FM_AT_LEAST_ONCE } fm_delivery;
+typedef enum {
+    FM_TIMESTAMP_UNSET, /* The input's, by default. */
+    FM_TIMESTAMP_INPUT, /* The input's, by `timestamp()`. */
+    FM_TIMESTAMP_NOW,
+    FM_TIMESTAMP_COMPUTED
+} fm_timestamp_source;
 
 typedef struct {
     const fm_stage_type *type;
@@ -68,6 +74,8 @@ typedef struct {
     fm_str topic;
     fm_format format;
     const fm_expression *key, *tombstone_when;
+    fm_timestamp_source timestamp_source;
+    const fm_expression *timestamp; /* Only if it is computed. */
     fm_routes routes;
     fm_texts targets; /* `topic` (first, even if absent) and the routes' topics, each once. */
     fm_framing framing;

@@ -52,7 +52,9 @@ static const fm_option input_options[] = {
            .shown_default = "`forward`; `error` with `output.key` or a merge across messages",
            .help = "What becomes of a message with no value. `forward` sends it to every output topic."),
     OPTION(fm_input_settings, framing, CHOICE, .choices = FRAMINGS, .fallback = "confluent",
-           .help = "How an Avro message names its schema. Files are always containers."),
+           .help =
+               "How an Avro message names its schema. Files are always containers. With JSON, `confluent` "
+               "skips the registry's five bytes where a message has them, and `raw` refuses them."),
     OPTION(fm_input_settings, schema, FILE, KAFKA_ONLY,
            .help = "The writer's Avro schema, for `raw` and `single_object`."),
     OPTION(fm_input_settings, reader_schema, FILE, .help = "An Avro schema to resolve each record to."),
@@ -82,6 +84,17 @@ static void parse_output_schema(fm_loader *loader, const fm_node *node, void *ta
                         &output->schema);
 }
 
+static void parse_output_timestamp(fm_loader *loader, const fm_node *node, void *target) {
+    fm_output_settings *output = target;
+    if (fm_keyword_equal(node->text, "now"))
+        output->timestamp_source = FM_TIMESTAMP_NOW;
+    else if (fm_str_equal(node->text, FM_STR("timestamp()")))
+        output->timestamp_source = FM_TIMESTAMP_INPUT;
+    else if (fm_option_parse(loader, &(fm_option){.name = "timestamp", .type = FM_OPTION_EXPRESSION}, node,
+                             &output->timestamp))
+        output->timestamp_source = FM_TIMESTAMP_COMPUTED;
+}
+
 static const fm_option csv_options[] = {
     OPTION(fm_csv_settings, delimiter, TEXT, .fallback = ",", .help = "One character, or `tab`."),
     OPTION(fm_csv_settings, escape_formulas, BOOL, .fallback = "true",
@@ -97,6 +110,13 @@ static const fm_option output_options[] = {
            .help = "The result's key: text as it is, null for none, anything else as JSON."),
     OPTION(fm_output_settings, tombstone_when, EXPRESSION,
            .help = "A result for which this holds is written with its key and no value."),
+    {.name = "timestamp",
+     .type = FM_OPTION_CUSTOM,
+     .parse = parse_output_timestamp,
+     .json_schema = "{\"type\": [\"string\", \"integer\"]}",
+     .shown_default = "the input's, as with `timestamp()`",
+     .help =
+         "`now`, or an expression that gives the result's time: a datetime, ISO 8601 text or milliseconds."},
     OPTION(fm_output_settings, routes, CUSTOM, .parse = parse_routes, .section = route_options,
            .help = "Other topics. The first route that holds wins over `topic`."),
     OPTION(fm_output_settings, framing, CHOICE, .choices = FRAMINGS, .fallback = "confluent",
