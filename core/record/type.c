@@ -1,33 +1,48 @@
 #include "core/record/type.h"
 
+#define EACH_ORIGIN(...)                                                                                     \
+    {                                                                                                        \
+        {__VA_ARGS__, .origin = FM_TYPE_COMPUTED}, {__VA_ARGS__, .origin = FM_TYPE_UNIT_OPEN},               \
+            {__VA_ARGS__, .origin = FM_TYPE_READ},                                                           \
+    }
+#define PRIMITIVE(name) [name] = EACH_ORIGIN(.base = (name))
+#define LOGICAL(name, on) [name] = EACH_ORIGIN(.base = (on), .logical = (name))
+
+static const fm_type primitives[][FM_TYPE_ORIGIN_COUNT] = {
+    PRIMITIVE(FM_TYPE_NULL),  PRIMITIVE(FM_TYPE_BOOLEAN), PRIMITIVE(FM_TYPE_INT),   PRIMITIVE(FM_TYPE_LONG),
+    PRIMITIVE(FM_TYPE_FLOAT), PRIMITIVE(FM_TYPE_DOUBLE),  PRIMITIVE(FM_TYPE_BYTES), PRIMITIVE(FM_TYPE_STRING),
+};
+
+static const fm_type logicals[FM_LOGICAL_COUNT][FM_TYPE_ORIGIN_COUNT] = {
+    LOGICAL(FM_LOGICAL_BIG_DECIMAL, FM_TYPE_BYTES),
+    LOGICAL(FM_LOGICAL_UUID, FM_TYPE_STRING),
+    LOGICAL(FM_LOGICAL_DATE, FM_TYPE_INT),
+    LOGICAL(FM_LOGICAL_TIME_MILLIS, FM_TYPE_INT),
+    LOGICAL(FM_LOGICAL_TIME_MICROS, FM_TYPE_LONG),
+    LOGICAL(FM_LOGICAL_TIMESTAMP_MILLIS, FM_TYPE_LONG),
+    LOGICAL(FM_LOGICAL_TIMESTAMP_MICROS, FM_TYPE_LONG),
+    LOGICAL(FM_LOGICAL_TIMESTAMP_NANOS, FM_TYPE_LONG),
+    LOGICAL(FM_LOGICAL_LOCAL_TIMESTAMP_MILLIS, FM_TYPE_LONG),
+    LOGICAL(FM_LOGICAL_LOCAL_TIMESTAMP_MICROS, FM_TYPE_LONG),
+    LOGICAL(FM_LOGICAL_LOCAL_TIMESTAMP_NANOS, FM_TYPE_LONG),
+};
+
 const fm_type *fm_type_primitive(fm_base_type base) {
-#define PRIMITIVE(name) [name] = {.base = (name) }
-    static const fm_type types[] = {
-        PRIMITIVE(FM_TYPE_NULL),  PRIMITIVE(FM_TYPE_BOOLEAN), PRIMITIVE(FM_TYPE_INT),
-        PRIMITIVE(FM_TYPE_LONG),  PRIMITIVE(FM_TYPE_FLOAT),   PRIMITIVE(FM_TYPE_DOUBLE),
-        PRIMITIVE(FM_TYPE_BYTES), PRIMITIVE(FM_TYPE_STRING),
-    };
-    assert(base < FM_COUNT(types));
-    return &types[base];
+    assert(base < FM_COUNT(primitives));
+    return &primitives[base][FM_TYPE_COMPUTED];
 }
 
 const fm_type *fm_type_logical(fm_logical_type logical) {
-#define LOGICAL(name, on) [name] = {.base = (on), .logical = (name) }
-    static const fm_type types[FM_LOGICAL_COUNT] = {
-        LOGICAL(FM_LOGICAL_BIG_DECIMAL, FM_TYPE_BYTES),
-        LOGICAL(FM_LOGICAL_UUID, FM_TYPE_STRING),
-        LOGICAL(FM_LOGICAL_DATE, FM_TYPE_INT),
-        LOGICAL(FM_LOGICAL_TIME_MILLIS, FM_TYPE_INT),
-        LOGICAL(FM_LOGICAL_TIME_MICROS, FM_TYPE_LONG),
-        LOGICAL(FM_LOGICAL_TIMESTAMP_MILLIS, FM_TYPE_LONG),
-        LOGICAL(FM_LOGICAL_TIMESTAMP_MICROS, FM_TYPE_LONG),
-        LOGICAL(FM_LOGICAL_TIMESTAMP_NANOS, FM_TYPE_LONG),
-        LOGICAL(FM_LOGICAL_LOCAL_TIMESTAMP_MILLIS, FM_TYPE_LONG),
-        LOGICAL(FM_LOGICAL_LOCAL_TIMESTAMP_MICROS, FM_TYPE_LONG),
-        LOGICAL(FM_LOGICAL_LOCAL_TIMESTAMP_NANOS, FM_TYPE_LONG),
-    };
-    assert(types[logical].logical != FM_LOGICAL_NONE);
-    return &types[logical];
+    assert(logicals[logical]->logical != FM_LOGICAL_NONE);
+    return &logicals[logical][FM_TYPE_COMPUTED];
+}
+
+const fm_type *fm_type_shared(fm_base_type base, fm_logical_type logical, fm_type_origin origin) {
+    return (logical ? fm_type_logical(logical) : fm_type_primitive(base)) + origin;
+}
+
+const fm_type *fm_type_unit_open(fm_logical_type logical) {
+    return fm_type_logical(logical) + FM_TYPE_UNIT_OPEN;
 }
 
 const fm_type *fm_type_absent_record(const fm_type *type) {

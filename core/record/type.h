@@ -1,6 +1,6 @@
 /* The Avro type that a value was read with or cast to. Types are immutable and outlive the values
  * that point to them. A value has its union's branch as its type; a null has the union itself, so that
- * what it could have been is known. */
+ * what it could have been is known. Equal types need not share an address. */
 #pragma once
 
 #include "core/record/value.h"
@@ -40,9 +40,18 @@ typedef enum {
     FM_LOGICAL_COUNT
 } fm_logical_type;
 
+/* How firmly a derived schema keeps to a value's type. */
+typedef enum {
+    FM_TYPE_COMPUTED,  /* By cast or a function: the value goes into any branch that holds it exactly. */
+    FM_TYPE_UNIT_OPEN, /* The same, for a time whose digits nobody chose: a new field has microseconds. */
+    FM_TYPE_READ,      /* From an Avro schema: the value keeps it. */
+    FM_TYPE_ORIGIN_COUNT
+} fm_type_origin;
+
 typedef struct {
-    fm_str name;
+    fm_str name; /* Any text, so it may need an escape in JSON. */
     const fm_type *type;
+    fm_str original_name; /* Its `flatmill.name`, or absent. */
 } fm_type_field;
 
 struct fm_type {
@@ -55,11 +64,20 @@ struct fm_type {
     const fm_type *const *branches; /* Of a union. */
     const fm_type *element;         /* Of an array or map. */
     int precision, scale;           /* Of a decimal. */
+    fm_type_origin origin;
+    const fm_value *attributes; /* A map of what else its schema says, such as `connect.name`, or NULL. */
+    fm_str original_name;       /* The `flatmill.name` of a record, enum or fixed, or absent. */
+    /* If it shares a union with other records, enums or fixeds of its kind, the list of all their names. */
+    const fm_value *twins;
 };
 
-/* The shared type for a base from FM_TYPE_NULL to FM_TYPE_STRING. */
+/* The shared, computed type for a base from FM_TYPE_NULL to FM_TYPE_STRING. */
 const fm_type *fm_type_primitive(fm_base_type base);
-/* The shared type for a logical type with no parameters: all but decimal and duration. */
+/* The shared, computed type for a logical type with no parameters: all but decimal and duration. */
 const fm_type *fm_type_logical(fm_logical_type logical);
+/* Either of those with any origin. */
+const fm_type *fm_type_shared(fm_base_type base, fm_logical_type logical, fm_type_origin origin);
+/* For a time or datetime from a bare cast; `logical` is the unit that its text is spelled in. */
+const fm_type *fm_type_unit_open(fm_logical_type logical);
 /* The record that a null of this type stands for: the one branch beside null. Otherwise NULL. */
 const fm_type *fm_type_absent_record(const fm_type *type);

@@ -204,7 +204,8 @@ static const fm_type *parse_record(fm_avro_parser *parser, const fm_value *json,
     for (size_t i = 0; i < list->length; i++) {
         const fm_type *type = parse_field(parser, &list->items[i], node, &node->fields[i]);
         if (!type) return NULL;
-        fields[i] = (fm_type_field){text_member(&list->items[i], "name"), type};
+        fields[i] =
+            (fm_type_field){text_member(&list->items[i], "name"), type, node->fields[i].original_name};
         weightless = weightless && fm_avro_is_weightless(type);
         height = FM_MAX(height, height_of(type));
     }

@@ -70,6 +70,21 @@ fm_str fm_avro_legal_name(fm_arena *arena, fm_str name) {
     return (fm_str){legal, length};
 }
 
+bool fm_avro_is_legal_full_name(fm_str name) {
+    size_t start = 0; /* Of the part between dots. */
+    for (size_t i = 0; i < name.length; i++) {
+        char byte = name.data[i];
+        if (byte == '.' && i > start)
+            start = i + 1;
+        else if (!is_name_byte(byte) || (i == start && is_digit(byte)))
+            return false;
+    }
+    if (start == name.length) return false;
+    for (fm_base_type base = FM_TYPE_NULL; base <= FM_TYPE_STRING; base++)
+        if (fm_str_equal(fm_avro_short_name(name), fm_str_of(fm_avro_base_name(base)))) return false;
+    return true;
+}
+
 /* Names and symbols never need an escape. */
 typedef struct {
     fm_table *defined;

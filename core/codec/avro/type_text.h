@@ -17,3 +17,6 @@ fm_str fm_avro_legal_name(fm_arena *arena, fm_str name);
 void fm_avro_type_write(const fm_type *type, fm_buffer *out);
 /* Appends the Parsing Canonical Form. */
 void fm_avro_type_write_canonical(const fm_type *type, fm_buffer *out);
+
+/* Whether Avro's specification allows it for a type: `Order` or `com.example.Order`, but not `long`. */
+bool fm_avro_is_legal_full_name(fm_str name);
