@@ -14,8 +14,13 @@ typedef struct fm_field fm_field;
 
 typedef struct fm_value {
     uint8_t kind; /* An fm_kind. */
-    /* A hint for writers: the string, or every name of the map, needs no escape in JSON. */
-    bool plain;
+    union {
+        /* A hint for writers: the string, or every name of the map, needs no escape in JSON. */
+        bool plain;
+        bool is_no_item; /* Of a null: a pivot put it where an empty list has no item. */
+    };
+    /* Of a flattened value: the union branches that its name leads through, or 0. See stage/branches.h. */
+    uint16_t branches;
     uint32_t length; /* Bytes of text, items or fields. */
     union {
         bool boolean;
