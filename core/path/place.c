@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "core/path/map_index.h"
 #include "core/path/parser.h"
 
 bool fm_path_is_place(const fm_path *path) {
@@ -28,7 +29,9 @@ bool fm_place_contains(const fm_path *outer, const fm_path *inner) {
 
 bool fm_place_step_find(const fm_place_step *step, const fm_value *value, size_t *position) {
     if (value->kind == FM_MAP && step->name.data) {
-        for (size_t i = 0; i < value->length; i++) {
+        fm_map_index *index = value->length >= FM_WIDE_FIELDS ? fm_map_index_for(value) : NULL;
+        if (index && fm_map_index_find(index, step->name, position)) return true;
+        for (size_t i = index ? fm_map_index_length(index) : 0; i < value->length; i++) {
             if (!fm_str_equal(value->fields[i].name, step->name)) continue;
             *position = i;
             return true;
@@ -66,11 +69,12 @@ static bool refuse_parent(const fm_path *place, size_t depth, const fm_value *pa
     const char *where = depth ? fm_path_spell(arena, &prefix) : "the record";
     const fm_place_step *step = &place->place[depth];
     if (parent->kind == FM_LIST && step->is_index)
-        return fm_fail(error, FM_E_WRONG_TYPE, "cannot write %s: %s is a list with no item %" PRId64,
-                       place->text, where, step->index);
-    return fm_fail(error, FM_E_WRONG_TYPE, "cannot write %s: %s is %s, not %s", place->text, where,
-                   parent->kind == FM_NULL ? "missing or null" : fm_kind_phrase(parent),
-                   step->name.data ? "a map" : "a list");
+        return fm_fail_at(error, FM_E_WRONG_TYPE, place->text,
+                          "cannot write %s: %s is a list with no item %" PRId64, place->text, where,
+                          step->index);
+    return fm_fail_at(error, FM_E_WRONG_TYPE, place->text, "cannot write %s: %s is %s, not %s", place->text,
+                      where, parent->kind == FM_NULL ? "missing or null" : fm_kind_phrase(parent),
+                      step->name.data ? "a map" : "a list");
 }
 
 /* These two point `container` to a copy of its children, and return the one to write. */
@@ -89,7 +93,7 @@ static fm_value *open_child(fm_arena *arena, fm_value *container, size_t positio
 }
 
 static fm_value *open_new_field(fm_arena *arena, fm_value *container, fm_str name) {
-    if (container->kind == FM_NULL) *container = fm_map(NULL, 0);
+    if (container->kind == FM_NULL) *container = fm_map_in_place_of(container);
     size_t size = container->length * sizeof(fm_field);
     fm_field *fields = fm_arena_enlarge(arena, container->fields, size, size + sizeof(fm_field));
     fields[container->length] = (fm_field){name, fm_null()};
@@ -109,6 +113,7 @@ bool fm_place_set(const fm_path *place, fm_arena *arena, fm_value *root, fm_valu
         else
             return refuse_parent(place, i, at, arena, error);
     }
+    value.branches = at->branches; /* They go with the name. */
     *at = value;
     *root = changed;
     return true;

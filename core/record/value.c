@@ -1,6 +1,7 @@
 #include "core/record/value.h"
 
 #include "core/record/number.h"
+#include "core/record/type.h"
 
 fm_value fm_integer(fm_arena *arena, int64_t number) {
     enum { ROOM = 20 };
@@ -23,6 +24,15 @@ const fm_value *fm_map_get(const fm_value *map, fm_str name) {
     for (size_t i = 0; i < map->length; i++)
         if (fm_str_equal(map->fields[i].name, name)) return &map->fields[i].value;
     return NULL;
+}
+
+fm_value fm_map_in_place_of(const fm_value *null) {
+    fm_value map = fm_map(NULL, 0);
+    const fm_type *type = null ? null->type : NULL;
+    if (type && type->base == FM_TYPE_UNION && type->count == 2)
+        type = type->branches[type->branches[0]->base == FM_TYPE_NULL];
+    if (type && (type->base == FM_TYPE_RECORD || type->base == FM_TYPE_MAP)) map.type = type;
+    return map;
 }
 
 fm_value fm_map_values(fm_arena *arena, const fm_value *map) {

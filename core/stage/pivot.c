@@ -2,8 +2,9 @@
  * into it, and an item costs the same however wide the record is. */
 #include "core/stage/pivot.h"
 
+#include "core/path/map_index.h"
 #include "core/record/map_builder.h"
-#include "core/record/type.h"
+#include "core/stage/branches.h"
 #include "core/stage/places.h"
 
 typedef enum { MISSING_ERROR, MISSING_PASS, MISSING_DISCARD } on_missing;
@@ -97,7 +98,7 @@ static void prepare(void *config, fm_loader *loader, const fm_node *node) {
 static fm_value absent_item(const fm_type *type) {
     if (type && type->base == FM_TYPE_UNION && type->count == 2)
         type = type->branches[type->branches[0]->base == FM_TYPE_NULL];
-    fm_value item = fm_null();
+    fm_value item = {.kind = FM_NULL, .is_no_item = true};
     if (type && type->element && fm_type_absent_record(type->element)) item.type = type->element;
     return item;
 }
@@ -139,6 +140,7 @@ static fm_value widened_parent(const pivot *self, fm_arena *arena, const fm_matc
 /* What all results share. */
 static bool common_part(const pivot *self, const fm_scope *scope, fm_value *record) {
     *record = self->copy_all_fields ? *scope->record : fm_map(NULL, 0);
+    if (!self->copy_all_fields) record->type = fm_record_type(scope->record);
     bool clears = self->remove_pivot_field || self->joins;
     if (!self->copy_all_fields || (!clears && !self->beside_count)) return true;
     if (clears && self->writes_into_field &&
@@ -168,20 +170,24 @@ static bool emit_at_target(const pivot *self, fm_step *step, const fm_value *sou
     fm_value *item = (fm_value *)fm_place_get(self->target, &record);
     fm_value *name = name_has_slot ? (fm_value *)fm_place_get(self->name_target, &record) : NULL;
     if (!item || item == name || item->kind != FM_NULL)
-        return fm_fail(error, FM_E_COLLISION, "target and name_target lead to one place in this record");
+        return fm_fail_at(error, FM_E_COLLISION, fm_path_text(self->target),
+                          "target and name_target lead to one place in this record");
 
+    fm_map_indexes indexes;
+    fm_map_indexes_begin(&indexes, &record, NULL);
     fm_arena_mark mark = fm_arena_save(arena);
-    for (size_t i = 0; i < result_count(source); i++) {
+    bool goes_on = true;
+    for (size_t i = 0; goes_on && i < result_count(source); i++) {
+        fm_arena_rewind(arena, mark);
         *item = item_at(source, i);
         if (name) *name = name_at(arena, source, i);
         fm_value result = record;
-        if (self->name_is_in_item &&
-            !fm_place_set(self->name_target, arena, &result, name_at(arena, source, i), error))
-            return false;
-        if (!fm_step_emit_part(step, &result)) return false;
-        fm_arena_rewind(arena, mark);
+        goes_on = (!self->name_is_in_item ||
+                   fm_place_set(self->name_target, arena, &result, name_at(arena, source, i), error)) &&
+                  fm_step_emit_part(step, &result);
     }
-    return true;
+    fm_map_indexes_end(&indexes);
+    return goes_on;
 }
 
 /* The record's fields, with room behind them for an item's. */
@@ -221,17 +227,18 @@ static fm_field field_of(const fm_value *item, size_t position) {
 
 static bool join_item(const pivot *self, fm_error *error, fm_value item, size_t position, joined *result) {
     if (item.kind != FM_MAP && item.kind != FM_NULL)
-        return fm_fail(error, FM_E_WRONG_TYPE, "item %zu of %s is %s; only a map can be lifted to the top",
-                       position, fm_path_text(self->field), fm_kind_phrase(&item));
+        return fm_fail_at(error, FM_E_WRONG_TYPE, fm_path_text(self->field),
+                          "item %zu of %s is %s; only a map can be lifted to the top", position,
+                          fm_path_text(self->field), fm_kind_phrase(&item));
     for (size_t i = 0, width = width_of(&item); i < width; i++) {
         fm_field field = field_of(&item, i);
         fm_value *taken = fm_map_builder_find(&result->own, field.name);
         if (!taken) result->own.fields[result->count++] = field;
         if (!taken || item.kind == FM_NULL || self->on_collision == FM_COLLISION_DISCARD) continue;
         if (self->on_collision == FM_COLLISION_ERROR)
-            return fm_fail(error, FM_E_COLLISION,
-                           "the record and item %zu of %s both have '%.*s'; see on_collision", position,
-                           fm_path_text(self->field), FM_STR_ARG(field.name));
+            return fm_fail_at(error, FM_E_COLLISION, fm_path_text(self->field),
+                              "the record and item %zu of %s both have '%.*s'; see on_collision", position,
+                              fm_path_text(self->field), FM_STR_ARG(field.name));
         override(result, taken, field.value);
     }
     return true;
@@ -267,26 +274,31 @@ static bool emit_joined(const pivot *self, fm_step *step, const fm_value *source
     for (size_t i = 0; i < record.length; i++)
         fm_map_builder_add(&result.own, record.fields[i].name, record.fields[i].value);
 
+    const fm_value own = fm_map_builder_finish(&result.own);
+    fm_map_indexes indexes;
+    fm_map_indexes_begin(&indexes, &record, &own);
     fm_arena_mark mark = fm_arena_save(scope->arena);
-    for (size_t i = 0; i < result_count(source); i++) {
-        if (!join_item(self, scope->error, item_at(source, i), i, &result) ||
-            (self->name_target && !join_name(self, scope, name_at(scope->arena, source, i), &result)))
-            return false;
-        fm_value map = fm_map(result.own.fields, result.count);
-        if (!fm_step_emit_part(step, &map)) return false;
+    bool goes_on = true;
+    for (size_t i = 0; goes_on && i < result_count(source); i++) {
         take_item_back(&result);
         fm_arena_rewind(scope->arena, mark);
+        goes_on = join_item(self, scope->error, item_at(source, i), i, &result) &&
+                  (!self->name_target || join_name(self, scope, name_at(scope->arena, source, i), &result));
+        fm_value map = fm_map(result.own.fields, result.count);
+        map.type = fm_record_type(&record);
+        goes_on = goes_on && fm_step_emit_part(step, &map);
     }
-    return true;
+    fm_map_indexes_end(&indexes);
+    return goes_on;
 }
 
 static bool handle_missing(const pivot *self, fm_step *step) {
     const fm_scope *scope = &step->scope;
-    if (self->missing != MISSING_ERROR) fm_warn_if_mistaken(step, self->field, scope->record);
+    if (self->missing != MISSING_ERROR && !fm_check_spelling(scope, self->field, scope->record)) return false;
     if (self->missing == MISSING_PASS) return fm_step_emit(step, scope->record);
     if (self->missing == MISSING_DISCARD) return fm_step_discard(step, "missing");
-    return fm_fail(scope->error, FM_E_MISSING_FIELD, "%s is missing%s", fm_path_text(self->field),
-                   fm_path_hint(self->field, scope->arena, scope->record));
+    return fm_fail_at(scope->error, FM_E_MISSING_FIELD, fm_path_text(self->field), "%s is missing%s",
+                      fm_path_text(self->field), fm_path_hint(self->field, scope->arena, scope->record));
 }
 
 static bool apply(const void *config, fm_step *step) {
@@ -295,12 +307,12 @@ static bool apply(const void *config, fm_step *step) {
     const fm_value *source = fm_place_get(self->field, scope->record);
     if (!source) return handle_missing(self, step);
     if (source->kind != FM_NULL && !fm_is_container(source))
-        return fm_fail(scope->error, FM_E_WRONG_TYPE, "%s is %s, not a list or a map",
-                       fm_path_text(self->field), fm_kind_phrase(source));
+        return fm_fail_at(scope->error, FM_E_WRONG_TYPE, fm_path_text(self->field),
+                          "%s is %s, not a list or a map", fm_path_text(self->field), fm_kind_phrase(source));
     if (!has_items(source) && self->empty == EMPTY_DISCARD) return fm_step_discard(step, "empty");
     if (!has_items(source) && self->empty == EMPTY_ERROR)
-        return fm_fail(scope->error, FM_E_INVALID_VALUE, "%s is %s", fm_path_text(self->field),
-                       source->kind == FM_NULL ? "null" : "empty");
+        return fm_fail_at(scope->error, FM_E_INVALID_VALUE, fm_path_text(self->field), "%s is %s",
+                          fm_path_text(self->field), source->kind == FM_NULL ? "null" : "empty");
     fm_value record;
     if (!common_part(self, scope, &record)) return false;
     return self->joins ? emit_joined(self, step, source, record) : emit_at_target(self, step, source, record);

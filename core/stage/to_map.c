@@ -1,4 +1,5 @@
 #include "core/codec/json.h"
+#include "core/path/map_index.h"
 #include "core/record/map_builder.h"
 #include "core/stage/places.h"
 
@@ -38,11 +39,13 @@ static bool name_of(const to_map *self, const fm_scope *scope, const fm_match *i
     fm_value key;
     if (!fm_expression_value_at(self->key, scope, item, &key)) return false;
     if (key.kind == FM_NULL)
-        return fm_fail(scope->error, FM_E_MISSING_FIELD, "%s has no key: %s is missing or null",
-                       fm_match_text(scope->arena, item), fm_expression_text(self->key));
+        return fm_fail_at(scope->error, FM_E_MISSING_FIELD, fm_match_text(scope->arena, item),
+                          "%s has no key: %s is missing or null", fm_match_text(scope->arena, item),
+                          fm_expression_text(self->key));
     if (fm_is_container(&key))
-        return fm_fail(scope->error, FM_E_WRONG_TYPE, "the key of %s is %s, which cannot name a field",
-                       fm_match_text(scope->arena, item), fm_kind_phrase(&key));
+        return fm_fail_at(scope->error, FM_E_WRONG_TYPE, fm_match_text(scope->arena, item),
+                          "the key of %s is %s, which cannot name a field", fm_match_text(scope->arena, item),
+                          fm_kind_phrase(&key));
     *name = key.kind == FM_BOOL ? fm_json_text(scope->arena, &key) : fm_text(&key);
     return true;
 }
@@ -54,8 +57,10 @@ static bool fail_collision(const fm_scope *scope, const fm_match *item, const fm
     while (!fm_str_equal(map->fields[first.position].name, name))
         first.position++;
     first.value = fm_child(item->parent->value, first.position);
-    return fm_fail(scope->error, FM_E_COLLISION, "%s and %s both have the key '%.*s'; see on_collision",
-                   fm_match_text(scope->arena, &first), fm_match_text(scope->arena, item), FM_STR_ARG(name));
+    return fm_fail_at(scope->error, FM_E_COLLISION, fm_match_text(scope->arena, item),
+                      "%s and %s both have the key '%.*s'; see on_collision",
+                      fm_match_text(scope->arena, &first), fm_match_text(scope->arena, item),
+                      FM_STR_ARG(name));
 }
 
 static bool convert(const void *config, fm_step *step, const fm_match *at, fm_value *list) {
@@ -66,8 +71,9 @@ static bool convert(const void *config, fm_step *step, const fm_match *at, fm_va
         return true;
     }
     if (list->kind != FM_LIST)
-        return fm_fail(scope->error, FM_E_WRONG_TYPE, "%s is %s, not a list of pairs",
-                       fm_match_text(scope->arena, at), fm_kind_phrase(list));
+        return fm_fail_at(scope->error, FM_E_WRONG_TYPE, fm_match_text(scope->arena, at),
+                          "%s is %s, not a list of pairs", fm_match_text(scope->arena, at),
+                          fm_kind_phrase(list));
     fm_map_builder map = fm_map_builder_start(scope->arena, list->length);
     for (size_t i = 0; i < list->length; i++) {
         fm_match item = {&list->items[i], at, i};
@@ -87,8 +93,11 @@ static bool convert(const void *config, fm_step *step, const fm_match *at, fm_va
 static bool apply(const void *config, fm_step *step) {
     const to_map *self = config;
     fm_edits edits = {0};
-    return fm_plan_replacements(step, self->field, convert, self, &edits) &&
-           fm_step_emit(step, fm_edited_record(step, &edits));
+    fm_map_indexes indexes;
+    fm_map_indexes_begin(&indexes, step->scope.record, NULL);
+    bool converted = fm_plan_replacements(step, self->field, convert, self, &edits);
+    fm_map_indexes_end(&indexes);
+    return converted && fm_step_emit(step, fm_edited_record(step, &edits));
 }
 
 const fm_stage_type fm_to_map_stage = {

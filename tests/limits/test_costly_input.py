@@ -66,6 +66,58 @@ def test_a_map_of_100_000_keys(apply, stage):
     assert_passed(apply(lines(records), [stage]), lines(results))
 
 
+LONG = range(100_000)
+COLUMNS = NAMES[-50:]
+
+# Stages, and a function that gives a message and its results.
+WIDE_BESIDE_LONG = {
+    "order": lambda: (
+        ["pivot: {field: /l}", "order: {fields: [l, k99999, absent], missing: default, extra: discard}"],
+        wide(1) | {"l": list(LONG)},
+        [{"l": i, "k99999": 1, "absent": None} for i in LONG],
+    ),
+    "order of a nested map": lambda: (
+        [
+            "pivot: {field: /l}",
+            'order: {fields: [l, {name: n, from: "coalesce(/m[0]/z, /m[0]/k99999)"}], extra: discard}',
+        ],
+        {"m": [wide(1)], "l": list(LONG)},
+        [{"l": i, "n": 1} for i in LONG],
+    ),
+    "order of lifted items": lambda: (
+        ["pivot: {field: /l, target: /}", "order: {fields: [a, /b/c], missing: default, extra: discard}"],
+        wide(1) | {"l": [{"a": i} for i in LONG]},
+        [{"a": i, "b.c": None} for i in LONG],
+    ),
+    "order of many columns": lambda: (
+        ["pivot: {field: /l}", f"order: {{fields: [{', '.join(COLUMNS)}], extra: discard}}"],
+        wide(1) | {"l": [0] * 20_000},
+        [dict.fromkeys(COLUMNS, 1)] * 20_000,
+    ),
+    "two pivots": lambda: (
+        [
+            "pivot: {field: /l}",
+            "pivot: {field: /l}",
+            "filter: {keep: /m/k99999 == 1}",
+            "order: {fields: [l], extra: discard}",
+        ],
+        {"m": wide(1), "l": [[i] for i in LONG]},
+        [{"l": i} for i in LONG],
+    ),
+    "to_map": lambda: (
+        ['to_map: {field: /l, value: "coalesce(/absent, ../../k99999)"}'],
+        wide(2) | {"l": pairs()},
+        [wide(2) | {"l": wide(2)}],
+    ),
+}
+
+
+@pytest.mark.parametrize("case", WIDE_BESIDE_LONG)
+def test_a_wide_map_beside_a_long_list(apply, case):
+    stages, record, results = WIDE_BESIDE_LONG[case]()
+    assert_passed(apply(line(record), stages, seconds=3), lines(results))
+
+
 def test_no_stage_is_left_out():
     listed = re.findall(r"^\| \[`(\w+)`\]", (ROOT / "docs" / "stages.md").read_text(), re.MULTILINE)
     assert {stage.split(":")[0] for stage in WIDE} == set(listed)
