@@ -31,7 +31,11 @@ static fm_value rebuild_map(fm_arena *arena, fm_value map, const fm_overlay *chi
 
 static fm_value rebuild(fm_arena *arena, const fm_value *value, const fm_overlay *overlay) {
     const fm_edit *edit = overlay->mark;
-    if (edit) return edit->value;
+    if (edit) {
+        fm_value replacement = edit->value;
+        replacement.branches = value->branches; /* They go with the name. */
+        return replacement;
+    }
     if (!overlay->children) return *value;
     return value->kind == FM_LIST ? rebuild_list(arena, *value, overlay->children)
                                   : rebuild_map(arena, *value, overlay->children);

@@ -13,7 +13,7 @@ void fm_path_listing_add(fm_path_listing *listing, fm_arena *arena, const char *
         listing->text = fm_arena_printf(arena, "%s%s%s%s", before, *before ? ", " : "", path, remark).data;
         listing->shown++;
     }
-    listing->count++;
+    if (!listing->count++) listing->first = path;
 }
 
 const char *fm_path_listing_text(const fm_path_listing *listing, fm_arena *arena) {
@@ -47,6 +47,7 @@ bool fm_refuse_extra_fields(const fm_scope *scope, const fm_mark *discarded, con
     if (!discarded->note && !listed->note)
         find_extras(scope->arena, &(fm_match){.value = scope->record}, discarded, listed, &extras);
     return !extras.count ||
-           fm_fail(scope->error, FM_E_EXTRA_FIELD, "%s %s not in 'fields'; see extra and discard_fields",
-                   fm_path_listing_text(&extras, scope->arena), extras.count == 1 ? "is" : "are");
+           fm_fail_at(scope->error, FM_E_EXTRA_FIELD, extras.first,
+                      "%s %s not in 'fields'; see extra and discard_fields",
+                      fm_path_listing_text(&extras, scope->arena), extras.count == 1 ? "is" : "are");
 }

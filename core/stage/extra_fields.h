@@ -5,7 +5,7 @@
 
 /* Paths for one message: as many as fit, and how many there are. Start from {0}. */
 typedef struct {
-    const char *text;
+    const char *text, *first;
     size_t shown, count;
 } fm_path_listing;
 

@@ -143,7 +143,7 @@ static bool open_source(const visit *v, const fm_match *at, fm_flat_source *sour
     *source = (fm_flat_source){0};
     if (!has_parts(v->self, at->value)) return true;
     for (size_t i = 0; i < v->self->exclude_keys.count; i++)
-        fm_warn_if_mistaken(v->step, v->self->exclude_keys.items[i], at->value);
+        if (!fm_check_spelling(&v->step->scope, v->self->exclude_keys.items[i], at->value)) return false;
     fm_exclusion *exclusion;
     if (!fm_exclusion_find(v->self->exclude_keys, &v->step->scope, at->value, &exclusion)) return false;
     if (!exclusion || !exclusion->whole) *source = (fm_flat_source){.at = at, .exclusion = exclusion};
@@ -182,12 +182,13 @@ static bool remove_source(visit *v, const fm_path *place, const fm_flat_source *
 static bool add_to_target(visit *v, fm_flat_source source, bool is_source) {
     const flatten *self = v->self;
     const fm_scope *scope = &v->step->scope;
-    const fm_value empty = fm_map(NULL, 0), *map = fm_place_get(self->target, &v->record);
+    const fm_value *map = fm_place_get(self->target, &v->record);
+    const fm_value empty = fm_map_in_place_of(map);
     fm_flat_target target = {map, fm_path_text(self->target), is_source && map && map->kind == FM_MAP};
     if (!map || map->kind == FM_NULL) target.map = &empty;
     if (target.map->kind != FM_MAP)
-        return fm_fail(scope->error, FM_E_WRONG_TYPE, "the target %s is %s, not a map", target.path,
-                       fm_kind_phrase(target.map));
+        return fm_fail_at(scope->error, FM_E_WRONG_TYPE, target.path, "the target %s is %s, not a map",
+                          target.path, fm_kind_phrase(target.map));
     source.omit_excluded = true;
     fm_value joined;
     return fm_flat_map(&self->style, self->on_collision, source, &target, v->step, &v->budget, &joined) &&
@@ -202,8 +203,9 @@ static bool flatten_to_target(visit *v, const fm_path *place, const fm_match *at
     if (!source.at) return true;
     const fm_value *target = fm_place_get(self->target, &v->record);
     if (self->missing_target == TARGET_ERROR && (!target || target->kind == FM_NULL))
-        return fm_fail(scope->error, FM_E_MISSING_FIELD, "the target %s is missing%s",
-                       fm_path_text(self->target), fm_path_hint(self->target, scope->arena, &v->record));
+        return fm_fail_at(scope->error, FM_E_MISSING_FIELD, fm_path_text(self->target),
+                          "the target %s is missing%s", fm_path_text(self->target),
+                          fm_path_hint(self->target, scope->arena, &v->record));
     if (!self->remove_source) return add_to_target(v, source, fm_places_equal(place, self->target));
     if (fm_place_contains(place, self->target) || fm_place_contains(self->target, place))
         return remove_source(v, place, &source) && add_to_target(v, source, false);
@@ -223,10 +225,10 @@ static bool flatten_source(visit *v, const fm_path *path) {
     if (!fm_path_select(path, scope, &root, &matches)) return false;
     if (matches.count)
         return in_place ? flatten_in_place(v, &root, matches) : flatten_to_target(v, path, matches.items[0]);
-    if (self->missing == MISSING_PASS) fm_warn_if_mistaken(v->step, path, &root);
+    if (self->missing == MISSING_PASS && !fm_check_spelling(scope, path, &root)) return false;
     if (self->missing == MISSING_PASS || fm_path_picks_from_empty(path, &root)) return true;
-    return fm_fail(scope->error, FM_E_MISSING_FIELD, "the source %s is missing%s", fm_path_text(path),
-                   fm_path_hint(path, scope->arena, &root));
+    return fm_fail_at(scope->error, FM_E_MISSING_FIELD, fm_path_text(path), "the source %s is missing%s",
+                      fm_path_text(path), fm_path_hint(path, scope->arena, &root));
 }
 
 static bool apply(const void *config, fm_step *step) {
@@ -247,7 +249,8 @@ const fm_stage_type fm_flatten_stage = {
         "scalar or null is left alone, and so is an empty one in place. A source such as `/items[*]` is "
         "not missing when the list is empty. A target that is no map is `wrong_type`.\n\n"
         "A null where an Avro schema has a record gives that record's fields, each null, so the columns "
-        "are the same either way. A record that holds its own type is spelled out once.\n\n"
+        "are the same either way. A record that holds its own type is spelled out once. An Avro record "
+        "that is flattened in place keeps its name.\n\n"
         "`flatten_when` is another name for `when`.",
     .example =
         {.options = "{separator: _, lists: separator}",

@@ -9,6 +9,7 @@ const fm_value *fm_spell_out_absent(fm_arena *arena, const fm_value *value) {
         fields[i] = (fm_field){record->fields[i].name, {.kind = FM_NULL, .type = record->fields[i].type}};
     fm_value *map = FM_ARENA_ARRAY(arena, fm_value, 1);
     *map = fm_map(fields, record->count);
+    map->type = record;
     return map;
 }
 
@@ -68,7 +69,9 @@ static fm_value sift(fm_arena *arena, const fm_value *value, const fm_exclusion 
         else
             items[count++] = child;
     }
-    return is_map ? fm_map(fields, count) : fm_list(items, count);
+    fm_value sifted = is_map ? fm_map(fields, count) : fm_list(items, count);
+    sifted.type = value->type;
+    return sifted;
 }
 
 fm_value fm_exclusion_only(fm_arena *arena, const fm_value *value, const fm_exclusion *exclusion) {

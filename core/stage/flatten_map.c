@@ -1,5 +1,6 @@
 /* Makes one map of flat fields: gathers those from lists, and settles collisions. */
 #include "core/record/map_builder.h"
+#include "core/stage/branches.h"
 #include "core/stage/flatten.h"
 
 /* Beside each field of the map, when origins are traced. */
@@ -54,12 +55,12 @@ static bool report(const joiner *j, fm_str name, const fm_match *first, const fm
     fm_arena *arena = j->scope->arena;
     name = fm_utf8_prefix(name, SHOWN_BYTES);
     if (!first && j->target)
-        return fm_fail(j->scope->error, FM_E_COLLISION,
-                       "%s would be named '%.*s', which the target %s already has; see on_collision",
-                       fm_match_text(arena, second), FM_STR_ARG(name), j->target->path);
-    return fm_fail(j->scope->error, FM_E_COLLISION,
-                   "%s and %s would both be named '%.*s'; choose another separator, or see on_collision",
-                   fm_match_text(arena, first), fm_match_text(arena, second), FM_STR_ARG(name));
+        return fm_fail_at(j->scope->error, FM_E_COLLISION, fm_match_text(arena, second),
+                          "%s would be named '%.*s', which the target %s already has; see on_collision",
+                          fm_match_text(arena, second), FM_STR_ARG(name), j->target->path);
+    return fm_fail_at(j->scope->error, FM_E_COLLISION, fm_match_text(arena, second),
+                      "%s and %s would both be named '%.*s'; choose another separator, or see on_collision",
+                      fm_match_text(arena, first), fm_match_text(arena, second), FM_STR_ARG(name));
 }
 
 static bool add_untraced(joiner *j, const fm_field *field) {
@@ -103,6 +104,7 @@ static bool join(joiner *j, const fm_flat_fields *flat, fm_value *map) {
             return false;
     *map = fm_map_builder_finish(&j->map);
     map->plain = flat->plain && (own.plain || !own.length);
+    map->type = j->target ? own.type : fm_record_type(j->source->value);
     return true;
 }
 
@@ -115,8 +117,12 @@ bool fm_flat_map(const fm_flat_style *style, fm_on_collision on_collision, fm_fl
     if (flat.distinct && !target) {
         *map = fm_map(flat.fields, flat.count);
         map->plain = flat.plain;
+        map->type = fm_record_type(source.at->value);
         return true;
     }
+    /* They are branches of the source's type, which the target does not have. */
+    for (size_t i = 0; target && i < flat.count; i++)
+        flat.fields[i].value.branches = 0;
     joiner j = {style, on_collision, source.at, target, &step->scope, .holders = NULL};
     if (join(&j, &flat, map)) return true;
     if (source.trace) return false;

@@ -1,6 +1,6 @@
 /* Walks a source depth first, and gives each value the name of the way to it. */
 #include "core/record/copy.h"
-#include "core/record/type.h"
+#include "core/stage/branches.h"
 #include "core/stage/flatten.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -135,6 +135,14 @@ INLINE fm_field *add_field(walk *w, size_t prefix_length, fm_str part, const fm_
 
 static bool walk_container(walk *w, const level *at);
 
+/* Tells the fields from `first` on, which came from a child map, which branch of a union that was. */
+static void note_branch(walk *w, const fm_value *parent, size_t position, const fm_value *map, size_t first) {
+    fm_str name = parent->kind == FM_MAP ? parent->fields[position].name : FM_STR("");
+    fm_branch branch = fm_branch_of(fm_declared_type(parent->type, name, position), map->type);
+    for (size_t i = first; branch.radix > 1 && i < w->fields.count; i++)
+        fm_branch_note(&w->fields.items[i].value, branch);
+}
+
 static bool take_child(walk *w, const level *at, size_t position, size_t prefix_length, fm_str part) {
     const fm_value *child = fm_child(at->value, position);
     const fm_exclusion *exclusion = at->exclusion ? at->exclusion->children[position] : NULL;
@@ -145,12 +153,16 @@ static bool take_child(walk *w, const level *at, size_t position, size_t prefix_
         level inner = enter(w, at, child, exclusion);
         inner.name_length = extend_prefix(w, prefix_length, part);
         if (at->origin) inner.origin = trace(w->arena, inner.value, at->origin, position);
-        return walk_container(w, &inner);
+        if (!at->value->type || inner.value->kind != FM_MAP) return walk_container(w, &inner);
+        size_t first = w->fields.count;
+        if (!walk_container(w, &inner)) return false;
+        note_branch(w, at->value, position, inner.value, first);
+        return true;
     }
     fm_field *field = add_field(w, prefix_length, part, child);
     if (!field) return false;
     if (at->origin) FM_ARENA_PUSH(w->arena, w->origins, trace(w->arena, child, at->origin, position));
-    if (what == NULLIFY) field->value = fm_null();
+    if (what == NULLIFY) field->value = (fm_value){.kind = FM_NULL, .branches = child->branches};
     if (exclusion && w->omit_excluded) field->value = fm_exclusion_without(w->arena, child, exclusion);
     return true;
 }

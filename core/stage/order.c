@@ -1,6 +1,8 @@
 #include "core/stage/order.h"
 
 #include "core/codec/json.h"
+#include "core/path/map_index.h"
+#include "core/stage/branches.h"
 #include "core/stage/conversion.h"
 #include "core/stage/extra_fields.h"
 #include "core/stage/order_columns.h"
@@ -115,6 +117,7 @@ typedef struct {
     const order *self;
     fm_scope scope;       /* Its record lacks the discarded values. */
     fm_map_builder index; /* The top-level fields in their order, if there are many columns. */
+    bool is_indexed;      /* An earlier pivot has an index of them. */
     size_t next;          /* Where the search goes on: columns often follow the record's order. */
     fm_mark listed;       /* Not kept up if extra values are discarded. */
     fm_path_listing missing;
@@ -127,9 +130,16 @@ static void index_record(ordering *work) {
         fm_map_builder_add(&work->index, record->fields[i].name, record->fields[i].value);
 }
 
+static bool is_indexed(const fm_value *record) {
+    if (record->kind != FM_MAP || record->length < FM_WIDE_FIELDS) return false;
+    const fm_map_index *index = fm_map_index_for(record);
+    return index && record->length - fm_map_index_length(index) < FM_WIDE_FIELDS;
+}
+
 static bool find_top(ordering *work, const fm_place_step *step, size_t *position) {
     const fm_value *record = work->scope.record;
-    if (record->kind != FM_MAP || !step->name.data) return fm_place_step_find(step, record, position);
+    if (record->kind != FM_MAP || !step->name.data || work->is_indexed)
+        return fm_place_step_find(step, record, position);
     if (work->index.fields) {
         const char *found = (const char *)fm_map_builder_find(&work->index, step->name);
         if (found) *position = (size_t)(found - (const char *)work->index.fields) / sizeof(fm_field);
@@ -177,15 +187,16 @@ static bool mark_what_it_reads(ordering *work, const fm_expression *expression) 
     return true;
 }
 
-static void note_missing(ordering *work, fm_step *step, const fm_path *place) {
+static bool note_missing(ordering *work, const fm_path *place) {
+    if (work->self->missing != MISSING_ERROR)
+        return fm_check_spelling(&work->scope, place, work->scope.record);
     fm_arena *arena = work->scope.arena;
-    fm_warn_if_mistaken(step, place, work->scope.record);
-    if (work->self->missing == MISSING_ERROR)
-        fm_path_listing_add(&work->missing, arena, fm_path_text(place),
-                            fm_path_hint(place, arena, work->scope.record));
+    fm_path_listing_add(&work->missing, arena, fm_path_text(place),
+                        fm_path_hint(place, arena, work->scope.record));
+    return true;
 }
 
-static bool fill_columns(ordering *work, fm_step *step, fm_field *fields) {
+static bool fill_columns(ordering *work, fm_field *fields) {
     const order *self = work->self;
     for (size_t i = 0; i < self->columns.count; i++) {
         const fm_column *column = &self->columns.items[i];
@@ -193,17 +204,18 @@ static bool fill_columns(ordering *work, fm_step *step, fm_field *fields) {
         if (column->place) {
             const fm_value *value = look_up(work, column->steps, column->step_count);
             fields[i].value = value ? *value : self->filler;
-            if (!value) note_missing(work, step, column->place);
+            if (!value && !note_missing(work, column->place)) return false;
             continue;
         }
-        fm_warn_if_reads_mistaken(step, column->from);
+        if (!fm_check_spellings(&work->scope, column->from)) return false;
         if (!fm_expression_value(column->from, &work->scope, &fields[i].value) ||
             (self->extra != EXTRA_DISCARD && !mark_what_it_reads(work, column->from)))
             return false;
     }
-    return !work->missing.count || fm_fail(work->scope.error, FM_E_MISSING_FIELD, "%s %s missing",
-                                           fm_path_listing_text(&work->missing, work->scope.arena),
-                                           work->missing.count == 1 ? "is" : "are");
+    return !work->missing.count ||
+           fm_fail_at(work->scope.error, FM_E_MISSING_FIELD, work->missing.first, "%s %s missing",
+                      fm_path_listing_text(&work->missing, work->scope.arena),
+                      work->missing.count == 1 ? "is" : "are");
 }
 
 static bool append_extras(const ordering *work, fm_field *fields, size_t *count) {
@@ -216,8 +228,10 @@ static bool append_extras(const ordering *work, fm_field *fields, size_t *count)
         if (fm_mark_at(&work->listed, i).note) continue;
         if (work->self->output_type == FM_OUTPUT_MAP &&
             fm_map_builder_find(&work->self->columns.by_name, field->name))
-            return fm_fail(work->scope.error, FM_E_COLLISION, "the extra field '%.*s' has a column's name",
-                           FM_STR_ARG(field->name));
+            return fm_fail_at(
+                work->scope.error, FM_E_COLLISION,
+                fm_match_text(work->scope.arena, &(fm_match){&field->value, &(fm_match){.value = record}, i}),
+                "the extra field '%.*s' has a column's name", FM_STR_ARG(field->name));
         fields[(*count)++] = *field;
     }
     return true;
@@ -237,16 +251,18 @@ static bool apply(const void *config, fm_step *step) {
     ordering work = {.self = self, .scope = step->scope};
     const fm_value *record = work.scope.record = fm_edited_record(step, &discards);
     size_t count = self->columns.count;
-    if (count > SEARCHED_COLUMNS && record->kind == FM_MAP) index_record(&work);
+    work.is_indexed = is_indexed(record);
+    if (count > SEARCHED_COLUMNS && record->kind == FM_MAP && !work.is_indexed) index_record(&work);
 
     size_t room = count + (self->extra == EXTRA_KEEP && record->kind == FM_MAP ? record->length : 0);
     fm_field *fields = FM_ARENA_ARRAY(work.scope.arena, fm_field, room);
-    if (!fill_columns(&work, step, fields)) return false;
+    if (!fill_columns(&work, fields)) return false;
     if (self->extra == EXTRA_ERROR && !refuse_extras(&work, step, &discards)) return false;
     if (self->extra == EXTRA_KEEP && !append_extras(&work, fields, &count)) return false;
 
     fm_value result = fm_map(fields, count);
     result.plain = self->plain_names;
+    result.type = fm_record_type(record);
     if (self->output_type == FM_OUTPUT_LIST) result = fm_map_values(work.scope.arena, &result);
     return fm_step_emit(step, &result);
 }

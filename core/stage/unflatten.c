@@ -1,5 +1,6 @@
 /* Fields are grouped by the first part of their names, each group by the next part, and so on. */
 #include "core/record/map_builder.h"
+#include "core/stage/branches.h"
 #include "core/stage/flatten.h"
 #include "core/stage/places.h"
 
@@ -41,6 +42,7 @@ typedef struct entry {
     const char *at;          /* NULL before the first part. */
     const char *segment_end; /* Indexes in brackets lie between `at` and here. */
     struct entry *next;      /* In its group. */
+    uint16_t branches;       /* Those of the unions that are still ahead. */
 } entry;
 
 typedef struct {
@@ -50,6 +52,7 @@ typedef struct {
 typedef struct {
     const unflatten *self;
     fm_step *step;
+    const fm_match *source;
     fm_arena scratch;
     size_t gaps_left; /* So that a[999999999] cannot fill the memory. */
 } builder;
@@ -104,9 +107,10 @@ static bool collide(const builder *b, const entry *first, const entry *second) {
     enum { SHOWN_BYTES = 400 };
     fm_str one = fm_utf8_prefix(first->field->name, SHOWN_BYTES);
     fm_str other = fm_utf8_prefix(second->field->name, SHOWN_BYTES);
-    return fm_fail(b->step->scope.error, FM_E_COLLISION,
-                   "'%.*s' and '%.*s' need different things in one place", FM_STR_ARG(one),
-                   FM_STR_ARG(other));
+    fm_match at = {&second->field->value, b->source, (size_t)(second->field - b->source->value->fields)};
+    return fm_fail_at(b->step->scope.error, FM_E_COLLISION, fm_match_text(b->step->scope.arena, &at),
+                      "'%.*s' and '%.*s' need different things in one place", FM_STR_ARG(one),
+                      FM_STR_ARG(other));
 }
 
 /* The length of the list that these names index, or 0 if one is no index. */
@@ -119,10 +123,10 @@ static size_t list_length(const fm_map_builder *parts) {
     return length;
 }
 
-static bool make_container(builder *b, const fm_map_builder *parts, bool bracketed, fm_value *value) {
+/* A `length` of 0 makes a map. */
+static bool make_container(builder *b, const fm_map_builder *parts, size_t length, fm_value *value) {
     fm_arena *arena = b->step->scope.arena;
-    size_t length = bracketed || b->self->lists == FM_LISTS_SEPARATOR ? list_length(parts) : 0;
-    if (!bracketed && length != parts->count) {
+    if (!length) {
         size_t size = parts->count * sizeof(fm_field);
         *value = fm_map(fm_arena_enlarge(arena, parts->fields, size, size), parts->count);
         return true;
@@ -138,13 +142,29 @@ static bool make_container(builder *b, const fm_map_builder *parts, bool bracket
     return true;
 }
 
-/* Builds the value for entries whose names agree so far. */
-static bool build(builder *b, entry *first, size_t depth, fm_value *value) {
+/* The record or map that the entries came from. NULL if none of them knows, or they disagree. */
+static const fm_type *take_branch(const group *groups, size_t count, const fm_type *declared) {
+    unsigned radix = fm_branch_of(declared, NULL).radix, digit = 0;
+    bool agree = true;
+    for (size_t i = 0; radix > 1 && i < count; i++) {
+        for (entry *e = groups[i].first; e; e = e->next) {
+            unsigned own = e->branches % radix;
+            e->branches = (uint16_t)(e->branches / radix);
+            agree &= !own || !digit || own == digit;
+            if (own) digit = own;
+        }
+    }
+    return agree ? fm_branch_type(declared, digit) : NULL;
+}
+
+/* Builds the value for entries whose names agree so far. `declared` may be NULL. */
+static bool build(builder *b, entry *first, size_t depth, const fm_type *declared, fm_value *value) {
     bool bracketed = at_bracket(first);
     for (const entry *e = first->next; e; e = e->next)
         if (is_finished(first) || is_finished(e) || at_bracket(e) != bracketed) return collide(b, first, e);
     if (is_finished(first)) {
         *value = first->field->value;
+        value->branches = first->branches;
         return true;
     }
     if (!depth)
@@ -167,9 +187,17 @@ static bool build(builder *b, entry *first, size_t depth, fm_value *value) {
         groups.items[known->length].last->next = e;
         groups.items[known->length].last = e;
     }
-    for (size_t i = 0; i < groups.count; i++)
-        if (!build(b, groups.items[i].first, depth - 1, &parts.fields[i].value)) return false;
-    bool made = make_container(b, &parts, bracketed, value);
+    size_t length = bracketed || b->self->lists == FM_LISTS_SEPARATOR ? list_length(&parts) : 0;
+    if (!bracketed && length != parts.count) length = 0;
+    const fm_type *type =
+        length ? fm_branch_array(declared) : take_branch(groups.items, groups.count, declared);
+    for (size_t i = 0; i < groups.count; i++) {
+        entry *head = groups.items[i].first;
+        const fm_type *below = is_finished(head) ? NULL : fm_declared_type(type, parts.fields[i].name, i);
+        if (!build(b, head, depth - 1, below, &parts.fields[i].value)) return false;
+    }
+    bool made = make_container(b, &parts, length, value);
+    value->type = type;
     fm_arena_rewind(&b->scratch, mark);
     return made;
 }
@@ -181,23 +209,25 @@ static bool rebuild(builder *b, const fm_value *map, fm_value *value) {
     bool is_list = b->self->lists == FM_LISTS_BRACKETS;
     for (size_t i = 0; i < map->length; i++) {
         entries[i] = (entry){.field = &map->fields[i], .next = i + 1 < map->length ? &entries[i + 1] : NULL};
+        entries[i].branches = map->fields[i].value.branches;
         entry probe = entries[i];
         is_list = is_list && !next_part(b->self, &probe).length && at_bracket(&probe);
     }
     /* The names of a flattened list all start with an index, and not with an empty key. */
     for (size_t i = 0; is_list && i < map->length; i++)
         next_part(b->self, &entries[i]);
-    return build(b, entries, (size_t)b->step->limits->depth, value);
+    return build(b, entries, (size_t)b->step->limits->depth, fm_record_type(map), value);
 }
 
 static bool unflatten_source(builder *b, const fm_path *path, fm_value *record) {
     const fm_scope *scope = &b->step->scope;
     fm_matches matches = {0};
     if (!fm_path_select(path, scope, record, &matches)) return false;
-    if (!matches.count) fm_warn_if_mistaken(b->step, path, record);
+    if (!matches.count && !fm_check_spelling(scope, path, record)) return false;
     fm_edit *edits = FM_ARENA_ARRAY(scope->arena, fm_edit, matches.count);
     for (size_t i = 0; i < matches.count; i++) {
         edits[i] = (fm_edit){.at = matches.items[i]};
+        b->source = matches.items[i];
         if (!rebuild(b, matches.items[i]->value, &edits[i].value)) return false;
     }
     *record = fm_edit_apply(scope->arena, record, edits, matches.count);
@@ -218,11 +248,14 @@ static bool apply(const void *config, fm_step *step) {
 const fm_stage_type fm_unflatten_stage = {
     .name = "unflatten",
     .summary = "Rebuilds nested maps and lists from flat names.",
-    .details = "The inverse of `flatten`, but that a key which held the separator itself is split too. A "
-               "source that is missing or no map is left alone. Names that need "
-               "different things in one place, such as `a` and `a.b`, are a `collision`.\n\n"
-               "With `lists: brackets`, an index that no name has becomes null. With `lists: separator`, "
-               "numbers make a list only if they run from 0 without a gap, so `sales.2024` stays a map.",
+    .details =
+        "The inverse of `flatten`, but that a key which held the separator itself is split too. A "
+        "source that is missing or no map is left alone. Names that need "
+        "different things in one place, such as `a` and `a.b`, are a `collision`.\n\n"
+        "With `lists: brackets`, an index that no name has becomes null. With `lists: separator`, "
+        "numbers make a list only if they run from 0 without a gap, so `sales.2024` stays a map.\n\n"
+        "After a `flatten` of an Avro record in place, the records, arrays and maps inside it get their "
+        "names and attributes back. So do the records of a union, down to ten unions inside one another.",
     .example =
         {.options = "{}",
          .input = "{\"id\":7,\"customer.name\":\"Ada\",\"lines[0].sku\":\"A1\",\"lines[1].sku\":\"B2\"}",

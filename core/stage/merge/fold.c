@@ -1,5 +1,7 @@
 #include "core/stage/merge/fold.h"
 
+#include "core/record/hash.h"
+#include "core/stage/branches.h"
 #include "core/stage/merge/key.h"
 #include "core/stage/merge/order.h"
 
@@ -30,16 +32,49 @@ static void fold_map(folding *fold, fm_value *held, const fm_value *incoming) {
     }
 }
 
+/* A hash of which records of their unions a container and those inside it are; 0 if there is no choice.
+ * It is a sum, since equal maps may differ in order. */
+static uint64_t hash_branches(const fm_type *declared, const fm_value *container) {
+    bool is_choice = container->kind == FM_MAP && container->type && fm_branch_of(declared, NULL).radix > 1;
+    uint64_t sum = !is_choice ? 0 : container->type->name.length ? fm_hash(container->type->name) : 1;
+    for (size_t i = 0; container->type && i < container->length; i++) {
+        if (!fm_is_container(fm_child(container, i))) continue;
+        fm_str name = container->kind == FM_MAP ? container->fields[i].name : FM_STR("");
+        uint64_t below = hash_branches(fm_declared_type(container->type, name, i), fm_child(container, i));
+        uint64_t pair[] = {container->kind == FM_MAP ? fm_hash(name) : i, below};
+        if (below) sum += fm_hash((fm_str){(const char *)pair, sizeof pair});
+    }
+    return sum;
+}
+
+typedef struct {
+    const folding *fold;
+    const fm_type *element; /* What the list declares, or NULL. */
+} item_source;
+
+/* Two records of one union are different items, even if their fields are equal. */
+static const fm_value *with_branches(const item_source *source, const fm_value *item) {
+    uint64_t hash = fm_is_container(item) ? hash_branches(source->element, item) : 0;
+    if (!hash) return item;
+    fm_value *values = FM_ARENA_ARRAY(source->fold->scratch, fm_value, 3);
+    values[0] = fm_list(values + 1, 2);
+    values[1] = fm_integer(source->fold->scratch, (int64_t)hash);
+    values[2] = *item;
+    return values;
+}
+
 static const fm_value *identity_of(const void *context, const fm_value *item) {
-    const fm_merge *merge = context;
-    if (merge->arrays == FM_ARRAYS_UNION) return item;
+    const item_source *source = context;
+    const fm_merge *merge = source->fold->merge;
+    if (merge->arrays == FM_ARRAYS_UNION) return with_branches(source, item);
     const fm_value *key = item->kind == FM_MAP ? fm_place_get(merge->array_key, item) : NULL;
     return key && key->kind != FM_NULL ? key : NULL;
 }
 
 static void fold_distinct_item(folding *fold, fm_value *held, const fm_value *item) {
-    fm_identity identity = {fold->merge, identity_of};
-    const fm_value *wanted = identity_of(fold->merge, item);
+    item_source source = {fold, held->type ? held->type->element : NULL};
+    fm_identity identity = {&source, identity_of};
+    const fm_value *wanted = identity_of(&source, item);
     size_t position =
         wanted ? fm_tree_find_item(fold->tree, fold->scratch, held, identity, wanted) : held->length;
     if (position == held->length) {

@@ -140,8 +140,9 @@ static bool check_room(const fm_path *target, const fm_value *record, fm_error *
         fm_str name = fm_place_steps(target)[i].name;
         record = fm_map_get(record, name);
         if (record && record->kind != FM_MAP && record->kind != FM_NULL)
-            return fm_fail(error, FM_E_WRONG_TYPE, "cannot write %s: '%.*s' is %s, not a map",
-                           fm_path_text(target), FM_STR_ARG(name), fm_kind_phrase(record));
+            return fm_fail_at(error, FM_E_WRONG_TYPE, fm_path_text(target),
+                              "cannot write %s: '%.*s' is %s, not a map", fm_path_text(target),
+                              FM_STR_ARG(name), fm_kind_phrase(record));
     }
     return true;
 }

@@ -1,5 +1,7 @@
 #include "core/stage/merge/key.h"
 
+#include "core/stage/branches.h"
+
 /* A path that can select several values gives their list. */
 static bool evaluate(const fm_expression *expression, const fm_scope *scope, fm_value *value) {
     const fm_path *path = fm_expression_path(expression);
@@ -13,9 +15,10 @@ static bool evaluate(const fm_expression *expression, const fm_scope *scope, fm_
 
 static bool fail_missing(const fm_expression *expression, const fm_scope *scope) {
     const fm_path *path = fm_expression_path(expression);
-    return fm_fail(scope->error, FM_E_MISSING_FIELD, "group_by %s is missing or null%s",
-                   path ? fm_path_text(path) : fm_expression_text(expression),
-                   path ? fm_path_hint(path, scope->arena, scope->record) : "");
+    return fm_fail_at(scope->error, FM_E_MISSING_FIELD, path ? fm_path_text(path) : "",
+                      "group_by %s is missing or null%s",
+                      path ? fm_path_text(path) : fm_expression_text(expression),
+                      path ? fm_path_hint(path, scope->arena, scope->record) : "");
 }
 
 bool fm_key_write(const fm_merge *merge, const fm_scope *scope, fm_buffer *key, bool *passes) {
@@ -82,6 +85,7 @@ static bool prune(const fm_key_fields *keys, fm_arena *arena, const fm_value *va
         FM_ARENA_PUSH(arena, kept, (fm_field){value->fields[i].name, child});
     }
     *pruned = fm_map(kept.items, kept.count);
+    pruned->type = fm_record_type(value);
     return kept.count > 0;
 }
 

@@ -2,8 +2,8 @@
 
 #include "core/record/copy.h"
 
-/* A value is a tag, its type if it has one, and then its text or its children. A field is its name's
- * length, the name and a value. */
+/* A value is a tag, its type and branches if it has either, and then its text or its children. A field is its
+ * name's length, the name and a value. */
 typedef struct {
     uint16_t kind : 3, plain : 1, typed : 1;
     uint16_t length : 11; /* Or the boolean. */
@@ -21,11 +21,14 @@ static char *put_children(char *at, const char *end, const fm_value *container);
 
 static inline __attribute__((always_inline)) char *put_value(char *at, const char *end,
                                                              const fm_value *value) {
-    tag head = {value->kind, value->plain, value->type != NULL,
+    tag head = {value->kind, value->plain, value->type || value->branches,
                 value->kind == FM_BOOL ? value->boolean : value->length};
     if (!at || (size_t)(end - at) < sizeof head) return NULL;
     at = mempcpy(at, &head, sizeof head);
-    if (value->type) at = put(at, end, &value->type, sizeof value->type);
+    if (head.typed) {
+        at = put(at, end, &value->type, sizeof value->type);
+        at = put(at, end, &value->branches, sizeof value->branches);
+    }
     if (value->kind == FM_NUMBER || value->kind == FM_STRING) return put(at, end, value->text, value->length);
     return fm_is_container(value) ? put_children(at, end, value) : at;
 }
@@ -60,7 +63,10 @@ static inline __attribute__((always_inline)) const char *take_value(fm_arena *ar
     tag head;
     at = take(at, &head, sizeof head);
     *value = (fm_value){.kind = head.kind, .plain = head.plain};
-    if (head.typed) at = take(at, &value->type, sizeof value->type);
+    if (head.typed) {
+        at = take(at, &value->type, sizeof value->type);
+        at = take(at, &value->branches, sizeof value->branches);
+    }
     if (head.kind == FM_BOOL) value->boolean = head.length;
     if (head.kind == FM_BOOL || head.kind == FM_NULL) return at;
     value->length = head.length;
