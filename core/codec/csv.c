@@ -1,10 +1,11 @@
 #include "core/codec/csv.h"
 
 #include "core/codec/json.h"
+#include "core/record/number.h"
 
 static bool starts_formula(fm_str text) {
     static const char signs[] = {'=', '+', '-', '@', '\t', '\r'};
-    return text.length && memchr(signs, text.data[0], sizeof signs);
+    return text.length && memchr(signs, text.data[0], sizeof signs) && !fm_number_valid(text);
 }
 
 /* The delimiter's first byte is enough: a cell that ends in half a delimiter would split as well. */
@@ -65,13 +66,25 @@ static bool encode(void *context, fm_arena *arena, fm_str topic, const fm_value 
     (void)topic;
     const fm_csv_settings *settings = context;
     if (!fm_csv_check_row(record, error)) return false;
-    /* A row of one null has no bytes, and must still not look like an absent value. */
+    /* A row of no cells has no bytes, and must still not look like an absent value. */
     fm_buffer_reserve(out, 1);
+    if (record->length == 1 && fm_child(record, 0)->kind == FM_NULL) fm_buffer_add(out, FM_CSV_LONE_NULL);
     for (size_t i = 0; i < record->length; i++) {
         if (i) fm_buffer_add(out, settings->delimiter);
         fm_csv_write_cell(settings, arena, fm_child(record, i), out);
     }
     return true;
+}
+
+fm_str fm_csv_take_cell(const fm_csv_settings *settings, fm_str *row) {
+    size_t length = 0;
+    for (bool quoted = false;
+         length < row->length && (quoted || row->data[length] != *settings->delimiter.data);)
+        quoted ^= row->data[length++] == '"';
+    fm_str cell = {row->data, length};
+    size_t taken = FM_MIN(length + settings->delimiter.length, row->length);
+    *row = (fm_str){row->data + taken, row->length - taken};
+    return cell;
 }
 
 fm_encoder fm_csv_encoder(const fm_csv_settings *settings) {

@@ -1,5 +1,7 @@
 #include "core/codec/csv_table.h"
 
+#include <ctype.h>
+
 #include "core/record/table.h"
 
 struct fm_csv_table {
@@ -8,7 +10,10 @@ struct fm_csv_table {
     fm_arena arena;
     FM_VECTOR(fm_str) names;
     FM_VECTOR(fm_str) cells; /* Of the row being placed. */
-    fm_table positions;      /* From a name to its size_t. */
+    FM_VECTOR(bool)
+    stray; /* Whether it has only stood for empty lists; after the header, whether it is left out. */
+    bool has_stray;
+    fm_table positions; /* From a name to its size_t. */
 };
 
 fm_csv_table *fm_csv_table_new(const fm_csv_settings *settings) {
@@ -22,6 +27,7 @@ void fm_csv_table_destroy(fm_csv_table *table) {
     fm_table_free(&table->positions);
     free(table->names.items);
     free(table->cells.items);
+    free(table->stray.items);
     fm_arena_free(&table->arena);
     free(table);
 }
@@ -29,6 +35,7 @@ void fm_csv_table_destroy(fm_csv_table *table) {
 /* An encoded field is this, then the name, then the cell. */
 typedef struct {
     uint32_t name, cell;
+    uint32_t is_no_item;
 } field_lengths;
 
 static void encode_field(const fm_csv_table *table, fm_arena *arena, const fm_field *field, fm_buffer *out) {
@@ -38,7 +45,8 @@ static void encode_field(const fm_csv_table *table, fm_arena *arena, const fm_fi
     fm_buffer_add(out, field->name);
     size_t cell_start = out->length;
     fm_csv_write_cell(table->settings, arena, &field->value, out);
-    field_lengths lengths = {(uint32_t)field->name.length, (uint32_t)(out->length - cell_start)};
+    field_lengths lengths = {(uint32_t)field->name.length, (uint32_t)(out->length - cell_start),
+                             field->value.kind == FM_NULL && field->value.is_no_item};
     memcpy(out->data + start, &lengths, sizeof lengths);
 }
 
@@ -72,6 +80,7 @@ static size_t column_of(fm_csv_table *table, fm_str name, size_t likely) {
     *position = table->names.count;
     FM_PUSH(table->names, fm_arena_copy(&table->arena, name));
     FM_PUSH(table->cells, (fm_str){0});
+    FM_PUSH(table->stray, true);
     fm_table_put(&table->positions, table->names.items[*position], position);
     return *position;
 }
@@ -87,6 +96,7 @@ void fm_csv_table_place(fm_csv_table *table, fm_str encoded, fm_buffer *out) {
         const char *name = encoded.data + at + sizeof lengths;
         column = column_of(table, (fm_str){name, lengths.name}, column);
         table->cells.items[column] = (fm_str){name + lengths.name, lengths.cell};
+        if (!lengths.is_no_item) table->stray.items[column] = false;
         at += sizeof lengths + lengths.name + lengths.cell;
     }
     for (size_t i = 0; i < table->cells.count; i++) {
@@ -104,6 +114,51 @@ size_t fm_csv_table_width(const fm_csv_table *table) {
     return table->names.count;
 }
 
-const fm_str *fm_csv_table_names(const fm_csv_table *table) {
-    return table->names.items;
+static int compare_names(const void *a, const void *b) {
+    return fm_str_compare(*(const fm_str *)a, *(const fm_str *)b);
+}
+
+/* Whether a name such as `l.a` or `l_a` follows the first of these sorted names, `l`. */
+static bool has_flattened_items(const fm_str *name, const fm_str *end) {
+    for (const fm_str *next = name + 1; next < end && fm_str_starts_with(*next, *name); next++)
+        if (!isalnum((unsigned char)next->data[name->length])) return true;
+    return false;
+}
+
+static void find_stray_columns(fm_csv_table *table) {
+    size_t count = table->names.count, size = count * sizeof(fm_str);
+    fm_str *sorted = fm_arena_enlarge(&table->arena, table->names.items, size, size);
+    qsort(sorted, count, sizeof *sorted, compare_names);
+    for (size_t i = 0; i < count; i++) {
+        bool *stray = &table->stray.items[*(size_t *)fm_table_get(&table->positions, sorted[i])];
+        *stray = *stray && has_flattened_items(&sorted[i], sorted + count);
+        table->has_stray |= *stray;
+    }
+}
+
+void fm_csv_table_header(fm_csv_table *table, fm_buffer *out) {
+    find_stray_columns(table);
+    for (size_t i = 0, written = 0; i < table->names.count; i++) {
+        if (table->stray.items[i]) continue;
+        fm_value name = fm_string(table->names.items[i]);
+        if (written++) fm_buffer_add(out, table->settings->delimiter);
+        fm_csv_write_cell(table->settings, &table->arena, &name, out);
+    }
+}
+
+void fm_csv_table_fit(const fm_csv_table *table, fm_str row, size_t width, fm_buffer *out) {
+    size_t start = out->length;
+    if (table->has_stray) {
+        for (size_t i = 0, written = 0; i < table->names.count; i++) {
+            fm_str cell = fm_csv_take_cell(table->settings, &row);
+            if (table->stray.items[i]) continue;
+            if (written++) fm_buffer_add(out, table->settings->delimiter);
+            fm_buffer_add(out, cell);
+        }
+    } else {
+        fm_buffer_add(out, row);
+        for (width = FM_MAX(width, 1); width < table->names.count; width++)
+            fm_buffer_add(out, table->settings->delimiter);
+    }
+    if (out->length == start && table->names.count) fm_buffer_add(out, FM_CSV_LONE_NULL);
 }

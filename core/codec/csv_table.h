@@ -18,4 +18,9 @@ void fm_csv_table_place(fm_csv_table *table, fm_str encoded, fm_buffer *out);
 /* False if the rows are lists, or there are none. */
 bool fm_csv_table_has_header(const fm_csv_table *table);
 size_t fm_csv_table_width(const fm_csv_table *table);
-const fm_str *fm_csv_table_names(const fm_csv_table *table);
+
+/* Appends the header, without a line end, once all rows are placed. It leaves out a column that only stood
+ * for empty lists, where the items of others were flattened. */
+void fm_csv_table_header(fm_csv_table *table, fm_buffer *out);
+/* Appends a row that was placed when the table was `width` wide, with the header's columns. */
+void fm_csv_table_fit(const fm_csv_table *table, fm_str row, size_t width, fm_buffer *out);

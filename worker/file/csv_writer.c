@@ -6,7 +6,6 @@
 
 typedef struct {
     fm_file_writer base;
-    const fm_csv_settings *settings;
     fm_output *output;
     fm_csv_table *table;
     fm_spool *spool; /* A row's note is the number of columns that it has. */
@@ -28,9 +27,7 @@ static void write_header(const fm_csv_settings *settings, fm_texts names, fm_buf
 static bool write_row(void *context, fm_spooled row, fm_error *error) {
     csv_writer *writer = context;
     fm_buffer *out = &writer->output->buffer;
-    fm_buffer_add(out, row.bytes);
-    for (size_t width = FM_MAX(row.note, 1); width < fm_csv_table_width(writer->table); width++)
-        fm_buffer_add(out, writer->settings->delimiter);
+    fm_csv_table_fit(writer->table, row.bytes, row.note, out);
     fm_buffer_add_byte(out, '\n');
     fm_output_drain(writer->output);
     return fm_output_check(writer->output, error);
@@ -49,8 +46,8 @@ static bool add(fm_file_writer *base, fm_str encoded, fm_error *error) {
 static bool finish(fm_file_writer *base, fm_error *error) {
     csv_writer *writer = (csv_writer *)base;
     if (!writer->any_row || !fm_csv_table_has_header(writer->table)) return true;
-    fm_texts names = {fm_csv_table_names(writer->table), fm_csv_table_width(writer->table)};
-    write_header(writer->settings, names, &writer->output->buffer);
+    fm_csv_table_header(writer->table, &writer->output->buffer);
+    fm_buffer_add_byte(&writer->output->buffer, '\n');
     return fm_spool_replay(writer->spool, write_row, writer, error);
 }
 
@@ -81,7 +78,6 @@ fm_file_writer *fm_csv_writer_new(const fm_pipeline *pipeline, fm_output *output
     csv_writer *writer = FM_NEW(csv_writer);
     fm_csv_table *table = fm_csv_table_new(settings);
     *writer = (csv_writer){.base = {fm_csv_table_encoder(table), add, finish, destroy},
-                           .settings = settings,
                            .output = output,
                            .table = table,
                            .spool = spool};
