@@ -33,8 +33,14 @@ size_t fm_json_size(const fm_value *value);
 /* The same text, in an arena and terminated. */
 fm_str fm_json_text(fm_arena *arena, const fm_value *value);
 
-/* For messages of one or more values. Borrows the limits. */
+/* Confluent's JSON Schema serializer puts a zero byte and a schema's id before the text. */
+enum { FM_REGISTRY_PREFIX_BYTES = 5 };
+bool fm_json_has_registry_prefix(fm_str text);
+
+/* For messages of one or more values. Both borrow the limits. The first skips the registry's prefix, and the
+ * second refuses it. */
 fm_decoder fm_json_decoder(const fm_limits *limits);
+fm_decoder fm_json_raw_decoder(const fm_limits *limits);
 fm_encoder fm_json_encoder(void);
 
 /* Strings are scanned with the processor's widest instructions unless this switches to the portable code.

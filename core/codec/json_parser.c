@@ -26,6 +26,7 @@ INLINE char peek(const char **at, const char *end) {
 INLINE void set_value(fm_value *value, fm_kind kind, bool plain, size_t length, const void *data) {
     value->kind = (uint8_t)kind;
     value->plain = plain;
+    value->branches = 0;
     value->length = (uint32_t)length;
     value->text = data;
     value->type = NULL;

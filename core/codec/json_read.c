@@ -1,5 +1,7 @@
 /* Texts, streams and messages of JSON values, and the words for their faults. */
+#include <ctype.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "core/codec/json.h"
 #include "core/codec/json_parser.h"
@@ -39,6 +41,27 @@ static void describe_found(const char *at, const char *end, char *text, size_t s
         snprintf(text, size, "'%.*s'", (int)length, at);
 }
 
+/* The end of the message where the fault is a well-known habit that JSON lacks, else "". It looks no further
+ * ahead than near_end allows. */
+static const char *likely_cause(const char *start, const char *at, const char *end) {
+    fm_str rest = between(at, end);
+    const char *before = at;
+    while (before > start && fm_json_is_space(before[-1]))
+        before--;
+    char previous = before > start ? before[-1] : '\0', next = rest.length ? *at : '\0';
+    bool in_word = at > start && at[-1] == 'n' && fm_str_starts_with(rest, FM_STR("an"));
+    if (in_word || (rest.length >= 3 && (!strncasecmp(at, "NaN", 3) || !strncasecmp(at, "Inf", 3))))
+        return "; JSON has no NaN or Infinity, so write it in double quotes or as null";
+    if (next == '#' || fm_str_starts_with(rest, FM_STR("//")) || fm_str_starts_with(rest, FM_STR("/*")))
+        return "; JSON has no comments";
+    if (previous == ',' && (next == '}' || next == ']')) return "; JSON allows no trailing comma";
+    if (next == '\'') return "; JSON's text goes in double quotes";
+    if (before == at && isdigit((unsigned char)previous) && (next == '-' || next == '/' || next == ':') &&
+        rest.length > 1 && isdigit((unsigned char)at[1]))
+        return "; a date or time goes in double quotes";
+    return "";
+}
+
 /* Lines and columns count from `start`. Always false. */
 static bool report(const fm_json_parser *parser, const char *start, size_t depth, fm_error *error) {
     if (looks_like_utf16(between(start, parser->end)))
@@ -56,8 +79,8 @@ static bool report(const fm_json_parser *parser, const char *start, size_t depth
         return fm_fail(error, FM_E_INVALID_JSON, "%s at line %zu, column %zu", parser->detail, line, column);
     char found[48];
     describe_found(parser->fault_at, parser->end, found, sizeof found);
-    return fm_fail(error, FM_E_INVALID_JSON, "expected %s but found %s at line %zu, column %zu",
-                   parser->detail, found, line, column);
+    return fm_fail(error, FM_E_INVALID_JSON, "expected %s but found %s at line %zu, column %zu%s",
+                   parser->detail, found, line, column, likely_cause(start, parser->fault_at, parser->end));
 }
 
 /* A scalar must stand apart from what follows, or 2024-12 would pass for two numbers. */
@@ -105,13 +128,18 @@ fm_json_status fm_json_read_first(fm_arena *arena, fm_str text, bool is_whole, s
     return FM_JSON_FAILED;
 }
 
-static bool decode(void *context, fm_arena *arena, const fm_message *message, fm_value *values,
-                   fm_error *error) {
-    const fm_limits *limits = context;
-    fm_str text = message->value;
-    if (text.length > (size_t)limits->message_size)
-        return fm_fail(error, FM_E_LIMIT_EXCEEDED, "the message has %zu bytes; limits.message_size is %zu",
-                       text.length, (size_t)limits->message_size);
+bool fm_json_has_registry_prefix(fm_str text) {
+    return text.length > FM_REGISTRY_PREFIX_BYTES && text.data[0] == '\0' && !looks_like_utf16(text);
+}
+
+static bool check_size(const fm_limits *limits, fm_str text, fm_error *error) {
+    return text.length <= (size_t)limits->message_size ||
+           fm_fail(error, FM_E_LIMIT_EXCEEDED, "the message has %zu bytes; limits.message_size is %zu",
+                   text.length, (size_t)limits->message_size);
+}
+
+static bool read_values(const fm_limits *limits, fm_arena *arena, fm_str text, fm_value *values,
+                        fm_error *error) {
     fm_json_parser parser = {.arena = arena, .end = text.data + text.length};
     FM_VECTOR(fm_value) read = {0};
     const char *at = skip_gap(text.data, parser.end);
@@ -125,6 +153,33 @@ static bool decode(void *context, fm_arena *arena, const fm_message *message, fm
     return true;
 }
 
+static bool decode(void *context, fm_arena *arena, const fm_message *message, fm_value *values,
+                   fm_error *error) {
+    fm_str text = message->value;
+    if (!check_size(context, text, error)) return false;
+    if (!fm_json_has_registry_prefix(text)) return read_values(context, arena, text, values, error);
+    text = between(text.data + FM_REGISTRY_PREFIX_BYTES, text.data + text.length);
+    if (read_values(context, arena, text, values, error)) return true;
+    return error->code == FM_E_INVALID_JSON &&
+           fm_fail(error, FM_E_INVALID_JSON,
+                   "after the registry's five bytes, %s; if it is Avro, set 'input.format: avro'",
+                   error->message);
+}
+
+static bool decode_raw(void *context, fm_arena *arena, const fm_message *message, fm_value *values,
+                       fm_error *error) {
+    if (!check_size(context, message->value, error)) return false;
+    if (fm_json_has_registry_prefix(message->value))
+        return fm_fail(
+            error, FM_E_INVALID_JSON,
+            "the message starts with the registry's five bytes, which 'input.framing: raw' refuses");
+    return read_values(context, arena, message->value, values, error);
+}
+
 fm_decoder fm_json_decoder(const fm_limits *limits) {
     return (fm_decoder){(void *)limits, decode};
+}
+
+fm_decoder fm_json_raw_decoder(const fm_limits *limits) {
+    return (fm_decoder){(void *)limits, decode_raw};
 }

@@ -68,7 +68,9 @@ TEST(plain_strings_are_borrowed) {
 TEST(faults_have_a_cause_and_a_position) {
     REFUSES("", "expected a value but found the end of the text at line 1, column 1");
     REFUSES("{\n \"é\": tru}", "expected true but found '}' at line 2, column 10");
-    REFUSES("{\"a\":1,}", "expected a name in double quotes but found '}' at line 1, column 8");
+    REFUSES(
+        "{\"a\":1,}",
+        "expected a name in double quotes but found '}' at line 1, column 8; JSON allows no trailing comma");
     REFUSES("[1 2]", "expected ',' or ']' but found '2' at line 1, column 4");
     REFUSES("1 2", "expected the end of the text but found '2' at line 1, column 3");
     REFUSES("-01", "a number with a leading zero at line 1, column 2");
@@ -101,7 +103,8 @@ TEST(a_message_holds_one_or_more_values) {
     DECODES("[1,2]", "[[1,2]]");
     DECODES("{}{} 1\n\"a\"\xEF\xBB\xBFnull", "[{},{},1,\"a\",null]");
     DECODES(" \n", "invalid_json: expected a value but found the end of the text at line 2, column 1");
-    DECODES("2024-12", "invalid_json: expected the end of the value but found '-' at line 1, column 5");
+    DECODES("2024-12", "invalid_json: expected the end of the value but found '-' at line 1, column 5; a "
+                       "date or time goes in double quotes");
     DECODES(
         "{}\n{",
         "invalid_json: expected a name in double quotes but found the end of the text at line 2, column 2");

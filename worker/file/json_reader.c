@@ -111,6 +111,20 @@ static fm_item_kind give_value(fm_json_reader *reader, size_t length, fm_item *i
     return fits ? FM_ITEM_VALUE : FM_ITEM_BAD;
 }
 
+/* As in a topic's dump. A file has no message bounds to go by, so more must fit than in a message: stray
+ * zero bytes must not swallow the start of a record. */
+static bool skip_registry_prefix(fm_json_reader *reader) {
+    if (reader->refuses_prefix || !fm_str_starts_with(window_from(reader, 0), FM_STR("\0\0"))) return false;
+    while (window_from(reader, 0).length <= FM_REGISTRY_PREFIX_BYTES && fm_input_read(reader->input))
+        continue;
+    fm_str window = window_from(reader, 0);
+    if (!fm_json_has_registry_prefix(window)) return false;
+    char first = window.data[FM_REGISTRY_PREFIX_BYTES];
+    if (first != '{' && first != '[') return false;
+    fm_input_take(reader->input, FM_REGISTRY_PREFIX_BYTES);
+    return true;
+}
+
 fm_item_kind fm_json_reader_next(fm_json_reader *reader, fm_arena *arena, fm_item *item) {
     fm_input *input = reader->input;
     if (reader->skipping) skip_rest(reader);
@@ -122,6 +136,10 @@ fm_item_kind fm_json_reader_next(fm_json_reader *reader, fm_arena *arena, fm_ite
         take(reader, span.start);
         item->position = reader->lines_taken + 1;
         if (status == FM_JSON_DONE) return give_value(reader, span.end - span.start, item);
+        if (skip_registry_prefix(reader)) {
+            framed = false;
+            continue;
+        }
         if (status == FM_JSON_FAILED)
             return (item->error.code == FM_E_LIMIT_EXCEEDED ? give_too_deep : give_broken_lines)(reader,
                                                                                                  arena, item);

@@ -6,10 +6,11 @@
 #include "worker/file/item.h"
 #include "worker/file/json_frame.h"
 
-/* Start from the first two members. */
+/* Start from the first three members. */
 typedef struct {
     fm_input *input;
     const fm_limits *limits;
+    bool refuses_prefix; /* The registry's five bytes before a value. */
     int64_t lines_taken;
     bool at_line_start;
     fm_json_frame frame;

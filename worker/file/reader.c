@@ -94,7 +94,9 @@ static bool open_next(fm_file_reader *reader, fm_error *error) {
     reader->input = (fm_input){.descriptor = descriptor, .before_read = reader->before_read};
     reader->message =
         (fm_message){.timestamp_ms = FM_NO_TIME, .origin = {fm_str_of(path), FM_NO_PARTITION, 0}};
-    reader->json = (fm_json_reader){.input = &reader->input, .limits = &reader->pipeline->limits};
+    reader->json = (fm_json_reader){.input = &reader->input,
+                                    .limits = &reader->pipeline->limits,
+                                    .refuses_prefix = reader->pipeline->input.framing == FM_FRAMING_RAW};
     if (reader->avro) fm_container_reader_start(reader->avro, &reader->input);
     fm_input_read(&reader->input);
     return check_kind(reader, is_standard_input(path) ? "standard input" : path, error);
