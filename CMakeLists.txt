@@ -35,12 +35,13 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(BZip2 REQUIRED)
 pkg_check_modules(RECORD_LIBS REQUIRED IMPORTED_TARGET libxxhash libcrypto gmp)
-pkg_check_modules(PATH_LIBS REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc)
+pkg_check_modules(PATH_LIBS REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(CODEC_LIBS REQUIRED IMPORTED_TARGET jansson zlib snappy libzstd liblzma)
 pkg_check_modules(CONFIG_LIBS REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(WORKER_LIBS REQUIRED IMPORTED_TARGET rdkafka>=2.0.2 libcurl libmicrohttpd)
 # avro-c's pkg-config file names libraries that Debian's package does not depend on.
 find_library(AVRO_LIBRARY avro REQUIRED)
+find_library(UNISTRING_LIBRARY unistring REQUIRED)
 
 # A layer is one folder. It may include only itself and the layers it USES.
 function(add_layer name folder)
@@ -62,7 +63,7 @@ function(add_layer name folder)
 endfunction()
 
 add_layer(record core/record LIBRARIES PkgConfig::RECORD_LIBS m)
-add_layer(path core/path USES record LIBRARIES PkgConfig::PATH_LIBS)
+add_layer(path core/path USES record LIBRARIES PkgConfig::PATH_LIBS ${UNISTRING_LIBRARY})
 add_layer(codec core/codec USES record LIBRARIES PkgConfig::CODEC_LIBS BZip2::BZip2 ${AVRO_LIBRARY})
 add_layer(config core/config USES record path LIBRARIES PkgConfig::CONFIG_LIBS)
 add_layer(stage core/stage USES record path codec config)

@@ -61,7 +61,8 @@ static bool evaluate_anew(fm_run *run, const fm_term *term, const fm_match *curr
     case FM_TERM_PATH: return evaluate_path(run, term->path, current, values);
     case FM_TERM_CALL:
         values->computed = fm_null();
-        return term->function->call(&(fm_call){run, term, current, run->scope->arena}, &values->computed);
+        return term->function->call(&(fm_call){run, term, current, run->scope->arena, &(bool){false}},
+                                    &values->computed);
     case FM_TERM_COMPARE:
     case FM_TERM_MATCH: return test_comparison(run, term, current, &values->computed.boolean);
     default: return test_logic(run, term, current, &values->computed.boolean);
@@ -78,7 +79,7 @@ typedef struct {
     fm_value anchor;
     shared_key key;
     fm_values values;
-    const struct fm_sort_key *sorted;
+    struct fm_value_index *index;
 } shared_result;
 
 static bool evaluate_shared(fm_run *run, const fm_term *term, const fm_match *current, fm_values *values) {
@@ -95,7 +96,7 @@ static bool evaluate_shared(fm_run *run, const fm_term *term, const fm_match *cu
         run->kept++;
     }
     *values =
-        (fm_values){.items = result->values.items, .count = result->values.count, .sorted = &result->sorted};
+        (fm_values){.items = result->values.items, .count = result->values.count, .index = &result->index};
     return true;
 }
 
@@ -106,8 +107,9 @@ bool fm_evaluate(fm_run *run, const fm_term *term, const fm_match *current, fm_v
 
 bool fm_values_single(const fm_run *run, const fm_term *term, const fm_values *values, fm_value *value) {
     if (values->count > 1)
-        return fm_fail(run->scope->error, FM_E_INVALID_VALUE, "%.*s selects %zu values where one is needed",
-                       FM_STR_ARG(term->source), values->count);
+        return fm_fail_at(run->scope->error, FM_E_INVALID_VALUE, fm_term_path_text(term),
+                          "%.*s selects %zu values where one is needed", FM_STR_ARG(term->source),
+                          values->count);
     *value = values->count ? values->items[0] : fm_null();
     return true;
 }

@@ -10,8 +10,8 @@ typedef struct {
     const fm_value *items;
     size_t count;
     fm_value computed; /* `items` may point here, so the struct is never copied. */
-    /* For values that are compared again and again: where their sorted form is kept. Otherwise NULL. */
-    const struct fm_sort_key **sorted;
+    /* For values that are compared again and again: where their index is kept. Otherwise NULL. */
+    struct fm_value_index **index;
 } fm_values;
 
 /* One evaluation of a whole path or expression. */
@@ -21,6 +21,11 @@ typedef struct {
     fm_map_builder shared; /* Results of shared terms; without it a condition could take quadratic time. */
     size_t kept;           /* Rises when something in the arena must outlast the condition that made it. */
 } fm_run;
+
+/* For an error: the path that the term is, or "". */
+static inline const char *fm_term_path_text(const fm_term *term) {
+    return term->kind == FM_TERM_PATH && term->path->text ? term->path->text : "";
+}
 
 bool fm_evaluate(fm_run *run, const fm_term *term, const fm_match *current, fm_values *values);
 /* None is null, and several are invalid_value. */
@@ -39,12 +44,15 @@ bool fm_any_matches(fm_run *run, const fm_term *term, const fm_match *current, c
 
 /* A string, a number's spelling, `true` or `false`; otherwise absent. */
 fm_str fm_scalar_text(const fm_value *value);
+/* The same, but bytes are themselves and not their base64, so it need not be UTF-8. */
+fm_str fm_scalar_bytes(fm_arena *arena, const fm_value *value);
 
 typedef struct {
     fm_run *run;
     const fm_term *term;
     const fm_match *current;
     fm_arena *arena;
+    bool *read_binary; /* Set once an argument has given bytes that are not UTF-8. */
 } fm_call;
 
 /* `result` starts as null. */
@@ -65,6 +73,6 @@ const fm_function *fm_function_named(fm_str name);
 
 bool fm_argument_values(const fm_call *call, size_t position, fm_values *values);
 bool fm_argument(const fm_call *call, size_t position, fm_value *value);
-/* Absent for null; a list or a map is wrong_type. */
+/* Absent for null; a list or a map is wrong_type. Bytes are read as they are. */
 bool fm_argument_text(const fm_call *call, size_t position, fm_str *text);
 bool fm_value_as_text(const fm_call *call, size_t position, const fm_value *value, fm_str *text);

@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "core/path/evaluate.h"
+#include "core/record/bytes.h"
 
 static const fm_function *const tables[] = {fm_value_functions, fm_text_functions, fm_message_functions};
 
@@ -31,11 +32,13 @@ bool fm_argument(const fm_call *call, size_t position, fm_value *value) {
 }
 
 bool fm_value_as_text(const fm_call *call, size_t position, const fm_value *value, fm_str *text) {
-    *text = fm_scalar_text(value);
-    return !fm_is_container(value) ||
-           fm_fail(call->run->scope->error, FM_E_WRONG_TYPE, "%s() needs text, but found %s in %.*s",
-                   call->term->function->name, fm_kind_phrase(value),
-                   FM_STR_ARG(call->term->operands.items[position]->source));
+    *text = fm_scalar_bytes(call->arena, value);
+    if (fm_is_bytes(value) && !fm_utf8_valid(*text)) *call->read_binary = true;
+    if (!fm_is_container(value)) return true;
+    const fm_term *argument = call->term->operands.items[position];
+    return fm_fail_at(call->run->scope->error, FM_E_WRONG_TYPE, fm_term_path_text(argument),
+                      "%s() needs text, but found %s in %.*s", call->term->function->name,
+                      fm_kind_phrase(value), FM_STR_ARG(argument->source));
 }
 
 bool fm_argument_text(const fm_call *call, size_t position, fm_str *text) {

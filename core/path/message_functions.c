@@ -1,19 +1,13 @@
 /* The functions that read what surrounds the record. */
 #include "core/path/evaluate.h"
-#include "core/record/base64.h"
-#include "core/record/type.h"
+#include "core/record/bytes.h"
 
 static const fm_message *message_of(const fm_call *call) {
     return call->run->scope->message;
 }
 
-/* Bytes that are no text take the form of Avro's bytes, in which different ones stay different. */
 static fm_value from_bytes(const fm_call *call, fm_str bytes) {
-    if (!bytes.data) return fm_null();
-    if (fm_utf8_valid(bytes)) return fm_string(bytes);
-    fm_value value = fm_string(fm_base64_encode(call->arena, bytes));
-    value.type = fm_type_primitive(FM_TYPE_BYTES);
-    return value;
+    return bytes.data ? fm_text_or_bytes(call->arena, bytes) : fm_null();
 }
 
 static bool key(const fm_call *call, fm_value *result) {

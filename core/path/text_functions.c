@@ -1,6 +1,7 @@
-/* The functions that give text. Each measures its result before it builds it. */
+/* The functions that give text. One that could give far more than it takes measures its result first. */
 #include "core/path/evaluate.h"
 #include "core/path/unicode.h"
+#include "core/record/bytes.h"
 #include "core/record/limits.h"
 
 typedef FM_VECTOR(fm_str) pieces;
@@ -16,6 +17,22 @@ static char *start_result(const fm_call *call, size_t length, fm_value *result) 
     char *bytes = fm_arena_alloc(call->arena, length);
     *result = fm_string((fm_str){bytes, length});
     return bytes;
+}
+
+/* What was made from bytes that are no text may be none either, and is then bytes too. Always true. */
+static bool finish_result(const fm_call *call, fm_value *result) {
+    if (*call->read_binary) *result = fm_text_or_bytes(call->arena, fm_text(result));
+    return true;
+}
+
+/* The only argument, for a function that goes by characters. */
+static bool argument_characters(const fm_call *call, fm_str *text) {
+    if (!fm_argument_text(call, 0, text)) return false;
+    if (!*call->read_binary) return true;
+    const fm_term *argument = call->term->operands.items[0];
+    return fm_fail_at(call->run->scope->error, FM_E_INVALID_VALUE, fm_term_path_text(argument),
+                      "%s() needs text, but the bytes in %.*s are not UTF-8", call->term->function->name,
+                      FM_STR_ARG(argument->source));
 }
 
 static char *put(char *out, fm_str text) {
@@ -49,7 +66,7 @@ static bool join_from(const fm_call *call, size_t first, fm_str separator, fm_va
     if (!out) return false;
     for (size_t i = 0; i < found.count; i++)
         out = put(i ? put(out, separator) : out, found.items[i]);
-    return true;
+    return finish_result(call, result);
 }
 
 static bool concat(const fm_call *call, fm_value *result) {
@@ -63,17 +80,19 @@ static bool join(const fm_call *call, fm_value *result) {
 
 static bool trim(const fm_call *call, fm_value *result) {
     fm_str text;
-    if (!fm_argument_text(call, 0, &text)) return false;
+    if (!argument_characters(call, &text)) return false;
     if (text.data) *result = fm_string(fm_unicode_trim(text));
     return true;
 }
 
 static bool recase(const fm_call *call, bool upper, fm_value *result) {
     fm_str text;
-    if (!fm_argument_text(call, 0, &text)) return false;
+    if (!argument_characters(call, &text)) return false;
     if (!text.data) return true;
-    char *out = start_result(call, fm_unicode_recase(text, upper, NULL), result);
-    if (out) fm_unicode_recase(text, upper, out);
+    size_t length;
+    char *recased = fm_unicode_recase(text, upper, &length), *out = start_result(call, length, result);
+    if (out) put(out, (fm_str){recased, length});
+    free(recased);
     return out != NULL;
 }
 
@@ -97,8 +116,9 @@ static bool cut(fm_str *rest, fm_str sought, fm_str *before) {
 static bool substring(const fm_call *call, bool wants_before, fm_value *result) {
     fm_str text, sought, before;
     if (!fm_argument_text(call, 0, &text) || !fm_argument_text(call, 1, &sought)) return false;
-    if (text.data) *result = fm_string(cut(&text, sought, &before) && wants_before ? before : text);
-    return true;
+    if (!text.data) return true;
+    *result = fm_string(cut(&text, sought, &before) && wants_before ? before : text);
+    return finish_result(call, result);
 }
 
 static bool substring_before(const fm_call *call, fm_value *result) {
@@ -123,7 +143,7 @@ static bool replace(const fm_call *call, fm_value *result) {
     while (cut(&text, sought, &before))
         out = put(put(out, before), replacement);
     put(out, text);
-    return true;
+    return finish_result(call, result);
 }
 
 const fm_function fm_text_functions[] = {

@@ -6,5 +6,5 @@
 size_t fm_unicode_length(fm_str text);
 /* Without the white space at both ends. */
 fm_str fm_unicode_trim(fm_str text);
-/* Returns the length of the text in the other case, and writes it unless `out` is NULL. */
-size_t fm_unicode_recase(fm_str text, bool upper, char *out);
+/* The text in the other case, by Unicode's full rules. The caller frees it. */
+char *fm_unicode_recase(fm_str text, bool upper, size_t *length);

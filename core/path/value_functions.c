@@ -1,6 +1,7 @@
 /* The functions that test, count and gather values. */
 #include "core/path/evaluate.h"
 #include "core/path/unicode.h"
+#include "core/record/bytes.h"
 
 static bool exists(const fm_call *call, fm_value *result) {
     fm_values values;
@@ -22,7 +23,10 @@ static bool length(const fm_call *call, fm_value *result) {
     fm_value value;
     if (!fm_argument(call, 0, &value)) return false;
     if (value.kind == FM_NULL) return true;
-    size_t size = fm_is_container(&value) ? value.length : fm_unicode_length(fm_scalar_text(&value));
+    fm_str text = fm_scalar_bytes(call->arena, &value);
+    size_t size = fm_is_container(&value) ? value.length
+                  : fm_is_bytes(&value)   ? text.length
+                                          : fm_unicode_length(text);
     *result = fm_integer(call->arena, (int64_t)size);
     return true;
 }
@@ -30,9 +34,9 @@ static bool length(const fm_call *call, fm_value *result) {
 static bool test_empty(const fm_call *call, bool trim, fm_value *result) {
     fm_value value;
     if (!fm_argument(call, 0, &value)) return false;
-    fm_str text = fm_scalar_text(&value);
-    *result =
-        fm_bool(fm_is_container(&value) ? !value.length : !(trim ? fm_unicode_trim(text) : text).length);
+    fm_str text = fm_scalar_bytes(call->arena, &value);
+    if (trim && (!fm_is_bytes(&value) || fm_utf8_valid(text))) text = fm_unicode_trim(text);
+    *result = fm_bool(fm_is_container(&value) ? !value.length : !text.length);
     return true;
 }
 
@@ -52,12 +56,12 @@ static bool contains(const fm_call *call, fm_value *result) {
         !fm_argument(call, 1, &part))
         return false;
     if (whole.kind == FM_LIST) {
-        fm_values items = {.items = whole.items, .count = whole.length, .sorted = selected.sorted};
+        fm_values items = {.items = whole.items, .count = whole.length, .index = selected.index};
         *result =
             fm_bool(fm_any_related(call->run, &items, FM_EQUAL, &(fm_values){.items = &part, .count = 1}));
         return true;
     }
-    fm_str text = fm_scalar_text(&whole), sought = fm_scalar_text(&part);
+    fm_str text = fm_scalar_bytes(call->arena, &whole), sought = fm_scalar_bytes(call->arena, &part);
     *result = fm_bool(text.data && sought.data && memmem(text.data, text.length, sought.data, sought.length));
     return true;
 }
@@ -65,7 +69,7 @@ static bool contains(const fm_call *call, fm_value *result) {
 static bool test_end(const fm_call *call, bool at_start, fm_value *result) {
     fm_value whole, part;
     if (!fm_argument(call, 0, &whole) || !fm_argument(call, 1, &part)) return false;
-    fm_str text = fm_scalar_text(&whole), sought = fm_scalar_text(&part);
+    fm_str text = fm_scalar_bytes(call->arena, &whole), sought = fm_scalar_bytes(call->arena, &part);
     *result = fm_bool(
         text.data && sought.data && text.length >= sought.length &&
         memcmp(text.data + (at_start ? 0 : text.length - sought.length), sought.data, sought.length) == 0);

@@ -115,11 +115,13 @@ static int days_in_month(int64_t year, int64_t month) {
     return days[month - 1] + (month == 2 && year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
 }
 
-static bool take_date(fm_str *rest, wide *epoch_days) {
+/* `basic` also allows the form without separators. */
+static bool take_date(fm_str *rest, bool basic, wide *epoch_days) {
     bool negative = take(rest, '-'), has_sign = negative || take(rest, '+');
     int64_t year, month, day;
-    if (take_digits(rest, has_sign ? MOST_YEAR_DIGITS : 4, &year) < 4 || !take(rest, '-') ||
-        !take_part(rest, 1, 12, &month) || !take(rest, '-') ||
+    if (take_digits(rest, has_sign ? MOST_YEAR_DIGITS : 4, &year) < 4) return false;
+    bool extended = take(rest, '-');
+    if ((!extended && !basic) || !take_part(rest, 1, 12, &month) || take(rest, '-') != extended ||
         !take_part(rest, 1, days_in_month(year, month), &day))
         return false;
     int64_t era = divide((negative ? -year : year) - (month <= 2), ERA_YEARS, &year);
@@ -128,24 +130,50 @@ static bool take_date(fm_str *rest, wide *epoch_days) {
     return true;
 }
 
-/* Leaves digits finer than the unit in `rest`, unless they are zeros. */
-static bool take_fraction(fm_str *rest, fm_time_unit unit, int64_t *fraction) {
-    size_t before = rest->length;
-    for (int digits = take_digits(rest, (int)unit, fraction); digits < (int)unit; digits++)
+static inline bool starts_with_digit(const fm_str *rest) {
+    return rest->length && rest->data[0] >= '0' && rest->data[0] <= '9';
+}
+
+/* Hours and minutes, then seconds if they are there. Sets `has_fraction` after taking its point. */
+static bool take_clock(fm_str *rest, bool basic, int64_t *seconds, bool *has_fraction) {
+    int64_t hour, minute, second = 0;
+    if (!take_part(rest, 0, 24, &hour)) return false;
+    bool extended = take(rest, ':');
+    if ((!extended && !basic) || !take_part(rest, 0, 59, &minute)) return false;
+    bool has_seconds = extended ? take(rest, ':') : starts_with_digit(rest);
+    if (has_seconds && !take_part(rest, 0, 59, &second)) return false;
+    *seconds = 3600 * hour + 60 * minute + second;
+    *has_fraction = has_seconds && (take(rest, '.') || take(rest, ','));
+    return !*has_fraction || starts_with_digit(rest);
+}
+
+/* In the unit. Returns how many digits it took, and leaves the finer ones. */
+static int take_fraction(fm_str *rest, fm_time_unit unit, int64_t *fraction) {
+    int taken = take_digits(rest, (int)unit, fraction);
+    for (int digits = taken; digits < (int)unit; digits++)
         *fraction *= 10;
-    while (take(rest, '0'))
-        continue;
-    return rest->length < before;
+    return taken;
+}
+
+static fm_rest take_finer_digits(fm_str *rest) {
+    int64_t first, later;
+    bool has_later = false;
+    take_digits(rest, 1, &first);
+    while (take_digits(rest, 1, &later))
+        has_later |= later != 0;
+    if (first == 5 && !has_later) return FM_REST_HALF;
+    return first >= 5 ? FM_REST_ABOVE_HALF : first || has_later ? FM_REST_BELOW_HALF : FM_REST_NONE;
 }
 
 static bool take_time(fm_str *rest, fm_time_unit unit, int64_t *count) {
-    int64_t hour, minute, second = 0, fraction = 0;
-    if (!take_part(rest, 0, 24, &hour) || !take(rest, ':') || !take_part(rest, 0, 59, &minute)) return false;
-    if (take(rest, ':')) {
-        if (!take_part(rest, 0, 59, &second)) return false;
-        if ((take(rest, '.') || take(rest, ',')) && !take_fraction(rest, unit, &fraction)) return false;
+    int64_t seconds, fraction = 0;
+    bool has_fraction;
+    if (!take_clock(rest, false, &seconds, &has_fraction)) return false;
+    if (has_fraction) {
+        take_fraction(rest, unit, &fraction);
+        if (take_finer_digits(rest)) return false;
     }
-    *count = (3600 * hour + 60 * minute + second) * per_second(unit) + fraction;
+    *count = seconds * per_second(unit) + fraction;
     return fm_time_is_within_day(*count, unit);
 }
 
@@ -168,7 +196,7 @@ static bool narrow(wide number, int64_t *result) {
 
 bool fm_date_parse(fm_str text, int64_t *epoch_days) {
     wide days;
-    return take_date(&text, &days) && !text.length && narrow(days, epoch_days);
+    return take_date(&text, false, &days) && !text.length && narrow(days, epoch_days);
 }
 
 bool fm_time_parse(fm_str text, fm_time_unit unit, int64_t *count) {
@@ -179,10 +207,47 @@ bool fm_time_parse(fm_str text, fm_time_unit unit, int64_t *count) {
 __attribute__((flatten)) bool fm_datetime_parse(fm_str text, fm_time_unit unit, int64_t *count, bool *local) {
     wide days;
     int64_t within_day, offset = 0;
-    if (!take_date(&text, &days) || !(take(&text, 'T') || take(&text, 't') || take(&text, ' ')) ||
+    if (!take_date(&text, false, &days) || !(take(&text, 'T') || take(&text, 't') || take(&text, ' ')) ||
         !take_time(&text, unit, &within_day))
         return false;
     *local = !text.length;
     if (!*local && (!take_offset(&text, &offset) || text.length)) return false;
     return narrow((days * DAY_SECONDS - offset) * per_second(unit) + within_day, count);
+}
+
+static bool take_time_of_day(fm_str *rest, fm_instant *instant) {
+    int64_t seconds, fraction = 0;
+    bool has_fraction;
+    if (!take_clock(rest, true, &seconds, &has_fraction)) return false;
+    if (has_fraction) {
+        instant->digits = take_fraction(rest, FM_NANOS, &fraction);
+        instant->rest = take_finer_digits(rest);
+    }
+    instant->nanos = seconds * FM_SECOND_NANOS + fraction;
+    return instant->nanos + (instant->rest != FM_REST_NONE) <= FM_DAY_NANOS;
+}
+
+static bool read_zone(fm_str text, int64_t *offset) {
+    take(&text, ' ');
+    return fm_str_equal(text, FM_STR("UTC")) || (take_offset(&text, offset) && !text.length);
+}
+
+__attribute__((flatten)) bool fm_instant_parse(fm_str text, fm_instant *instant) {
+    fm_str rest = text;
+    wide days;
+    int64_t offset = 0;
+    *instant = (fm_instant){.kind = FM_TIME_OF_DAY};
+    if (!take_date(&rest, true, &days)) {
+        take(&text, 'T');
+        return take_time_of_day(&text, instant) && !text.length;
+    }
+    instant->kind = FM_DATE;
+    if (rest.length) {
+        if (!(take(&rest, 'T') || take(&rest, 't') || take(&rest, ' ')) || !take_time_of_day(&rest, instant))
+            return false;
+        instant->kind = rest.length ? FM_DATETIME : FM_LOCAL_DATETIME;
+        if (rest.length && !read_zone(rest, &offset)) return false;
+    }
+    instant->nanos += (days * DAY_SECONDS - offset) * FM_SECOND_NANOS;
+    return true;
 }

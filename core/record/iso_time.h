@@ -1,7 +1,7 @@
 /* Dates and times as ISO 8601 text, both ways and without loss. */
 #pragma once
 
-#include "core/record/arena.h"
+#include "core/record/instant.h"
 
 /* The digits after the second's point. */
 typedef enum { FM_SECONDS = 0, FM_MILLIS = 3, FM_MICROS = 6, FM_NANOS = 9 } fm_time_unit;
@@ -18,6 +18,11 @@ bool fm_date_parse(fm_str text, int64_t *epoch_days);
 bool fm_time_parse(fm_str text, fm_time_unit unit, int64_t *count);
 /* Takes T or a space, and Z, an offset (converted to UTC) or neither (`local`). */
 bool fm_datetime_parse(fm_str text, fm_time_unit unit, int64_t *count, bool *local);
+
+/* Any of the three, as people and other programs write them: also in the basic form, with any number of
+ * digits after the second, a space before the offset, or UTC for Z. It reads every value that fm_is_instant.
+ */
+bool fm_instant_parse(fm_str text, fm_instant *instant);
 
 /* The day's end counts: PostgreSQL has a time of 24:00:00. */
 bool fm_time_is_within_day(int64_t count, fm_time_unit unit);

@@ -250,6 +250,22 @@ bool fm_number_to_float(fm_str text, float *result) {
            prints_back(text, *result, FLT_DECIMAL_DIG);
 }
 
+/* For a number that is too large or too small for a double or float. */
+static double out_of_range(fm_str text) {
+    decimal number = take_apart(text);
+    return copysign(magnitude(&number) > 0 ? INFINITY : 0, sign(&number));
+}
+
+double fm_number_nearest_double(fm_str text) {
+    double nearest;
+    return fm_double_read(text.data, text.length, &nearest) ? nearest : out_of_range(text);
+}
+
+float fm_number_nearest_float(fm_str text) {
+    float nearest;
+    return fm_float_read(text.data, text.length, &nearest) ? nearest : (float)out_of_range(text);
+}
+
 /* Writes the sign and the digits with the point after `whole` of them, and returns the end. */
 static char *write_plain(char *out, const decimal *number, int64_t whole, int64_t scale) {
     if (number->negative) *out++ = '-';
@@ -344,12 +360,16 @@ static void init_unscaled(mpz_t result, fm_arena *arena, const decimal *number, 
     mpz_init_set_str(result, text, 10);
 }
 
+static fm_str digits_of(fm_arena *arena, const mpz_t integer) {
+    return fm_str_of(mpz_get_str(fm_arena_alloc(arena, mpz_sizeinbase(integer, 10) + 2), 10, integer));
+}
+
 static fm_str add_large(fm_arena *arena, const decimal *a, const decimal *b, int64_t scale) {
     mpz_t left, right;
     init_unscaled(left, arena, a, scale);
     init_unscaled(right, arena, b, scale);
     mpz_add(left, left, right);
-    fm_str sum = fm_str_of(mpz_get_str(fm_arena_alloc(arena, mpz_sizeinbase(left, 10) + 2), 10, left));
+    fm_str sum = digits_of(arena, left);
     mpz_clears(left, right, NULL);
     return sum;
 }
@@ -367,4 +387,72 @@ bool fm_number_add(fm_arena *arena, fm_str a, fm_str b, fm_value *sum) {
                                      : add_large(arena, &left, &right, scale));
     total.exponent = -scale;
     return spell_plain(arena, &total, scale, sum);
+}
+
+bool fm_number_times(fm_arena *arena, fm_str text, int64_t factor, fm_value *product) {
+    decimal number = take_apart(text);
+    int64_t scale = scale_of(&number);
+    if (!fits_plain(magnitude(&number), scale)) return false;
+    mpz_t unscaled;
+    init_unscaled(unscaled, arena, &number, scale);
+    mpz_mul_si(unscaled, unscaled, factor);
+    decimal total = take_apart(digits_of(arena, unscaled));
+    mpz_clear(unscaled);
+    total.exponent = -scale;
+    return spell_plain(arena, &total, scale, product);
+}
+
+int64_t fm_number_scale(fm_str text) {
+    decimal number = take_apart(text);
+    return scale_of(&number);
+}
+
+bool fm_number_whole_digits_fit(fm_str text, int64_t most) {
+    decimal number = take_apart(text);
+    return magnitude(&number) <= most;
+}
+
+static fm_rest rest_after(const decimal *number, int64_t kept_digits) {
+    if (!sign(number) || kept_digits >= digit_count(number)) return FM_REST_NONE;
+    char next = digit_at(number, kept_digits);
+    if (next == '5' && kept_digits + 1 == digit_count(number)) return FM_REST_HALF;
+    return next < '5' ? FM_REST_BELOW_HALF : FM_REST_ABOVE_HALF;
+}
+
+bool fm_number_rescale(fm_arena *arena, fm_str text, int scale, fm_rounding rounding, fm_value *result) {
+    decimal number = take_apart(text);
+    int64_t kept_digits = magnitude(&number) + scale;
+    fm_rest rest = rest_after(&number, kept_digits);
+    bool negative = number.negative;
+    if (!sign(&number) || kept_digits <= 0) number.negative = false; /* No decimal is minus zero. */
+    if ((rest && rounding == FM_ROUND_NEVER) || !spell_plain(arena, &number, scale, result)) return false;
+    if (!fm_rounds_up(rounding, rest, digit_at(&number, kept_digits - 1) & 1)) return true;
+    fm_value unit = fm_number_from_unscaled(arena, negative ? -1 : 1, scale);
+    return fm_number_add(arena, fm_text(result), fm_text(&unit), result);
+}
+
+bool fm_number_floor(fm_str text, int shift, __int128 *floor, fm_rest *rest) {
+    decimal number = take_apart(text);
+    int64_t kept_digits = magnitude(&number) + shift;
+    if (kept_digits > (int64_t)2 * SMALL_DIGITS) return false;
+    *floor = 0;
+    for (int64_t i = 0; i < kept_digits; i++)
+        *floor = 10 * *floor + (digit_at(&number, i) - '0');
+    *rest = rest_after(&number, kept_digits);
+    if (!number.negative) return true;
+    *floor = -*floor - (*rest != FM_REST_NONE);
+    if (*rest) *rest = FM_REST_BELOW_HALF + FM_REST_ABOVE_HALF - *rest;
+    return true;
+}
+
+fm_value fm_number_from_unscaled(fm_arena *arena, __int128 unscaled, int scale) {
+    size_t room = sizeof "-0." + 39 + (size_t)scale;
+    char *end = (char *)fm_arena_alloc(arena, room) + room, *start = end;
+    unsigned __int128 rest = unscaled < 0 ? -(unsigned __int128)unscaled : (unsigned __int128)unscaled;
+    do {
+        *--start = (char)('0' + rest % 10);
+        if (--scale == 0) *--start = '.';
+    } while ((rest /= 10) || scale >= 0);
+    if (unscaled < 0) *--start = '-';
+    return fm_number((fm_str){start, (size_t)(end - start)});
 }

@@ -4,7 +4,7 @@ from .table import Letter, check, check_refused, rows
 
 
 @rows(
-    ("keep: /a > 1", '{"a":1} {"a":2} {"a":"3"}', '{"a":2}'),
+    ("keep: /a > 1", '{"a":1} {"a":2} {"a":"3"} {"a":"x"}', '{"a":2}', '{"a":"3"}'),
     ("drop: /a", '{"a":true} {"a":1}', '{"a":1}'),
 )
 def test_filter(row):

@@ -67,7 +67,9 @@ static void write_totals(const fm_group *group, const fm_merge *merge, fm_arena 
         const fm_tally *tally = &group->reducers[i];
         if (tally->value.kind == FM_NULL) continue;
         write_target(reducer->target, arena, record,
-                     collected(tally, arena, sorts && reducer->reduction == FM_REDUCE_COLLECT));
+                     reducer->reduction == FM_REDUCE_SUM
+                         ? fm_sum_result(arena, &tally->value)
+                         : collected(tally, arena, sorts && reducer->reduction == FM_REDUCE_COLLECT));
     }
     if (merge->count_into) write_target(merge->count_into, arena, record, fm_integer(arena, group->count));
 }

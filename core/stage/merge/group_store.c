@@ -22,7 +22,9 @@ static fm_value save_reducers(const fm_group *group, const fm_merge *merge, fm_a
     for (size_t i = 0; i < merge->reduce.count; i++) {
         if (group->reducers[i].value.kind == FM_NULL) continue;
         fm_field *fields = FM_ARENA_ARRAY(arena, fm_field, 2);
-        fm_value tally = fm_map(fields, save_tally(fields, FM_STR("value"), group->reducers[i]));
+        fm_tally held = group->reducers[i];
+        if (merge->reduce.items[i].reduction == FM_REDUCE_SUM) held = fm_sum_save(arena, &held.value);
+        fm_value tally = fm_map(fields, save_tally(fields, FM_STR("value"), held));
         reducers[count++] = (fm_field){reducer_name(&merge->reduce.items[i], arena), tally};
     }
     return fm_map(reducers, count);
@@ -98,9 +100,10 @@ static bool load_reducers(fm_group *group, const fm_merge *merge, fm_arena *scra
         if (!read_entries(tally, FM_STR("value"), reduction == FM_REDUCE_COLLECT, &read)) return false;
         adapt_to_options(&read, merge, scratch);
         for (size_t j = 0; j < read.values.length; j++) {
-            if (!can_hold(reduction, &read.values.items[j])) return false;
-            fm_tally_add(&group->reducers[i], &group->tree, reduction, &read.values.items[j],
-                         order_at(&read, merge, j));
+            fm_value value = read.values.items[j];
+            if (!can_hold(reduction, &value)) return false;
+            if (reduction == FM_REDUCE_SUM) value = fm_sum_load((fm_tally){value, read.orders});
+            fm_tally_add(&group->reducers[i], &group->tree, reduction, &value, order_at(&read, merge, j));
         }
     }
     return true;

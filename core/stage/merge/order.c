@@ -1,6 +1,7 @@
 #include "core/stage/merge/order.h"
 
-#include "core/record/number.h"
+#include "core/record/comparison.h"
+#include "core/record/instant.h"
 
 static bool is_ordered_kind(const fm_value *value) {
     return value->kind == FM_NUMBER || value->kind == FM_STRING;
@@ -9,13 +10,14 @@ static bool is_ordered_kind(const fm_value *value) {
 static bool evaluate(const fm_expression *expression, const fm_scope *scope, fm_value *value) {
     if (!fm_expression_value(expression, scope, value)) return false;
     if (is_ordered_kind(value)) return true;
-    if (value->kind != FM_NULL)
-        return fm_fail(scope->error, FM_E_WRONG_TYPE, "order_by %s is %s, not a number or a string",
-                       fm_expression_text(expression), fm_kind_phrase(value));
     const fm_path *path = fm_expression_path(expression);
-    return fm_fail(scope->error, FM_E_MISSING_FIELD, "order_by %s is missing or null%s",
-                   fm_expression_text(expression),
-                   path ? fm_path_hint(path, scope->arena, scope->record) : "");
+    const char *at = path ? fm_path_text(path) : "";
+    if (value->kind != FM_NULL)
+        return fm_fail_at(scope->error, FM_E_WRONG_TYPE, at, "order_by %s is %s, not a number or a string",
+                          fm_expression_text(expression), fm_kind_phrase(value));
+    return fm_fail_at(scope->error, FM_E_MISSING_FIELD, at, "order_by %s is missing or null%s",
+                      fm_expression_text(expression),
+                      path ? fm_path_hint(path, scope->arena, scope->record) : "");
 }
 
 bool fm_order_of(const fm_merge *merge, const fm_scope *scope, fm_value *order) {
@@ -25,7 +27,8 @@ bool fm_order_of(const fm_merge *merge, const fm_scope *scope, fm_value *order) 
     fm_value *values = FM_ARENA_ARRAY(scope->arena, fm_value, count);
     for (size_t i = 0; i < count; i++) {
         if (!evaluate(merge->order_by.items[i], scope, &values[i])) return false;
-        values[i].type = NULL;
+        /* A type is stored with the order, so it stays only where it decides. */
+        if (!fm_is_instant(&values[i]) && !fm_is_not_finite(&values[i])) values[i].type = NULL;
     }
     *order = count == 1 ? values[0] : fm_list(values, count);
     return true;
@@ -42,9 +45,15 @@ bool fm_order_valid(const fm_value *order) {
     return true;
 }
 
+/* For values with no order between them: NaN comes first, then numbers, then the rest. */
+static int rank(const fm_value *value) {
+    return fm_is_nan(value) ? 0 : value->kind == FM_NUMBER || fm_is_not_finite(value) ? 1 : 2;
+}
+
 static int compare_values(const fm_value *a, const fm_value *b) {
-    if (a->kind != b->kind) return a->kind == FM_NUMBER ? -1 : 1;
-    return (a->kind == FM_NUMBER ? fm_number_compare : fm_str_compare)(fm_text(a), fm_text(b));
+    fm_basis basis = fm_basis_between(a, b, false);
+    if (!basis && rank(a) != rank(b)) return rank(a) - rank(b);
+    return fm_compare_on(basis ? basis : FM_AS_TEXT, a, b);
 }
 
 int fm_order_compare(const fm_value *a, const fm_value *b) {

@@ -1,7 +1,10 @@
 #include "core/stage/merge/tally.h"
 
+#include <math.h>
+
+#include "core/record/comparison.h"
+#include "core/record/instant.h"
 #include "core/record/number.h"
-#include "core/record/type.h"
 #include "core/stage/merge/order.h"
 
 static bool fits_decimal(fm_str number, const fm_type *type) {
@@ -19,8 +22,6 @@ static bool fits_type(fm_str number, const fm_type *type) {
     switch (type->base) {
     case FM_TYPE_INT: return fm_str_to_int64(number, &whole) && whole == (int32_t)whole;
     case FM_TYPE_LONG: return fm_str_to_int64(number, &whole);
-    case FM_TYPE_FLOAT: return fm_number_to_float(number, &(float){0});
-    case FM_TYPE_DOUBLE: return fm_number_to_double(number, &(double){0});
     default: return type->logical == FM_LOGICAL_BIG_DECIMAL;
     }
 }
@@ -42,8 +43,17 @@ static const fm_type *wider_decimal(fm_str sum, const fm_type *outgrown) {
     return NULL;
 }
 
-/* A sum keeps the type of its terms for as long as it fits, and is never rounded to do so. */
+static bool is_floating(const fm_type *type) {
+    return type && (type->base == FM_TYPE_FLOAT || type->base == FM_TYPE_DOUBLE);
+}
+
+/* A sum with a float or double among its terms is a double, though it stays exact until the group closes.
+ * Any other keeps the type of its terms for as long as it fits. */
 static const fm_type *type_of_sum(fm_str sum, const fm_type *held, const fm_type *added) {
+    if (is_floating(held) || is_floating(added)) {
+        const fm_type *type = is_floating(held) ? held : added;
+        return type->base == FM_TYPE_DOUBLE ? type : fm_type_primitive(FM_TYPE_DOUBLE);
+    }
     if (fits_type(sum, held)) return held;
     if (fits_type(sum, added)) return added;
     const fm_type *wider = wider_decimal(sum, held);
@@ -52,11 +62,13 @@ static const fm_type *type_of_sum(fm_str sum, const fm_type *held, const fm_type
 
 static bool fail_to_reduce(const fm_reducer *reducer, const fm_scope *scope, const char *found,
                            const char *reason) {
-    return fm_fail(scope->error, FM_E_WRONG_TYPE, "cannot take the %s of %s: it is %s%s",
-                   fm_reduction_names[reducer->reduction], fm_path_text(reducer->source), found, reason);
+    return fm_fail_at(scope->error, FM_E_WRONG_TYPE, fm_path_text(reducer->source),
+                      "cannot take the %s of %s: it is %s%s", fm_reduction_names[reducer->reduction],
+                      fm_path_text(reducer->source), found, reason);
 }
 
 static bool add_up(const fm_reducer *reducer, const fm_scope *scope, const fm_value *term, fm_value *total) {
+    if (fm_is_not_finite(term)) return fail_to_reduce(reducer, scope, "NaN or an infinity", "");
     if (term->kind != FM_NUMBER)
         return fail_to_reduce(reducer, scope, fm_kind_phrase(term), ", not a number");
     bool is_first = total->kind == FM_NULL;
@@ -73,9 +85,15 @@ static bool check_comparable(const fm_reducer *reducer, const fm_scope *scope, c
                              const fm_value *other) {
     if (value->kind != FM_NUMBER && value->kind != FM_STRING)
         return fail_to_reduce(reducer, scope, fm_kind_phrase(value), ", not a number or a string");
-    if (other->kind == FM_NULL || other->kind == value->kind) return true;
-    return fail_to_reduce(reducer, scope, fm_kind_phrase(value),
-                          other->kind == FM_NUMBER ? ", after numbers" : ", after strings");
+    if (other->kind == FM_NULL || fm_is_nan(value) || fm_is_nan(other) ||
+        fm_basis_between(value, other, false))
+        return true;
+    if (fm_is_instant(value) || fm_is_instant(other))
+        return fail_to_reduce(reducer, scope, "of another kind than the values before",
+                              "; a time of day compares only with times");
+    return value->kind == FM_NUMBER || fm_is_not_finite(value)
+               ? fail_to_reduce(reducer, scope, "a number", ", after strings")
+               : fail_to_reduce(reducer, scope, "a string", ", after numbers");
 }
 
 bool fm_tally_prepare(const fm_tally *tally, const fm_reducer *reducer, const fm_scope *scope,
@@ -92,7 +110,8 @@ bool fm_tally_prepare(const fm_tally *tally, const fm_reducer *reducer, const fm
         }
         bool compares = reducer->reduction == FM_REDUCE_MIN || reducer->reduction == FM_REDUCE_MAX;
         if (compares && !check_comparable(reducer, scope, value, &so_far)) return false;
-        kept[count++] = so_far = *value;
+        kept[count++] = *value;
+        if (!fm_is_nan(value)) so_far = *value;
     }
     *values = fm_list(kept, count);
     return true;
@@ -102,6 +121,7 @@ bool fm_tally_yields(const fm_tally *tally, fm_reduction reduction, const fm_val
                      const fm_value *order) {
     if (tally->value.kind == FM_NULL || reduction == FM_REDUCE_SUM) return true;
     if (reduction == FM_REDUCE_MIN || reduction == FM_REDUCE_MAX) {
+        if (fm_is_nan(value) != fm_is_nan(&tally->value)) return !fm_is_nan(value);
         int size = fm_order_compare(value, &tally->value);
         if (size) return (size < 0) == (reduction == FM_REDUCE_MIN);
     }
@@ -126,4 +146,25 @@ void fm_tally_add(fm_tally *tally, fm_tree *tree, fm_reduction reduction, const 
         fm_tree_replace(tree, &tally->value, value, FM_NO_WRITER);
         if (order && reduction != FM_REDUCE_SUM) fm_tree_replace(tree, &tally->order, order, FM_NO_WRITER);
     }
+}
+
+fm_value fm_sum_result(fm_arena *arena, const fm_value *sum) {
+    if (!is_floating(sum->type)) return *sum;
+    double nearest = fm_number_nearest_double(fm_text(sum));
+    fm_value result = isfinite(nearest) ? fm_number_from_double(arena, nearest)
+                                        : fm_string(nearest > 0 ? FM_STR("Infinity") : FM_STR("-Infinity"));
+    result.type = type_of_sum(fm_text(sum), sum->type, NULL);
+    return result;
+}
+
+fm_tally fm_sum_save(fm_arena *scratch, const fm_value *sum) {
+    if (!is_floating(sum->type)) return (fm_tally){.value = *sum};
+    fm_value result = fm_sum_result(scratch, sum);
+    if (fm_value_equal(scratch, &result, sum)) return (fm_tally){.value = *sum};
+    return (fm_tally){fm_number(fm_text(sum)), fm_string(FM_STR("double"))};
+}
+
+fm_value fm_sum_load(fm_tally saved) {
+    if (saved.order.kind != FM_NULL) saved.value.type = fm_type_primitive(FM_TYPE_DOUBLE);
+    return saved.value;
 }

@@ -19,3 +19,10 @@ bool fm_tally_yields(const fm_tally *tally, fm_reduction reduction, const fm_val
 /* Adds a prepared value. `order` is NULL without order_by. */
 void fm_tally_add(fm_tally *tally, fm_tree *tree, fm_reduction reduction, const fm_value *value,
                   const fm_value *order);
+
+/* A sum as it goes out: one of floats or doubles is rounded here, once. */
+fm_value fm_sum_result(fm_arena *arena, const fm_value *sum);
+/* A sum as it is stored, and back. A stored value must fit its type, so an exact sum that is yet to be
+ * rounded has none, and says "double" in the `order` that sums do not otherwise use. */
+fm_tally fm_sum_save(fm_arena *scratch, const fm_value *sum);
+fm_value fm_sum_load(fm_tally saved);

@@ -1,5 +1,6 @@
 #include "core/stage/merge/tree.h"
 
+#include "core/record/comparison.h"
 #include "core/record/hash.h"
 
 enum { SMALLEST_CHUNK_BYTES = 24, SHORT_ITEMS = 8 };
@@ -181,18 +182,16 @@ size_t fm_tree_find_field(const fm_value *map, fm_str name) {
 }
 
 static uint32_t hash_value(fm_arena *scratch, const fm_value *value) {
-    if (value->kind == FM_STRING) return (uint32_t)fm_hash(fm_text(value));
-    fm_buffer text = {0};
-    fm_value_canonical(scratch, value, &text);
-    uint64_t hash = fm_hash(fm_buffer_text(&text));
-    fm_buffer_free(&text);
+    fm_arena_mark mark = fm_arena_save(scratch);
+    uint64_t hash = fm_hash(fm_equality_key(scratch, value));
+    fm_arena_rewind(scratch, mark);
     return (uint32_t)hash;
 }
 
 static bool has_identity(fm_arena *scratch, const fm_value *item, fm_identity identity,
                          const fm_value *wanted) {
     const fm_value *found = identity.of(identity.context, item);
-    return found && fm_value_equal(scratch, found, wanted);
+    return found && fm_compares_equal(scratch, found, wanted);
 }
 
 /* The slot of the item with that identity, or the free one where it belongs. */
