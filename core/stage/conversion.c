@@ -1,13 +1,14 @@
 #include "core/stage/conversion.h"
 
+#include <math.h>
 #include <strings.h>
 
 #include "core/codec/json.h"
+#include "core/record/comparison.h"
 #include "core/record/iso_time.h"
 #include "core/record/number.h"
-#include "core/record/type.h"
 
-enum { DAY_MILLIS = 86400000, SHOWN_BYTES = 64 };
+enum { SHOWN_BYTES = 64 };
 
 const char *const fm_cast_type_names[] = {"string", "boolean", "short", "integer", "long",     "float",
                                           "double", "decimal", "date",  "time",    "datetime", NULL};
@@ -71,127 +72,110 @@ static bool is_word(const fm_value *value, fm_str word) {
     return text.length == word.length && strncasecmp(text.data, word.data, word.length) == 0;
 }
 
-static bool as_integer(fm_arena *arena, const fm_value *value, int64_t lowest, int64_t highest,
-                       int64_t *integer) {
-    fm_str number = as_number(arena, value);
-    return number.data && fm_number_to_int64(number, integer) && *integer >= lowest && *integer <= highest;
-}
-
 static bool to_boolean(fm_arena *arena, fm_value *value) {
     int64_t bit = is_word(value, FM_STR("true"));
-    return (bit || is_word(value, FM_STR("false")) || as_integer(arena, value, 0, 1, &bit)) &&
-           store(value, fm_bool(bit), fm_type_primitive(FM_TYPE_BOOLEAN));
+    if (!bit && !is_word(value, FM_STR("false"))) {
+        fm_str number = as_number(arena, value);
+        if (!number.data || !fm_number_to_int64(number, &bit) || bit < 0 || bit > 1) return false;
+    }
+    return store(value, fm_bool(bit), fm_type_primitive(FM_TYPE_BOOLEAN));
 }
 
-static bool to_integer(fm_arena *arena, fm_value *value, int64_t highest, fm_base_type base) {
+static bool is_iso_text(const fm_value *value, fm_instant *instant) {
+    return value->kind == FM_STRING && fm_instant_parse(trimmed(value), instant);
+}
+
+static bool as_integer(fm_arena *arena, fm_conversion to, const fm_value *value, int64_t *integer) {
+    fm_str number = as_number(arena, value);
+    fm_instant instant;
+    fm_value whole;
+    if (!number.data)
+        return to.epoch_nanos && is_iso_text(value, &instant) &&
+               fm_instant_count(&instant, to.epoch_nanos, to.rounding, integer);
+    return fm_number_to_int64(number, integer) || (fm_number_rescale(arena, number, 0, to.rounding, &whole) &&
+                                                   fm_number_to_int64(fm_text(&whole), integer));
+}
+
+static bool to_integer(fm_arena *arena, fm_conversion to, fm_value *value, int64_t highest,
+                       fm_base_type base) {
     int64_t integer;
-    return as_integer(arena, value, -highest - 1, highest, &integer) &&
+    return as_integer(arena, to, value, &integer) && integer >= -highest - 1 && integer <= highest &&
            store(value, fm_integer(arena, integer), fm_type_primitive(base));
 }
 
-/* Avro's NaN and infinities are held as text. */
-static bool is_not_finite(const fm_value *value) {
-    return value->kind == FM_STRING && value->type &&
-           (value->type->base == FM_TYPE_FLOAT || value->type->base == FM_TYPE_DOUBLE);
+static fm_value spell_floating(fm_arena *arena, double number, bool is_float) {
+    return is_float ? fm_number_from_float(arena, (float)number) : fm_number_from_double(arena, number);
 }
 
-static bool to_floating(fm_arena *arena, fm_value *value, fm_base_type base) {
-    const fm_type *type = fm_type_primitive(base);
-    if (is_not_finite(value)) return store(value, *value, type);
+static bool round_floating(fm_arena *arena, fm_str number, fm_rounding rounding, bool is_float,
+                           double *result) {
+    if (rounding == FM_ROUND_NEVER) return false;
+    *result = is_float ? fm_number_nearest_float(number) : fm_number_nearest_double(number);
+    if (!isfinite(*result)) return false;
+    fm_value nearest = spell_floating(arena, *result, is_float);
+    int order = fm_number_compare(fm_text(&nearest), number);
+    if (rounding == FM_ROUND_DOWN && (*result > 0 ? order > 0 : order < 0))
+        *result = is_float ? nextafterf((float)*result, 0) : nextafter(*result, 0);
+    return true;
+}
+
+static bool to_floating(fm_arena *arena, fm_conversion to, fm_value *value) {
+    bool is_float = to.type == FM_CAST_FLOAT;
+    const fm_type *type = fm_type_primitive(is_float ? FM_TYPE_FLOAT : FM_TYPE_DOUBLE);
+    if (fm_is_not_finite(value)) return store(value, *value, type);
     fm_str number = as_number(arena, value);
-    float narrow;
-    double wide;
     if (!number.data) return false;
-    if (base == FM_TYPE_FLOAT)
-        return fm_number_to_float(number, &narrow) && store(value, fm_number_from_float(arena, narrow), type);
-    return fm_number_to_double(number, &wide) && store(value, fm_number_from_double(arena, wide), type);
+    float narrow = 0;
+    double wide = 0;
+    bool fits = is_float ? fm_number_to_float(number, &narrow) : fm_number_to_double(number, &wide);
+    if (is_float) wide = narrow;
+    return (fits || round_floating(arena, number, to.rounding, is_float, &wide)) &&
+           store(value, spell_floating(arena, wide, is_float), type);
 }
 
-static bool to_decimal(fm_arena *arena, fm_value *value) {
-    if (value->type && value->type->logical == FM_LOGICAL_DECIMAL) return true;
+static bool to_decimal(fm_arena *arena, fm_conversion to, fm_value *value) {
+    if (!to.decimal && value->type && value->type->logical == FM_LOGICAL_DECIMAL) return true;
     fm_str number = as_number(arena, value);
     fm_value digits;
-    return number.data && fm_number_without_exponent(arena, number, &digits) &&
-           store(value, digits, fm_type_logical(FM_LOGICAL_BIG_DECIMAL));
+    if (!number.data) return false;
+    if (!to.decimal)
+        return fm_number_without_exponent(arena, number, &digits) &&
+               store(value, digits, fm_type_logical(FM_LOGICAL_BIG_DECIMAL));
+    return fm_number_rescale(arena, number, to.decimal->scale, to.rounding, &digits) &&
+           fm_number_whole_digits_fit(fm_text(&digits), to.decimal->precision - to.decimal->scale) &&
+           store(value, digits, to.decimal);
 }
 
-/* A time since the epoch or midnight. */
-typedef struct {
-    int64_t count;
-    fm_time_unit unit;
-    bool local;
-} moment;
-
-/* The coarsest of Avro's units that has so many digits, or the finest one allowed. */
-static fm_time_unit unit_for(size_t digits, fm_time_unit finest) {
-    fm_time_unit unit = digits <= FM_MILLIS ? FM_MILLIS : digits <= FM_MICROS ? FM_MICROS : FM_NANOS;
-    return FM_MIN(unit, finest);
+/* As the kind that is wanted. With an epoch_unit, text such as 20240305 is a count and no date. */
+static bool as_instant(fm_arena *arena, fm_conversion to, const fm_value *value, fm_instant *instant) {
+    fm_str count = to.epoch_nanos && value->kind != FM_BOOL ? as_number(arena, value) : (fm_str){0};
+    if (count.data) {
+        if (!fm_instant_from_count(arena, count, to.epoch_nanos, instant)) return false;
+    } else {
+        if (!is_iso_text(value, instant) || (instant->kind == FM_TIME_OF_DAY) != (to.type == FM_CAST_TIME))
+            return false;
+        if (to.epoch_nanos && instant->kind != FM_DATE)
+            instant->digits = FM_MAX(instant->digits, fm_unit_digits(to.epoch_nanos));
+    }
+    if (to.type != FM_CAST_DATETIME)
+        instant->kind = to.type == FM_CAST_DATE ? FM_DATE : FM_TIME_OF_DAY;
+    else if (instant->kind == FM_DATE)
+        instant->kind = FM_LOCAL_DATETIME;
+    return true;
 }
 
-static size_t fraction_digits(fm_str text) {
-    size_t at = 0, digits = 0;
-    while (at < text.length && text.data[at] != '.' && text.data[at] != ',')
-        at++;
-    while (++at < text.length && is_digit(text.data[at]))
-        digits++;
-    return digits;
-}
-
-static bool read_count(fm_arena *arena, fm_conversion to, fm_str number, fm_time_unit finest, moment *read) {
-    fm_value plain;
-    if (!fm_number_without_exponent(arena, number, &plain)) return false;
-    fm_str scaled = fm_text(&plain);
-    read->unit = unit_for((size_t)to.count_digits + fraction_digits(scaled), finest);
-    int shift = (int)read->unit - to.count_digits;
-    if (shift) scaled = fm_arena_printf(arena, "%.*se%d", FM_STR_ARG(scaled), shift);
-    return fm_number_to_int64(scaled, &read->count);
-}
-
-static bool read_iso(fm_conversion to, fm_str text, fm_time_unit finest, moment *read) {
-    read->unit = unit_for(FM_MAX(fraction_digits(text), (size_t)to.count_digits), finest);
-    if (to.type == FM_CAST_TIME) return fm_time_parse(text, read->unit, &read->count);
-    if (fm_datetime_parse(text, read->unit, &read->count, &read->local)) return true;
-    int64_t days;
-    *read = (moment){.unit = FM_MILLIS, .local = true};
-    return fm_date_parse(text, &days) && !__builtin_mul_overflow(days, DAY_MILLIS, &read->count);
-}
-
-static bool read_moment(fm_arena *arena, fm_conversion to, const fm_value *value, fm_time_unit finest,
-                        moment *read) {
-    *read = (moment){0};
-    if (value->kind == FM_BOOL) return false;
-    fm_str number = as_number(arena, value);
-    if (number.data) return to.reads_counts && read_count(arena, to, number, finest, read);
-    return read_iso(to, trimmed(value), finest, read);
-}
-
-static bool to_date(fm_arena *arena, fm_conversion to, fm_value *value) {
-    moment read;
-    if (!read_moment(arena, to, value, FM_MILLIS, &read) || read.count % DAY_MILLIS) return false;
-    int64_t days = read.count / DAY_MILLIS;
-    return days >= INT32_MIN && days <= INT32_MAX &&
-           store(value, fm_string(fm_date_format(arena, days)), fm_type_logical(FM_LOGICAL_DATE));
-}
-
-static bool to_time(fm_arena *arena, fm_conversion to, fm_value *value) {
-    moment read;
-    fm_str text;
-    return read_moment(arena, to, value, FM_MICROS, &read) &&
-           fm_time_format(arena, read.count, read.unit, &text) &&
-           store(value, fm_string(text),
-                 fm_type_logical(read.unit == FM_MILLIS ? FM_LOGICAL_TIME_MILLIS : FM_LOGICAL_TIME_MICROS));
-}
-
-static bool to_datetime(fm_arena *arena, fm_conversion to, fm_value *value) {
-    static const fm_logical_type types[][2] = {
-        [FM_MILLIS] = {FM_LOGICAL_TIMESTAMP_MILLIS, FM_LOGICAL_LOCAL_TIMESTAMP_MILLIS},
-        [FM_MICROS] = {FM_LOGICAL_TIMESTAMP_MICROS, FM_LOGICAL_LOCAL_TIMESTAMP_MICROS},
-        [FM_NANOS] = {FM_LOGICAL_TIMESTAMP_NANOS, FM_LOGICAL_LOCAL_TIMESTAMP_NANOS},
-    };
-    moment read;
-    return read_moment(arena, to, value, FM_NANOS, &read) &&
-           store(value, fm_string(fm_datetime_format(arena, read.count, read.unit, read.local)),
-                 fm_type_logical(types[read.unit][read.local]));
+static bool to_instant(fm_arena *arena, fm_conversion to, fm_value *value) {
+    fm_instant instant;
+    if (!as_instant(arena, to, value, &instant)) return false;
+    if (to.digits || to.type == FM_CAST_DATE)
+        return fm_instant_value(arena, &instant, to.digits, to.rounding, value);
+    /* The fewest digits that hold those written. Nanoseconds reach only from 1677 to 2262, and a distant
+     * value may well do without them. */
+    int digits = instant.digits <= FM_MILLIS ? FM_MILLIS : FM_MICROS;
+    bool tries_nanos = instant.digits > FM_MICROS && to.type == FM_CAST_DATETIME;
+    return ((tries_nanos && fm_instant_value(arena, &instant, FM_NANOS, to.rounding, value)) ||
+            fm_instant_value(arena, &instant, digits, to.rounding, value)) &&
+           store(value, *value, fm_type_unit_open(value->type->logical));
 }
 
 bool fm_convert(fm_arena *arena, fm_conversion to, fm_value *value) {
@@ -201,26 +185,66 @@ bool fm_convert(fm_arena *arena, fm_conversion to, fm_value *value) {
     switch (to.type) {
     case FM_CAST_STRING: return to_string(arena, value);
     case FM_CAST_BOOLEAN: return to_boolean(arena, value);
-    case FM_CAST_SHORT: return to_integer(arena, value, INT16_MAX, FM_TYPE_INT);
-    case FM_CAST_INTEGER: return to_integer(arena, value, INT32_MAX, FM_TYPE_INT);
-    case FM_CAST_LONG: return to_integer(arena, value, INT64_MAX, FM_TYPE_LONG);
-    case FM_CAST_FLOAT: return to_floating(arena, value, FM_TYPE_FLOAT);
-    case FM_CAST_DOUBLE: return to_floating(arena, value, FM_TYPE_DOUBLE);
-    case FM_CAST_DECIMAL: return to_decimal(arena, value);
-    case FM_CAST_DATE: return to_date(arena, to, value);
-    case FM_CAST_TIME: return to_time(arena, to, value);
+    case FM_CAST_SHORT: return to_integer(arena, to, value, INT16_MAX, FM_TYPE_INT);
+    case FM_CAST_INTEGER: return to_integer(arena, to, value, INT32_MAX, FM_TYPE_INT);
+    case FM_CAST_LONG: return to_integer(arena, to, value, INT64_MAX, FM_TYPE_LONG);
+    case FM_CAST_FLOAT:
+    case FM_CAST_DOUBLE: return to_floating(arena, to, value);
+    case FM_CAST_DECIMAL: return to_decimal(arena, to, value);
+    case FM_CAST_DATE:
+    case FM_CAST_TIME:
     case FM_CAST_DATETIME: break;
     }
-    return to_datetime(arena, to, value);
+    return to_instant(arena, to, value);
+}
+
+static const char *cause_for_instant(fm_arena *arena, fm_conversion to, const fm_value *value) {
+    static const char *const forms[] = {
+        "it must be a real date in ISO 8601, such as 2024-03-05",
+        "it must be a time of day in ISO 8601, such as 10:15:00",
+        "it must be a real date and time in ISO 8601, such as 2024-03-05T10:15:00Z"};
+    fm_instant instant;
+    if (as_instant(arena, to, value, &instant)) return "it is out of range";
+    if (!as_number(arena, value).data) return forms[to.type - FM_CAST_DATE];
+    return to.epoch_nanos ? "it is out of range"
+                          : "a count needs cast's epoch_unit, and other text must be ISO 8601";
+}
+
+static const char *cause_for_number(fm_arena *arena, fm_conversion to, const fm_value *value) {
+    fm_instant instant;
+    if (as_number(arena, value).data) return "it is out of range";
+    if (is_word(value, FM_STR("nan")) || is_word(value, FM_STR("infinity")) ||
+        is_word(value, FM_STR("-infinity")))
+        return "NaN and the infinities are no numbers; only those read from Avro fit a float or double";
+    if (to.type > FM_CAST_LONG || !is_iso_text(value, &instant)) return "it is no number";
+    return to.epoch_nanos ? "it is out of range" : "a date or time becomes a count with cast's epoch_unit";
+}
+
+/* NULL where there is no more to say. */
+static const char *cause_of_refusal(fm_arena *arena, fm_conversion to, const fm_value *value) {
+    if (fm_is_container(value) || value->kind == FM_BOOL || to.type == FM_CAST_BOOLEAN) return NULL;
+    fm_conversion cutting = to;
+    cutting.rounding = FM_ROUND_DOWN;
+    fm_value trial = *value;
+    if (to.rounding == FM_ROUND_NEVER && fm_convert(arena, cutting, &trial))
+        return to.type == FM_CAST_DATE ? "it is not midnight; cast's 'round: down' gives its day"
+                                       : "it has too many digits; see cast's 'round'";
+    return (to.type >= FM_CAST_DATE ? cause_for_instant : cause_for_number)(arena, to, value);
+}
+
+static const char *type_text(fm_arena *arena, fm_conversion to) {
+    const char *name = fm_cast_type_names[to.type];
+    if (to.decimal)
+        return fm_arena_printf(arena, "%s(%d,%d)", name, to.decimal->precision, to.decimal->scale).data;
+    return to.digits ? fm_arena_printf(arena, "%s(%d)", name, to.digits).data : name;
 }
 
 const char *fm_conversion_refusal(fm_arena *arena, fm_conversion to, const fm_value *value) {
     fm_str whole = fm_is_container(value) ? fm_str_of(fm_kind_phrase(value)) : fm_json_text(arena, value);
     fm_str shown = fm_utf8_prefix(whole, SHOWN_BYTES);
-    bool lacks_unit = to.type >= FM_CAST_DATE && !to.reads_counts && value->kind != FM_BOOL &&
-                      !fm_is_container(value) && as_number(arena, value).data;
-    return fm_arena_printf(arena, "%.*s%s does not fit the type %s%s", FM_STR_ARG(shown),
-                           shown.length < whole.length ? "..." : "", fm_cast_type_names[to.type],
-                           lacks_unit ? " (a count needs cast's epoch_unit)" : "")
+    const char *cause = cause_of_refusal(arena, to, value);
+    return fm_arena_printf(arena, "%.*s%s does not fit the type %s%s%s", FM_STR_ARG(shown),
+                           shown.length < whole.length ? "..." : "", type_text(arena, to), cause ? ": " : "",
+                           cause ? cause : "")
         .data;
 }
