@@ -1,4 +1,5 @@
 /* A description is {"version":1,"marks":[...],"types":[...]}. Each of `types` is an Avro schema in a string.
+ * What Avro has no word for is in attributes, which a reader that does not know them passes over.
  *
  * The values are visited in order, a container before its children. Most have the type that their parent's
  * type implies, and are not mentioned. For each other one, `marks` holds two numbers: how many values were
@@ -12,7 +13,6 @@
 #include "core/record/table.h"
 
 typedef struct {
-    const fm_type *type;
     fm_str quoted;        /* Its schema as a JSON string. */
     uint64_t description; /* The last one that listed it, and its number there. */
     int64_t number;
@@ -21,6 +21,7 @@ typedef struct {
 struct fm_type_pool {
     fm_arena arena;
     fm_table shown;    /* From a type's address to its shown_type. */
+    fm_table spelled;  /* From a schema's quoted text to the same, since equal types are listed once. */
     fm_table restored; /* From a schema's text to its type. */
     uint64_t description;
     FM_VECTOR(const shown_type *) listed;
@@ -33,6 +34,7 @@ fm_type_pool *fm_type_pool_new(void) {
 void fm_type_pool_destroy(fm_type_pool *pool) {
     if (!pool) return;
     fm_table_free(&pool->shown);
+    fm_table_free(&pool->spelled);
     fm_table_free(&pool->restored);
     free(pool->listed.items);
     fm_arena_free(&pool->arena);
@@ -67,14 +69,19 @@ static bool has_type(const fm_value *value) {
 }
 
 static shown_type *show(fm_type_pool *pool, const fm_type *type) {
-    shown_type *shown = fm_table_get(&pool->shown, (fm_str){(const char *)&type, sizeof type});
+    fm_str address = {(const char *)&type, sizeof type};
+    shown_type *shown = fm_table_get(&pool->shown, address);
     if (shown) return shown;
     fm_buffer schema = {0};
     fm_avro_type_write(type, &schema);
     fm_value text = fm_string(fm_buffer_text(&schema));
-    shown = FM_ARENA_NEW(&pool->arena, shown_type);
-    *shown = (shown_type){.type = type, .quoted = fm_json_text(&pool->arena, &text)};
-    fm_table_put(&pool->shown, (fm_str){(const char *)&shown->type, sizeof type}, shown);
+    fm_str quoted = fm_json_text(&pool->arena, &text);
+    if (!(shown = fm_table_get(&pool->spelled, quoted))) {
+        shown = FM_ARENA_NEW(&pool->arena, shown_type);
+        shown->quoted = quoted;
+        fm_table_put(&pool->spelled, quoted, shown);
+    }
+    fm_table_put(&pool->shown, fm_arena_copy(&pool->arena, address), shown);
     fm_buffer_free(&schema);
     return shown;
 }

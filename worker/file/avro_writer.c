@@ -85,7 +85,7 @@ static bool write_waiting(void *context, fm_spooled row, fm_error *error) {
     /* The text is the writer's own, so its depth needs no bound. */
     return fm_json_read(arena, json, SIZE_MAX, &record, error) &&
            (!types.length || fm_types_restore(writer->types, arena, types, &record, error)) &&
-           fm_avro_encode(writer->schema, FM_AVRO_EXACT, arena, &record, &writer->block, error) &&
+           fm_avro_encode(writer->schema, FM_AVRO_EXACT_WITH_NULLS, arena, &record, &writer->block, error) &&
            count_record(writer, error);
 }
 

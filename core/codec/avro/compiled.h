@@ -1,6 +1,7 @@
 /* What a compiled schema knows about its types beyond fm_type. For the codec's own files. */
 #pragma once
 
+#include "core/codec/avro/names.h"
 #include "core/codec/avro/schema.h"
 #include "core/record/table.h"
 
@@ -15,11 +16,15 @@ typedef struct {
 } fm_avro_field;
 
 /* Every record, enum, fixed and union of a schema is one of these. */
-typedef struct {
+typedef struct fm_avro_node {
     fm_type type;
-    size_t height;           /* How deep its definition nests, with the types that it refers to. */
-    bool weightless;         /* Its values take no bytes. */
-    const fm_value *aliases; /* A list of strings, or NULL. */
+    size_t height;                /* How deep its definition nests, with the types that it refers to. */
+    bool weightless;              /* Its values take no bytes. */
+    bool has_illegal_names;       /* Among its fields or symbols. */
+    const fm_value *json;         /* A named type's definition. */
+    size_t text_number;           /* Of the last text that defined it. */
+    struct fm_avro_node *earlier; /* Its definition in another text, or NULL. */
+    const fm_value *aliases;      /* A list of strings, or NULL. */
     fm_avro_field *fields;
     fm_table by_name;       /* To an entry of `fields`, or of an enum's symbols. */
     fm_table by_key;        /* To an entry of `fields`. */
@@ -41,16 +46,13 @@ static inline bool fm_avro_is_weightless(const fm_type *type) {
     return type->base == FM_TYPE_NULL || (fm_avro_is_named(type) && fm_avro_node_of(type)->weightless);
 }
 
-/* A name without its namespace. */
-static inline fm_str fm_avro_short_name(fm_str name) {
-    const char *dot = memrchr(name.data, '.', name.length);
-    return dot ? (fm_str){dot + 1, (size_t)(name.data + name.length - dot - 1)} : name;
-}
-
-/* Avro resolves names without their namespaces. */
-static inline bool fm_avro_are_namesakes(const fm_type *a, const fm_type *b) {
-    return fm_str_equal(a->name, b->name) ||
-           fm_str_equal(fm_avro_short_name(a->name), fm_avro_short_name(b->name));
+/* Avro resolves aliases, like names, without their namespaces. */
+static inline bool fm_avro_has_alias(const fm_type *type, fm_str name) {
+    const fm_value *aliases = fm_avro_node_of(type)->aliases;
+    for (size_t i = 0; aliases && i < aliases->length; i++)
+        if (fm_str_equal(fm_avro_short_name(fm_text(&aliases->items[i])), fm_avro_short_name(name)))
+            return true;
+    return false;
 }
 
 /* A derived schema's name, and the start of the names of the records that had none. It has no namespace,
@@ -61,23 +63,35 @@ static inline bool fm_avro_is_made_up(const fm_type *record) {
     return fm_str_starts_with(record->name, FM_STR(FM_DERIVED_NAME));
 }
 
-/* Whether a derived type has the other's name, with the number that it got because that was taken. */
-static inline bool fm_avro_stands_in(const fm_type *derived, const fm_type *other) {
-    fm_str name = derived->name, wanted = other->name;
-    int64_t number;
-    return name.length > wanted.length + 1 && fm_str_starts_with(name, wanted) &&
-           name.data[wanted.length] == '_' &&
-           fm_str_to_int64((fm_str){name.data + wanted.length + 1, name.length - wanted.length - 1}, &number);
-}
+/* Attributes that only stored types have: the members of fm_type that Avro has no word for. */
+#define FM_AVRO_ORIGIN "flatmill.origin"
+#define FM_AVRO_TWINS "flatmill.twins"
+
+/* A field's tags travel as an attribute of its type, and go back to a field in a derived schema. */
+#define FM_AVRO_TAGS "confluent:tags"
+#define FM_AVRO_FIELD_TAGS "flatmill.field_tags"
+
+/* A copy of a map of attributes, which may be NULL, with one set, or removed if `value` is NULL. */
+const fm_value *fm_avro_with_attribute(fm_arena *arena, const fm_value *attributes, fm_str name,
+                                       const fm_value *value);
+/* What travels with a value of all that the type's JSON says, or NULL. */
+const fm_value *fm_avro_travelling_attributes(fm_arena *arena, const fm_value *json, fm_logical_type logical);
+/* The attribute by which two scalar types of one base mean different things, or absent. */
+fm_str fm_avro_clashing_attribute(const fm_type *a, const fm_type *b);
+/* Connect cuts an int down to the int8 or int16 that `connect.type` names. */
+bool fm_avro_fits_connect_type(const fm_type *type, const fm_value *value);
 
 /* Reads one schema's JSON into types, which borrow from it. */
 typedef struct {
     fm_arena *arena;
     fm_table named;                     /* By full name. */
     FM_VECTOR(fm_avro_node *) finished; /* Records, each after those inside it. */
+    size_t text_number;                 /* Counts the references, then the schema. */
     fm_error *error;
 } fm_avro_parser;
 
 const fm_type *fm_avro_parse(fm_avro_parser *parser, const fm_value *json);
+/* Appends the JSON that `type` was parsed from, with each referenced type's own at its first use. */
+void fm_avro_inline_references(const fm_type *type, const fm_value *json, fm_buffer *out);
 /* Sets the default_bytes of all finished records. The work is in proportion to `text_length`. */
 void fm_avro_encode_defaults(const fm_avro_parser *parser, size_t text_length);

@@ -21,6 +21,7 @@ static bool read_container(decoder *d, const fm_avro_plan *plan, fm_value *value
 static inline void set_head(fm_value *value, fm_kind kind, bool plain, size_t length) {
     value->kind = (uint8_t)kind;
     value->plain = plain;
+    value->branches = 0;
     value->length = (uint32_t)length;
 }
 
@@ -127,6 +128,7 @@ static bool read_symbol(decoder *d, const fm_avro_plan *plan, fm_value *value) {
     int64_t index;
     if (!fm_avro_read_index(&d->in, plan->written, &index)) return false;
     set_plain_string(value, plan->symbols[index]);
+    value->plain = !fm_avro_node_of(plan->type)->has_illegal_names;
     return value->text || fm_fail(d->in.error, FM_E_SCHEMA_MISMATCH,
                                   "the reader schema's enum %.*s lacks '%.*s' and a default",
                                   FM_STR_ARG(plan->type->name), FM_STR_ARG(plan->written->symbols[index]));
@@ -162,7 +164,7 @@ static bool read_record(decoder *d, const fm_avro_plan *plan, fm_value *value) {
                                        : read_value(d, step->plan, &field->value)))
             return false;
     }
-    set_head(value, FM_MAP, true, type->count);
+    set_head(value, FM_MAP, !fm_avro_node_of(type)->has_illegal_names, type->count);
     value->fields = fields;
     return true;
 }

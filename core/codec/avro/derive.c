@@ -1,8 +1,9 @@
 /* How a draft grows: by a record's values, and by types where there are no values to go by. */
 #include <inttypes.h>
 
-#include "core/codec/avro/derive_shape.h"
-#include "core/codec/avro/encode.h"
+#include "core/codec/avro/derive_branch.h"
+#include "core/codec/avro/encode_scalar.h"
+#include "core/codec/avro/logical.h"
 #include "core/codec/avro/type_text.h"
 
 /* Each level is four in the schema's JSON, and Java's parsers stop at 1,000. */
@@ -34,73 +35,49 @@ static fm_str path_of(fm_arena *arena, const place *at) {
     return fm_arena_printf(arena, "%.*s/%.*s", FM_STR_ARG(above), FM_STR_ARG(fm_utf8_prefix(at->step, 200)));
 }
 
-/* Numbers go from narrow to wide, since some readers take the first branch that a value can be promoted
- * to. The first branch stays, as a default belongs to it. */
-static fm_shape *add_branch(fm_avro_draft *draft, fm_slot *slot, fm_shape *shape) {
-    size_t position = slot->count;
-    for (size_t i = slot->count; shape->type.base >= FM_TYPE_INT && i-- > 1;) {
-        fm_base_type other = slot->items[i]->type.base;
-        if (other > shape->type.base && other <= FM_TYPE_DOUBLE) position = i;
-    }
-    fm_slot_insert(draft, slot, position, shape);
-    return shape;
+static fm_shape *branch_for(fm_avro_draft *draft, const place *at, const fm_type *type) {
+    return fm_branch_for_type(draft, (fm_site){at->slot, at->record}, type);
 }
 
-static bool is_alike(const fm_shape *shape, const fm_type *type) {
-    const fm_type *own = &shape->type;
-    return own->base == type->base && own->logical == type->logical &&
-           (own->logical != FM_LOGICAL_DECIMAL || own->scale == type->scale) &&
-           (own->base != FM_TYPE_FIXED || own->count == type->count);
-}
-
-static fm_shape *find_namesake(const fm_slot *slot, const fm_type *type) {
-    for (size_t i = 0; i < slot->count; i++) {
-        fm_shape *shape = slot->items[i];
-        if (is_alike(shape, type) && fm_avro_are_namesakes(&shape->type, type)) return shape;
-    }
+static fm_shape *find_made_up(const fm_slot *slot) {
+    for (size_t i = 0; i < slot->count; i++)
+        if (slot->items[i]->type.base == FM_TYPE_RECORD && fm_avro_is_made_up(&slot->items[i]->type))
+            return slot->items[i];
     return NULL;
 }
 
-static fm_shape *named_branch(fm_avro_draft *draft, fm_slot *slot, const fm_type *type) {
-    fm_shape *shape = find_namesake(slot, type);
-    if (shape) return shape;
-    for (size_t i = 0; i < slot->count; i++)
-        if (is_alike(slot->items[i], type) && fm_avro_stands_in(&slot->items[i]->type, type))
-            return slot->items[i];
-    shape = fm_shape_named(draft, type->name);
-    return add_branch(draft, slot, shape && is_alike(shape, type) ? shape : fm_shape_new(draft, type));
-}
-
-/* NULL if the slot has the type's base in another meaning: a union takes each base once. */
-static fm_shape *branch_for(fm_avro_draft *draft, fm_slot *slot, const fm_type *type) {
-    fm_shape *shape =
-        fm_avro_is_named(type) ? named_branch(draft, slot, type) : fm_slot_find(slot, type->base);
-    if (!shape) return add_branch(draft, slot, fm_shape_new(draft, type));
-    if (!is_alike(shape, type)) return NULL;
-    if (type->precision > shape->type.precision) {
-        fm_draft_touch(draft, &shape->type.precision, sizeof shape->type.precision);
-        shape->type.precision = type->precision;
+static fm_shape *add_nameless(fm_avro_draft *draft, const place *at, bool beside_twins) {
+    fm_type record = {.base = FM_TYPE_RECORD, .name = fm_draft_top_name(draft)};
+    if (at->parent) record.name = FM_STR(FM_DERIVED_NAME);
+    if (at->record) {
+        fm_str above = at->record->type.name;
+        if (beside_twins || above.length > LONGEST_INHERITED_NAME) above = record.name;
+        fm_str name =
+            fm_arena_printf(&draft->arena, "%.*s_%.*s", FM_STR_ARG(above), FM_STR_ARG(at->member->name));
+        record.name = fm_avro_legal_full_name(&draft->arena, name);
     }
-    return shape;
+    return fm_branch_add(draft, at->slot, fm_shape_new(draft, &record));
 }
 
 /* For a map that is no Avro map. `type` is the record that it was read as, or NULL. */
 static fm_shape *record_branch(fm_avro_draft *draft, const place *at, const fm_type *type) {
     fm_shape *first = fm_slot_find(at->slot, FM_TYPE_RECORD);
-    if (type && at->parent) {
-        bool made_up = first && fm_avro_is_made_up(&first->type);
-        return made_up && !find_namesake(at->slot, type) ? first : named_branch(draft, at->slot, type);
-    }
-    if (first) return first;
-    fm_type unnamed = {.base = FM_TYPE_RECORD, .name = FM_STR(FM_DERIVED_NAME)};
-    if (at->record) {
-        fm_str above = at->record->type.name;
-        unnamed.name =
-            fm_arena_printf(&draft->arena, "%.*s_%.*s",
-                            FM_STR_ARG(above.length > LONGEST_INHERITED_NAME ? unnamed.name : above),
-                            FM_STR_ARG(at->member->name));
-    }
-    return add_branch(draft, at->slot, fm_shape_new(draft, &unnamed));
+    if (!at->parent) return first ? first : add_nameless(draft, at, false);
+    fm_shape *made_up = find_made_up(at->slot);
+    if (type)
+        return made_up && !type->twins && !fm_branch_by_name(at->slot, type) ? made_up
+                                                                             : branch_for(draft, at, type);
+    if (made_up) return made_up;
+    return first && !first->is_twin ? first : add_nameless(draft, at, first != NULL);
+}
+
+static fm_str field_name_for(fm_avro_draft *draft, fm_str source) {
+    return draft->settings.field_names == FM_FIELD_NAMES_ESCAPE ? fm_avro_escaped_name(&draft->arena, source)
+                                                                : fm_avro_legal_name(&draft->arena, source);
+}
+
+static bool is_omitted(const fm_avro_draft *draft, const fm_value *value) {
+    return draft->settings.omits_null_fields && value->kind == FM_NULL && !fm_avro_null_has_type(value);
 }
 
 static bool is_full(const fm_avro_draft *draft) {
@@ -135,13 +112,16 @@ static void join_members(joining *join, const place *at, fm_shape *record, const
     fm_avro_draft *draft = join->draft;
     for (size_t i = 0; i < type->count; i++) {
         const fm_type_field *field = &type->fields[i];
-        fm_str original = join->is_rival ? fm_avro_original_name(type, i) : (fm_str){0};
+        fm_str original = join->is_rival ? field->original_name : (fm_str){0};
         fm_str source = original.data ? original : field->name;
         fm_member *member = fm_member_from(draft, record, source);
         if (!member) {
-            if (!join->is_rival && is_full(draft)) continue;
+            fm_value null = {.kind = FM_NULL, .type = field->type};
+            if (!join->is_rival && (is_full(draft) || is_omitted(draft, &null))) continue;
             member = new_member(draft, record, source);
-            fm_member_name(draft, record, member, field->name);
+            fm_member_name(draft, record, member,
+                           join->is_rival ? fm_avro_legal_name(&draft->arena, field->name)
+                                          : field_name_for(draft, source));
         }
         place below = member_place(at, record, member);
         join_type(join, &below, field->type);
@@ -154,14 +134,47 @@ static void join_members(joining *join, const place *at, fm_shape *record, const
     }
 }
 
+static bool is_plain(const fm_type *type, fm_base_type base) {
+    return type->base == base && !type->logical && !fm_map_get(type->attributes, FM_STR("connect.name"));
+}
+
+/* One of two rivals may have promoted a number. Whoever needs the narrow type beside it adds that again. */
+static fm_shape *join_promoted(fm_avro_draft *draft, const fm_slot *slot, const fm_type *type) {
+    if (fm_slot_find(slot, type->base)) return NULL;
+    if (is_plain(type, FM_TYPE_DOUBLE)) return fm_branch_promote(draft, slot, FM_TYPE_DOUBLE);
+    return is_plain(type, FM_TYPE_LONG) ? fm_slot_find(slot, FM_TYPE_DOUBLE) : NULL;
+}
+
+static fm_shape *join_branch(joining *join, const place *at, const fm_type *type) {
+    if (!at->parent && type->base == FM_TYPE_RECORD && !type->twins && fm_slot_find(at->slot, type->base))
+        return fm_slot_find(at->slot, type->base);
+    if (type->origin == FM_TYPE_UNIT_OPEN && type->logical)
+        type = fm_type_logical(fm_avro_in_unit(type->logical, FM_MICROS));
+    return branch_for(join->draft, at, type);
+}
+
+static size_t count_numbers(const fm_type *const *types, size_t count) {
+    size_t numbers = 0;
+    for (size_t i = 0; i < count; i++)
+        numbers += types[i]->base >= FM_TYPE_INT && types[i]->base <= FM_TYPE_DOUBLE;
+    return numbers;
+}
+
+static void join_alternative(joining *join, const place *at, const fm_type *type);
+
 static void join_type(joining *join, const place *at, const fm_type *type) {
-    if (type->base == FM_TYPE_UNION) {
-        for (size_t i = 0; i < type->count; i++)
-            join_type(join, at, type->branches[i]);
-        return;
-    }
-    if (at->level > MOST_LEVELS) return;
-    fm_shape *shape = branch_for(join->draft, at->slot, type);
+    bool is_union = type->base == FM_TYPE_UNION;
+    const fm_type *const *types = is_union ? type->branches : &type;
+    size_t count = is_union ? type->count : 1;
+    bool may_promote = join->is_rival && count_numbers(types, count) == 1;
+    for (size_t i = 0; i < count && at->level <= MOST_LEVELS; i++)
+        if (!may_promote || !join_promoted(join->draft, at->slot, types[i]))
+            join_alternative(join, at, types[i]);
+}
+
+static void join_alternative(joining *join, const place *at, const fm_type *type) {
+    if (!join->is_rival && !fm_avro_is_derivable(type)) type = fm_type_primitive(FM_TYPE_STRING);
+    fm_shape *shape = join_branch(join, at, type);
     if (!shape) return;
     if (type->base == FM_TYPE_ENUM) fm_shape_add_symbols(join->draft, shape, type);
     if (type->base == FM_TYPE_RECORD && first_visit(join, shape, type)) join_members(join, at, shape, type);
@@ -191,32 +204,44 @@ static void take_hint(fm_avro_draft *draft, const place *at, const fm_type *type
 
 static bool add_value(fm_avro_draft *draft, const place *at, const fm_value *value, fm_error *error);
 
-static fm_str describe(fm_arena *arena, const fm_type *type) {
+static const char *describe(fm_arena *arena, const fm_type *type, fm_str attribute) {
+    if (attribute.data) return fm_arena_copy(arena, fm_text(fm_map_get(type->attributes, attribute))).data;
     if (type->logical == FM_LOGICAL_DECIMAL)
-        return fm_arena_printf(arena, "decimal of scale %d", type->scale);
-    return fm_str_of(type->logical ? fm_avro_logical_name(type->logical) : fm_avro_base_name(type->base));
+        return fm_arena_printf(arena, "decimal of scale %d", type->scale).data;
+    return type->logical ? fm_avro_logical_name(type->logical) : fm_avro_base_name(type->base);
+}
+
+static bool refuse_clash(fm_arena *arena, const place *at, const fm_type *type, fm_error *error) {
+    const fm_type *held = &fm_slot_find(at->slot, type->base)->type;
+    const char *path = path_of(arena, at).data;
+    if (type->origin != FM_TYPE_READ && fm_avro_differ_in_unit_only(type->logical, held->logical))
+        return fm_fail_at(
+            error, FM_E_SCHEMA_MISMATCH, path,
+            "%s is a time that the schema's %s cannot hold; cast it to that unit with `round`, or to "
+            "a finer one such as datetime(9) in a new field",
+            path, fm_avro_logical_name(held->logical));
+    fm_str attribute = fm_avro_clashing_attribute(held, type);
+    return fm_fail_at(error, FM_E_SCHEMA_MISMATCH, path,
+                      "%s is of type %s, which cannot share an Avro union with the schema's %s; %s", path,
+                      describe(arena, type, attribute), describe(arena, held, attribute),
+                      attribute.data ? "rename it" : "cast it");
 }
 
 static bool add_scalar(fm_avro_draft *draft, const place *at, const fm_value *value, fm_error *error) {
-    const fm_type *type =
-        value->kind == FM_NULL ? fm_type_primitive(FM_TYPE_NULL) : fm_avro_exact_type(value);
-    fm_shape *shape = branch_for(draft, at->slot, type);
-    if (!shape) {
-        fm_arena *arena = &draft->arena;
-        return fm_fail(error, FM_E_SCHEMA_MISMATCH,
-                       "%s is of type %s, which cannot share an Avro union with the schema's %s; cast it",
-                       path_of(arena, at).data, describe(arena, type).data,
-                       describe(arena, &fm_slot_find(at->slot, type->base)->type).data);
+    if (value->kind == FM_NULL) {
+        branch_for(draft, at, fm_type_primitive(FM_TYPE_NULL));
+        take_hint(draft, at, value->type);
+        return true;
     }
-    if (type->base == FM_TYPE_ENUM && !fm_shape_has_symbol(draft, shape, fm_text(value)))
-        fm_shape_add_symbols(draft, shape, type);
-    if (value->kind == FM_NULL) take_hint(draft, at, value->type);
-    return true;
+    const fm_type *type;
+    return fm_branch_for_scalar(draft, (fm_site){at->slot, at->record}, value, &type) ||
+           refuse_clash(&draft->arena, at, type, error);
 }
 
 static bool add_elements(fm_avro_draft *draft, const place *at, const fm_value *value, fm_error *error) {
     fm_type container = {.base = value->kind == FM_LIST ? FM_TYPE_ARRAY : FM_TYPE_MAP};
-    fm_shape *shape = branch_for(draft, at->slot, &container);
+    if (value->type && value->type->base == container.base) container.attributes = value->type->attributes;
+    fm_shape *shape = branch_for(draft, at, &container);
     assert(shape); /* Arrays and maps have no logical types to clash. */
     place below = element_place(at, shape);
     if (!value->length && value->type) take_hint(draft, &below, value->type->element);
@@ -235,7 +260,7 @@ static fm_member *member_for(fm_avro_draft *draft, const fm_shape *record, const
 static bool add_members(fm_avro_draft *draft, fm_shape *record, const fm_value *map, fm_error *error) {
     size_t known = record->members.count;
     for (size_t i = 0; i < map->length; i++) {
-        if (member_for(draft, record, map, i)) continue;
+        if (member_for(draft, record, map, i) || is_omitted(draft, &map->fields[i].value)) continue;
         fm_str name = map->fields[i].name;
         if (is_full(draft))
             return fm_fail(error, FM_E_LIMIT_EXCEEDED,
@@ -244,12 +269,11 @@ static bool add_members(fm_avro_draft *draft, fm_shape *record, const fm_value *
                            draft->settings.limits->schema_fields, FM_STR_ARG(fm_utf8_prefix(name, 200)));
         fm_member *member = new_member(draft, record, name);
         /* A name that is legal as it stands goes first, so that it stays as it is. */
-        if (fm_str_equal(fm_avro_legal_name(&draft->arena, name), name))
-            fm_member_name(draft, record, member, name);
+        if (fm_str_equal(field_name_for(draft, name), name)) fm_member_name(draft, record, member, name);
     }
     for (size_t i = known; i < record->members.count; i++) {
         fm_member *member = record->members.items[i];
-        if (!member->name.data) fm_member_name(draft, record, member, member->source);
+        if (!member->name.data) fm_member_name(draft, record, member, field_name_for(draft, member->source));
     }
     return true;
 }
@@ -273,7 +297,9 @@ static bool add_record(fm_avro_draft *draft, const place *at, const fm_value *ma
     if (!add_members(draft, record, map, error)) return false;
     if (record->required_count) relax_absent_members(draft, record, map);
     for (size_t i = 0; i < map->length; i++) {
-        place below = member_place(at, record, member_for(draft, record, map, i));
+        fm_member *member = member_for(draft, record, map, i);
+        if (!member) continue;
+        place below = member_place(at, record, member);
         if (!add_value(draft, &below, &map->fields[i].value, error)) return false;
     }
     return true;
@@ -287,8 +313,8 @@ static bool goes_to_avro_map(const place *at, const fm_value *map) {
 static bool add_value(fm_avro_draft *draft, const place *at, const fm_value *value, fm_error *error) {
     if (!fm_is_container(value)) return add_scalar(draft, at, value, error);
     if (at->level >= MOST_LEVELS)
-        return fm_fail(error, FM_E_LIMIT_EXCEEDED,
-                       "a derived schema nests at most %d deep; flatten the record", MOST_LEVELS);
+        return fm_fail_at(error, FM_E_LIMIT_EXCEEDED, path_of(&draft->arena, at).data,
+                          "a derived schema nests at most %d deep; flatten the record", MOST_LEVELS);
     if (value->kind == FM_LIST || goes_to_avro_map(at, value)) return add_elements(draft, at, value, error);
     return add_record(draft, at, value, error);
 }

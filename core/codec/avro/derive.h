@@ -1,5 +1,6 @@
-/* Derives an output schema from records, so that FM_AVRO_EXACT can write them. A draft only grows, and
- * what it gives reads all that was written with what it gave before. A draft belongs to one thread. */
+/* Derives an output schema from records, so that FM_AVRO_EXACT can write them. A draft only grows or
+ * widens, and what it gives reads all that was written with what it gave before. A draft belongs to one
+ * thread. */
 #pragma once
 
 #include "core/codec/avro/schema.h"
@@ -30,6 +31,9 @@ void fm_avro_draft_join(fm_avro_draft *draft, const fm_avro_schema *rival);
 /* The schema as it stands, checked with avro-c; with no record yet, a record without fields. The caller
  * destroys it. NULL with schema_mismatch if the check fails. */
 fm_avro_schema *fm_avro_draft_compile(const fm_avro_draft *draft, fm_error *error);
+
+/* False if the top record lacks the `record_name` of the settings, which a draft from it would give it. */
+bool fm_avro_schema_is_named(const fm_avro_schema *schema, fm_avro_draft_settings settings);
 
 /* A registered schema notes the last version that it took in. If others lie between the two, it lost a
  * race and may lack their fields. */

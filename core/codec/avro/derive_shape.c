@@ -1,7 +1,5 @@
 #include "core/codec/avro/derive_shape.h"
 
-#include "core/codec/avro/type_text.h"
-
 typedef enum { NAME, SOURCE, LAST_NUMBER } key_kind;
 
 void fm_draft_touch(fm_avro_draft *draft, void *place, size_t size) {
@@ -59,15 +57,66 @@ static fm_str claim_name(fm_avro_draft *draft, const fm_shape *owner, fm_str wan
     return name;
 }
 
-fm_shape *fm_shape_new(fm_avro_draft *draft, const fm_type *type) {
+static fm_shape *new_shape(fm_avro_draft *draft, const fm_type *type, fm_str name) {
     fm_shape *shape = FM_ARENA_NEW(&draft->arena, fm_shape);
     shape->type = (fm_type){.base = type->base,
                             .logical = type->logical,
                             .count = type->base == FM_TYPE_FIXED ? type->count : 0,
                             .precision = type->precision,
                             .scale = type->scale};
-    if (fm_avro_is_named(type)) shape->type.name = claim_name(draft, NULL, type->name, shape);
+    if (!fm_avro_is_named(type)) return shape;
+    fm_str source = fm_avro_source_name(type);
+    shape->type.name = claim_name(draft, NULL, name, shape);
+    if (!fm_str_equal(source, name)) shape->type.original_name = fm_arena_copy(&draft->arena, source);
+    enter(draft, NULL, SOURCE, source, shape);
     return shape;
+}
+
+fm_shape *fm_shape_new(fm_avro_draft *draft, const fm_type *type) {
+    fm_arena *arena = &draft->arena;
+    fm_shape *shape = new_shape(
+        draft, type, fm_avro_is_named(type) ? fm_avro_legal_full_name(arena, type->name) : type->name);
+    shape->is_twin = type->twins != NULL;
+    if (type->attributes) {
+        fm_value *attributes = FM_ARENA_NEW(arena, fm_value);
+        *attributes = fm_value_copy(arena, type->attributes);
+        shape->type.attributes = attributes;
+    }
+    return shape;
+}
+
+fm_shape *fm_shape_published(fm_avro_draft *draft, const fm_type *type, const fm_value *json) {
+    fm_shape *shape = new_shape(draft, type, type->name);
+    shape->type.attributes = json && json->kind == FM_MAP ? json : NULL;
+    shape->is_published = true;
+    return shape;
+}
+
+fm_shape *fm_shape_from(fm_avro_draft *draft, fm_str source) {
+    return look_up(draft, NULL, SOURCE, source);
+}
+
+void fm_shape_set_attribute(fm_avro_draft *draft, fm_shape *shape, fm_str name, const fm_value *value) {
+    if (!value && !fm_map_get(shape->type.attributes, name)) return;
+    fm_draft_touch(draft, &shape->type.attributes, sizeof(const fm_value *));
+    shape->type.attributes = fm_avro_with_attribute(&draft->arena, shape->type.attributes, name, value);
+}
+
+void fm_shape_rename(fm_avro_draft *draft, fm_shape *shape, fm_str name) {
+    fm_arena *arena = &draft->arena;
+    fm_str old = shape->type.name;
+    const fm_value *known = fm_map_get(shape->type.attributes, FM_STR("aliases"));
+    FM_VECTOR(fm_value) aliases = {0};
+    for (size_t i = 0; known && known->kind == FM_LIST && i < known->length; i++)
+        FM_ARENA_PUSH(arena, aliases, known->items[i]);
+    FM_ARENA_PUSH(arena, aliases, fm_string(old));
+    /* Java takes an alias without a dot to be in the type's own namespace. */
+    if (fm_avro_has_namespace(name) && !fm_avro_has_namespace(old))
+        FM_ARENA_PUSH(arena, aliases, fm_string(fm_arena_printf(arena, ".%.*s", FM_STR_ARG(old))));
+    fm_value list = fm_list(aliases.items, aliases.count);
+    fm_shape_set_attribute(draft, shape, FM_STR("aliases"), &list);
+    shape->type.name = claim_name(draft, NULL, name, shape);
+    shape->type.original_name = (fm_str){0};
 }
 
 fm_shape *fm_shape_named(fm_avro_draft *draft, fm_str name) {
@@ -122,7 +171,7 @@ fm_member *fm_member_named(fm_avro_draft *draft, const fm_shape *record, fm_str 
 }
 
 void fm_member_name(fm_avro_draft *draft, fm_shape *record, fm_member *member, fm_str wanted) {
-    member->name = claim_name(draft, record, fm_avro_legal_name(&draft->arena, wanted), member);
+    member->name = claim_name(draft, record, wanted, member);
 }
 
 void fm_member_make_optional(fm_avro_draft *draft, fm_shape *record, fm_member *member) {

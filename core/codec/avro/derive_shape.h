@@ -18,12 +18,14 @@ typedef struct {
 } fm_member;
 
 struct fm_shape {
-    fm_type type; /* Only its base, logical type, name, precision, scale and a fixed's count. */
+    fm_type type; /* Without what it contains. One from the base has all its JSON as attributes. */
     FM_VECTOR(fm_member *) members;
     size_t required_count;
     FM_VECTOR(fm_str) symbols;
     fm_slot element;
-    const fm_value *spelling;
+    bool is_published; /* It is from the base schema, so its readers have made a column of it. */
+    bool is_needed;    /* An int or long with a value that may not be promoted. */
+    bool is_twin;      /* Its name tells it from others, so a map without one does not go there. */
 };
 
 typedef struct {
@@ -40,18 +42,31 @@ struct fm_avro_draft {
     size_t member_count;
     int64_t extends; /* Negative for none. */
     fm_table index;  /* Every name, under its owner and kind. */
-    fm_buffer key;
+    fm_buffer key, trial;
+    bool has_illegal_names; /* Among the base's types and fields, which keep them. */
     FM_VECTOR(fm_draft_edit) edits;
 };
+
+static inline fm_str fm_draft_top_name(const fm_avro_draft *draft) {
+    return draft->settings.record_name.length ? draft->settings.record_name : FM_STR(FM_DERIVED_NAME);
+}
 
 /* Notes a value of at most a slot's size before it is changed. */
 void fm_draft_touch(fm_avro_draft *draft, void *place, size_t size);
 /* Takes back the edits since they were last emptied. */
 void fm_draft_undo(fm_avro_draft *draft);
 
-/* An empty shape like `type`. If its name is taken it gets a number. */
+/* An empty shape like `type`. Its name is made legal, and gets a number if it is taken. */
 fm_shape *fm_shape_new(fm_avro_draft *draft, const fm_type *type);
+/* The same for a type of the base schema, under the name that it has there. */
+fm_shape *fm_shape_published(fm_avro_draft *draft, const fm_type *type, const fm_value *json);
 fm_shape *fm_shape_named(fm_avro_draft *draft, fm_str name);
+/* The first shape that was made for a type of this source name. */
+fm_shape *fm_shape_from(fm_avro_draft *draft, fm_str source);
+/* The old name stays as an alias, so that earlier data is still read. */
+void fm_shape_rename(fm_avro_draft *draft, fm_shape *shape, fm_str name);
+/* A NULL value removes it. */
+void fm_shape_set_attribute(fm_avro_draft *draft, fm_shape *shape, fm_str name, const fm_value *value);
 bool fm_shape_has_symbol(fm_avro_draft *draft, const fm_shape *shape, fm_str symbol);
 void fm_shape_add_symbols(fm_avro_draft *draft, fm_shape *shape, const fm_type *type);
 
@@ -63,7 +78,7 @@ void fm_slot_insert(fm_avro_draft *draft, fm_slot *slot, size_t position, fm_sha
 fm_member *fm_member_new(fm_avro_draft *draft, fm_shape *record, fm_str source);
 fm_member *fm_member_from(fm_avro_draft *draft, const fm_shape *record, fm_str source);
 fm_member *fm_member_named(fm_avro_draft *draft, const fm_shape *record, fm_str name);
-/* Names it `wanted`, made legal and distinct. */
+/* Names it `wanted`, made distinct. */
 void fm_member_name(fm_avro_draft *draft, fm_shape *record, fm_member *member, fm_str wanted);
 /* Gives it null as its first branch and its default. */
 void fm_member_make_optional(fm_avro_draft *draft, fm_shape *record, fm_member *member);

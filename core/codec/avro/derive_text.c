@@ -27,9 +27,10 @@ static void load_slot(fm_avro_draft *draft, fm_slot *slot, const fm_type *type, 
 
 static void load_members(fm_avro_draft *draft, fm_shape *record, const fm_type *type, const fm_value *json) {
     for (size_t i = 0; i < type->count; i++) {
-        fm_str name = type->fields[i].name, original = fm_avro_original_name(type, i);
+        fm_str name = type->fields[i].name, original = type->fields[i].original_name;
         fm_member *member = fm_member_new(draft, record, original.data ? original : name);
         fm_member_name(draft, record, member, name);
+        draft->has_illegal_names |= !fm_avro_is_legal_name(name);
         member->spelling = item(json, i);
         member->required = !attribute(member->spelling, "default");
         record->required_count += member->required;
@@ -40,8 +41,8 @@ static void load_members(fm_avro_draft *draft, fm_shape *record, const fm_type *
 static fm_shape *load_shape(fm_avro_draft *draft, const fm_type *type, const fm_value *json) {
     fm_shape *shape = fm_avro_is_named(type) ? fm_shape_named(draft, type->name) : NULL;
     if (shape) return shape;
-    shape = fm_shape_new(draft, type);
-    shape->spelling = json && json->kind == FM_MAP ? json : NULL;
+    shape = fm_shape_published(draft, type, json);
+    draft->has_illegal_names |= fm_avro_is_named(type) && !fm_avro_is_legal_full_name(type->name);
     switch (type->base) {
     case FM_TYPE_RECORD: load_members(draft, shape, type, attribute(json, "fields")); break;
     case FM_TYPE_ENUM: fm_shape_add_symbols(draft, shape, type); break;
@@ -63,11 +64,25 @@ static void load_slot(fm_avro_draft *draft, fm_slot *slot, const fm_type *type, 
     }
 }
 
+static bool has_wanted_name(const fm_type *record, fm_avro_draft_settings settings) {
+    fm_str wanted = settings.record_name;
+    return !wanted.length || fm_str_equal(record->name, wanted) || fm_avro_stands_in(record->name, wanted);
+}
+
+bool fm_avro_schema_is_named(const fm_avro_schema *schema, fm_avro_draft_settings settings) {
+    const fm_type *root = fm_avro_schema_type(schema);
+    for (size_t i = 0; root->base == FM_TYPE_UNION && i < root->count; i++)
+        if (root->branches[i]->base == FM_TYPE_RECORD) return has_wanted_name(root->branches[i], settings);
+    return root->base != FM_TYPE_RECORD || has_wanted_name(root, settings);
+}
+
 fm_avro_draft *fm_avro_draft_new(const fm_avro_schema *base, fm_avro_draft_settings settings) {
     fm_avro_draft *draft = FM_NEW(fm_avro_draft);
     draft->settings = settings;
     draft->extends = -1;
     if (base) load_slot(draft, &draft->root, fm_avro_schema_type(base), read_json(&draft->arena, base));
+    fm_shape *top = fm_slot_find(&draft->root, FM_TYPE_RECORD);
+    if (top && !has_wanted_name(&top->type, settings)) fm_shape_rename(draft, top, settings.record_name);
     return draft;
 }
 
@@ -76,6 +91,7 @@ void fm_avro_draft_destroy(fm_avro_draft *draft) {
     fm_arena_free(&draft->arena);
     fm_table_free(&draft->index);
     fm_buffer_free(&draft->key);
+    fm_buffer_free(&draft->trial);
     free(draft->edits.items);
     free(draft);
 }
@@ -110,8 +126,9 @@ static void put_string(writer *to, fm_str text) {
 
 /* Copies the attributes that neither the writer spells itself nor `also` lists. */
 static void put_other_attributes(writer *to, const fm_value *spelling, const char *const *also) {
-    static const char *const own[] = {"type",  "name",   "namespace", "fields",        "symbols",
-                                      "items", "values", "size",      FM_AVRO_EXTENDS, FM_AVRO_ORIGINAL_NAME};
+    static const char *const own[] = {
+        "type", "name",          "namespace",           "fields",          "symbols", "items", "values",
+        "size", FM_AVRO_EXTENDS, FM_AVRO_ORIGINAL_NAME, FM_AVRO_FIELD_TAGS};
     for (size_t i = 0; spelling && i < spelling->length; i++) {
         const fm_field *field = &spelling->fields[i];
         bool written = false;
@@ -129,16 +146,28 @@ static void put_other_attributes(writer *to, const fm_value *spelling, const cha
 
 static void put_slot(writer *to, const fm_slot *slot, bool in_namespace);
 
+static void put_original_name(writer *to, fm_str name) {
+    put(to, ",\"" FM_AVRO_ORIGINAL_NAME "\":");
+    put_string(to, name);
+}
+
+static void put_tags(writer *to, const fm_slot *slot) {
+    const fm_value *tags = NULL;
+    for (size_t i = 0; !tags && i < slot->count; i++)
+        tags = attribute(slot->items[i]->type.attributes, FM_AVRO_FIELD_TAGS);
+    if (!tags) return;
+    put(to, ",\"" FM_AVRO_TAGS "\":");
+    fm_json_write(tags, &to->out);
+}
+
 static void put_member(writer *to, const fm_member *member, bool in_namespace) {
     put(to, "{\"name\":");
     put_string(to, member->name);
     put(to, ",\"type\":");
     put_slot(to, &member->slot, in_namespace);
     if (!member->required && !attribute(member->spelling, "default")) put(to, ",\"default\":null");
-    if (!fm_str_equal(member->source, member->name)) {
-        put(to, ",\"" FM_AVRO_ORIGINAL_NAME "\":");
-        put_string(to, member->source);
-    }
+    if (!fm_str_equal(member->source, member->name)) put_original_name(to, member->source);
+    if (!attribute(member->spelling, FM_AVRO_TAGS)) put_tags(to, &member->slot);
     put_other_attributes(to, member->spelling, NULL);
     put(to, "}");
 }
@@ -171,6 +200,11 @@ static void put_content(writer *to, const fm_shape *shape, bool in_namespace) {
     }
 }
 
+static bool has_own_attributes(const fm_type *type) {
+    return type->attributes &&
+           type->attributes->length > (attribute(type->attributes, FM_AVRO_FIELD_TAGS) ? 1 : 0);
+}
+
 static void put_shape(writer *to, fm_shape *shape, bool in_namespace) {
     static const char *const logical_attributes[] = {"logicalType", "precision", "scale", NULL};
     const fm_type *type = &shape->type;
@@ -179,7 +213,7 @@ static void put_shape(writer *to, fm_shape *shape, bool in_namespace) {
         put_string(to, type->name);
         return;
     }
-    if (type->base <= FM_TYPE_STRING && !type->logical && !shape->spelling && to->extends < 0) {
+    if (type->base <= FM_TYPE_STRING && !type->logical && !has_own_attributes(type) && to->extends < 0) {
         put_string(to, fm_str_of(fm_avro_base_name(type->base)));
         return;
     }
@@ -188,9 +222,10 @@ static void put_shape(writer *to, fm_shape *shape, bool in_namespace) {
         fm_table_put(&to->defined, type->name, shape);
         put(to, ",\"name\":");
         put_string(to, type->name);
-        bool qualified = memchr(type->name.data, '.', type->name.length);
+        bool qualified = fm_avro_has_namespace(type->name);
         if (in_namespace && !qualified) put(to, ",\"namespace\":\"\"");
         in_namespace = qualified;
+        if (type->original_name.data) put_original_name(to, type->original_name);
     }
     if (to->extends >= 0) fm_buffer_printf(&to->out, ",\"" FM_AVRO_EXTENDS "\":%" PRId64, to->extends);
     to->extends = -1;
@@ -198,7 +233,7 @@ static void put_shape(writer *to, fm_shape *shape, bool in_namespace) {
         fm_buffer_printf(&to->out, ",\"logicalType\":\"%s\"", fm_avro_logical_name(type->logical));
     if (type->logical == FM_LOGICAL_DECIMAL)
         fm_buffer_printf(&to->out, ",\"precision\":%d,\"scale\":%d", type->precision, type->scale);
-    put_other_attributes(to, shape->spelling, type->logical ? logical_attributes : NULL);
+    put_other_attributes(to, type->attributes, type->logical ? logical_attributes : NULL);
     put_content(to, shape, in_namespace);
     put(to, "}");
 }
@@ -229,15 +264,17 @@ static bool avro_c_accepts(fm_str text, fm_error *error) {
 
 fm_avro_schema *fm_avro_draft_compile(const fm_avro_draft *draft, fm_error *error) {
     writer to = {.extends = draft->extends};
+    fm_shape empty = {.type = {.base = FM_TYPE_RECORD, .name = fm_draft_top_name(draft)}};
     if (draft->root.count)
         put_slot(&to, &draft->root, false);
     else
-        put(&to, "{\"type\":\"record\",\"name\":\"" FM_DERIVED_NAME "\",\"fields\":[]}");
+        put_shape(&to, &empty, false);
     fm_avro_schema *schema = fm_avro_schema_compile(fm_buffer_text(&to.out), NULL, 0, error);
     fm_buffer_free(&to.out);
     fm_table_free(&to.defined);
     /* The canonical form, because avro-c cannot read an original name that holds U+0000. */
-    if (schema && avro_c_accepts(fm_avro_schema_canonical(schema), error)) return schema;
+    if (schema && (draft->has_illegal_names || avro_c_accepts(fm_avro_schema_canonical(schema), error)))
+        return schema;
     fm_avro_schema_destroy(schema);
     fm_error_set(error, FM_E_SCHEMA_MISMATCH, "the derived schema is not valid: %s", error->message);
     return NULL;

@@ -15,7 +15,6 @@ typedef struct {
     fm_buffer *out;
     size_t start;
     const fm_value *root;
-    const fm_type *string;
     size_t visits, most_visits;
     const char *over_limit; /* Ends all tries. */
     fm_error *error;        /* NULL during a try. */
@@ -41,14 +40,20 @@ static fm_str path_of(fm_arena *arena, const place *at) {
 }
 
 __attribute__((cold)) static bool refuse(encoder *e, const place *at, const char *why) {
-    return e->error && fm_fail(e->error, FM_E_SCHEMA_MISMATCH, "%s %s", path_of(e->scratch, at).data, why);
+    if (!e->error) return false;
+    const char *path = path_of(e->scratch, at).data;
+    return fm_fail_at(e->error, FM_E_SCHEMA_MISMATCH, path, "%s %s", path, why);
 }
 
 __attribute__((cold)) static bool refuse_value(encoder *e, const fm_type *type, const fm_value *value,
                                                const place *at) {
     if (!e->error) return false;
-    fm_str whole =
-        fm_is_container(value) ? fm_str_of(fm_kind_phrase(value)) : fm_json_text(e->scratch, value);
+    const fm_type *own = value->type;
+    fm_str whole = own && own->twins        ? fm_str_of(fm_avro_type_phrase(e->scratch, own))
+                   : fm_is_container(value) ? fm_str_of(fm_kind_phrase(value))
+                                            : fm_json_text(e->scratch, value);
+    if (own && own->twins && !fm_is_container(value))
+        whole = fm_arena_printf(e->scratch, "%s of %s", fm_json_text(e->scratch, value).data, whole.data);
     fm_str shown = fm_utf8_prefix(whole, SHOWN_BYTES);
     return refuse(e, at,
                   fm_arena_printf(e->scratch, "is %.*s%s, which does not fit the schema's %s",
@@ -64,6 +69,16 @@ __attribute__((cold)) static bool refuse_absence(encoder *e, const place *at, fm
                                   .data);
 }
 
+static inline bool is_plain_string(const fm_type *type) {
+    return type->base == FM_TYPE_STRING && !type->logical;
+}
+
+static inline bool is_plain_text(const fm_value *value, const fm_type *type) {
+    const fm_type *own = value->type;
+    return value->kind == FM_STRING && is_plain_string(type) &&
+           (!own || own == type || (is_plain_string(own) && !(own->attributes && type->attributes)));
+}
+
 /* Nearly all values are text or numbers, in a field that is nullable or no union. */
 static inline __attribute__((always_inline)) bool write_value(encoder *e, const fm_type *type,
                                                               const fm_value *value, const place *at) {
@@ -77,7 +92,7 @@ static inline __attribute__((always_inline)) bool write_value(encoder *e, const 
         chosen = type->branches[branch];
     }
     if (fm_is_container(value)) return write_other(e, chosen, value, at);
-    if (value->kind == FM_STRING && chosen == e->string && (value->type == chosen || !value->type)) {
+    if (is_plain_text(value, chosen)) {
         fm_avro_add_bytes(e->out, fm_text(value));
         return true;
     }
@@ -85,13 +100,25 @@ static inline __attribute__((always_inline)) bool write_value(encoder *e, const 
            refuse_value(e, chosen, value, at);
 }
 
-static const fm_avro_field *field_by_other_name(encoder *e, const fm_avro_node *record, fm_str name) {
+/* Whether the map was read with a schema in which this name stood for the same original one. */
+static bool was_read_as(const fm_value *map, fm_str name, fm_str original_name) {
+    const fm_type *own = map->type;
+    for (size_t i = 0; own && own->base == FM_TYPE_RECORD && i < own->count; i++)
+        if (fm_str_equal(own->fields[i].name, name))
+            return own->fields[i].original_name.data &&
+                   fm_str_equal(own->fields[i].original_name, original_name);
+    return false;
+}
+
+static const fm_avro_field *field_by_other_name(encoder *e, const fm_avro_node *record, const fm_value *map,
+                                                fm_str name) {
     const fm_avro_field *field = fm_table_get(&record->by_name, name);
-    if (!field) field = fm_table_get(&record->by_alias, name);
-    if (field) return field;
+    if (field && (!field->original_name.data || was_read_as(map, name, field->original_name))) return field;
+    if ((field = fm_table_get(&record->by_alias, name))) return field;
     name = fm_avro_legal_name(e->scratch, name);
     field = fm_table_get(&record->by_name, name);
-    return field ? field : fm_table_get(&record->by_alias, name);
+    if (!field) field = fm_table_get(&record->by_alias, name);
+    return field && !field->original_name.data ? field : NULL;
 }
 
 static inline uint64_t word_at(const char *at) {
@@ -118,7 +145,11 @@ __attribute__((noinline)) static bool match_fields(encoder *e, const fm_avro_nod
     for (const fm_field *source = map->fields, *end = source + map->length; source < end; source++) {
         if (next == count || !is_same_name(fields[next].key, source->name)) {
             const fm_avro_field *field = fm_table_get(&record->by_key, source->name);
-            if (!field && e->mode == FM_AVRO_CONVERT) field = field_by_other_name(e, record, source->name);
+            if (!field && e->mode == FM_AVRO_CONVERT)
+                field = field_by_other_name(e, record, map, source->name);
+            if (!field && e->mode == FM_AVRO_EXACT && source->value.kind == FM_NULL &&
+                !fm_avro_null_has_type(&source->value))
+                continue;
             if (!field) return refuse(e, &(place){at, map, &source->value}, "has no field in the schema");
             next = (size_t)(field - fields);
         }
@@ -169,11 +200,14 @@ static bool holds_kind(const fm_type *type, const fm_value *container) {
                                       : type->base == FM_TYPE_RECORD || type->base == FM_TYPE_MAP;
 }
 
-/* Which branch of a union a value was in is part of the value, even if another has room for its content. */
-static bool keeps_identity(const fm_type *type, const fm_type *own) {
+/* Which branch of a union a map was in is part of its value, even if another has room for its content. */
+static bool keeps_identity(const encoder *e, const fm_type *type, const fm_value *map) {
+    const fm_type *own = map->type;
+    if (e->mode == FM_AVRO_CONVERT) return fm_avro_keeps_name(type, own, e->mode);
+    if (map == e->root) return true;
     if (own->base != FM_TYPE_RECORD) return own->base != FM_TYPE_MAP || type->base == FM_TYPE_MAP;
     return type->base == FM_TYPE_RECORD &&
-           (fm_avro_are_namesakes(type, own) || fm_avro_stands_in(type, own) || fm_avro_is_made_up(type));
+           (fm_avro_match_name(type, own) <= FM_AVRO_NAMESAKE || (fm_avro_is_made_up(type) && !own->twins));
 }
 
 static bool may_try_again(encoder *e) {
@@ -200,36 +234,82 @@ static bool try_branch(encoder *e, const fm_type *type, size_t branch, const fm_
 /* The order in which a union's branches are tried. */
 typedef enum { OWN_TYPE, NAMESAKE, AS_IT_IS, CONVERTED, AS_A_COUNT } preference;
 
-static preference preference_for(const encoder *e, const fm_type *branch, const fm_value *value) {
-    const fm_type *own = value->type;
+/* `own` is the type that the value has or, in a derived schema, would be given. */
+static preference preference_for(const encoder *e, const fm_type *branch, const fm_type *own,
+                                 const fm_value *value) {
     if (own && own->base == branch->base && own->logical == branch->logical) {
-        if (!fm_avro_is_named(branch) || fm_str_equal(branch->name, own->name)) return OWN_TYPE;
-        if (fm_avro_are_namesakes(branch, own)) return NAMESAKE;
+        if (!fm_avro_is_named(branch)) return OWN_TYPE;
+        fm_avro_name_match match = fm_avro_match_name(branch, own);
+        if (match == FM_AVRO_SAME_NAME) return OWN_TYPE;
+        if (match == FM_AVRO_NAMESAKE) return NAMESAKE;
+        if (e->mode == FM_AVRO_CONVERT && fm_avro_has_alias(branch, own->name)) return NAMESAKE;
     }
-    if (e->mode == FM_AVRO_EXACT || fm_is_container(value)) return AS_IT_IS;
+    if (e->mode != FM_AVRO_CONVERT)
+        return branch->base == FM_TYPE_RECORD && fm_avro_is_made_up(branch) ? AS_IT_IS : CONVERTED;
+    if (fm_is_container(value)) return AS_IT_IS;
     if (branch->logical)
         return value->kind == FM_NUMBER && branch->base <= FM_TYPE_LONG ? AS_A_COUNT : CONVERTED;
     return branch->base == FM_TYPE_LONG || branch->base == FM_TYPE_STRING ? AS_IT_IS : CONVERTED;
 }
 
-static bool write_union(encoder *e, const fm_type *type, const fm_value *value, const place *at) {
-    for (preference rank = OWN_TYPE; rank <= AS_A_COUNT; rank++)
+/* For a value just written as the branch `chosen` of a given union, which its name did not single out. */
+static bool has_no_twin(encoder *e, const fm_type *type, size_t chosen, preference rank,
+                        const fm_value *value, const place *at) {
+    const fm_type *first = type->branches[chosen];
+    for (size_t i = chosen + 1; i < type->count; i++) {
+        const fm_type *other = type->branches[i];
+        if (other->base != first->base || other->logical != first->logical ||
+            preference_for(e, other, value->type, value) != rank || !try_branch(e, type, i, value))
+            continue;
+        return e->error &&
+               refuse(e, at,
+                      fm_arena_printf(
+                          e->scratch,
+                          "fits both %s %.*s and %.*s of the schema's union, and has no name that picks one",
+                          fm_avro_base_name(first->base), FM_STR_ARG(first->name), FM_STR_ARG(other->name))
+                          .data);
+    }
+    return !e->over_limit;
+}
+
+/* Failing once more in the likeliest branch gives a message with the whole path. */
+static bool refuse_union(encoder *e, const fm_type *type, const fm_value *value, const place *at) {
+    for (preference rank = OWN_TYPE;
+         rank <= CONVERTED && e->error && !e->over_limit && fm_is_container(value); rank++)
         for (size_t i = 0; i < type->count; i++)
-            if (preference_for(e, type->branches[i], value) == rank && try_branch(e, type, i, value))
-                return true;
-    /* Failing once more in the first likely branch gives a message with the whole path. */
-    for (size_t i = 0; i < type->count && e->error && !e->over_limit && fm_is_container(value); i++)
-        if (holds_kind(type->branches[i], value) && !write_other(e, type->branches[i], value, at))
-            return false;
+            if (holds_kind(type->branches[i], value) &&
+                preference_for(e, type->branches[i], value->type, value) == rank &&
+                !write_other(e, type->branches[i], value, at))
+                return false;
     return refuse_value(e, type, value, at);
+}
+
+static bool write_union(encoder *e, const fm_type *type, const fm_value *value, const place *at) {
+    bool is_given = e->mode == FM_AVRO_CONVERT;
+    const fm_type *own =
+        value->type || is_given || fm_is_container(value) ? value->type : fm_avro_exact_type(value);
+    bool has_own_branch = false;
+    for (preference rank = OWN_TYPE; rank <= AS_A_COUNT; rank++) {
+        bool had_own_branch = has_own_branch;
+        for (size_t i = 0; i < type->count; i++) {
+            const fm_type *branch = type->branches[i];
+            if (preference_for(e, branch, own, value) != rank) continue;
+            /* What does not fit its own branch does not become another record, map, enum or fixed. */
+            if (had_own_branch && (fm_is_container(value) || branch->base == own->base)) continue;
+            has_own_branch |= is_given && rank <= NAMESAKE;
+            if (!try_branch(e, type, i, value)) continue;
+            return !is_given || rank == OWN_TYPE || !branch->twins ||
+                   has_no_twin(e, type, i, rank, value, at);
+        }
+    }
+    return refuse_union(e, type, value, at);
 }
 
 /* A container, or a value that must choose among branches. */
 static bool write_other(encoder *e, const fm_type *type, const fm_value *value, const place *at) {
     if (type->base == FM_TYPE_UNION) return write_union(e, type, value, at);
     if (!holds_kind(type, value)) return refuse_value(e, type, value, at);
-    if (e->mode == FM_AVRO_EXACT && value->kind == FM_MAP && value->type && value != e->root &&
-        !keeps_identity(type, value->type))
+    if (value->kind == FM_MAP && value->type && !keeps_identity(e, type, value))
         return refuse_value(e, type, value, at);
     e->visits += 1 + value->length;
     if (type->base != FM_TYPE_RECORD) return write_collection(e, type, value, at);
@@ -241,7 +321,7 @@ static bool write_other(encoder *e, const fm_type *type, const fm_value *value, 
 
 bool fm_avro_encode(const fm_avro_schema *schema, fm_avro_mode mode, fm_arena *scratch, const fm_value *value,
                     fm_buffer *out, fm_error *error) {
-    encoder e = {mode, scratch, out, out->length, value, fm_type_primitive(FM_TYPE_STRING), .error = error};
+    encoder e = {mode, scratch, out, out->length, value, .error = error};
     fm_arena_mark mark = fm_arena_save(scratch);
     if (write_value(&e, fm_avro_schema_type(schema), value, NULL)) return true;
     fm_arena_rewind(scratch, mark);

@@ -3,21 +3,24 @@
 
 #include "core/codec/avro/schema.h"
 
-/* In both modes a value's field goes to the schema's field with that FM_AVRO_ORIGINAL_NAME, else to the
+/* In all modes a value's field goes to the schema's field with that FM_AVRO_ORIGINAL_NAME, else to the
  * one with that name, and a field that has no place fails. A default fills only an absent field. */
 typedef enum {
-    /* For a schema that the user gave. Fields also match by alias, or with each run of illegal characters
-     * as `_`. JSON forms convert back: text to bytes, enums and times, and a number to any type that it
-     * fits. In a union the branch of the value's own type comes first. */
+    /* For a schema that the user gave. Fields also match by alias or, unless they have an original name, with
+     * each run of illegal characters as `_`. JSON forms convert back: text to bytes, enums and times, and a
+     * number to any type that it fits. In a union the branch of the value's own type comes first; a value
+     * whose name picks no branch must fit only one record, enum or fixed. */
     FM_AVRO_CONVERT,
-    /* For a derived schema. Nothing is converted, and a field with an original name answers only to that.
-     * - A typed scalar needs its own type: the same base and logical type, a decimal's scale and at least
-     *   its precision, a fixed's size. An enum needs an enum with its symbol. Names are only a preference.
-     * - Untyped text needs a plain string. An untyped number spelled as an integer needs a long if it fits
-     *   one; any other number needs a double if it fits one; else it needs a plain string, as its spelling.
+    /* For a derived schema. Nothing is converted.
+     * - A scalar read from Avro needs its own type: the same base and logical type, a decimal's scale and at
+     *   least its precision, a fixed's size, no other `connect.name`. An enum needs an enum with its symbol.
+     * - Any other scalar needs a branch that holds it exactly, and prefers that of fm_avro_exact_type.
      * - Below the root, an Avro map needs a map, and a record needs the record that a draft would give it.
-     *   Lists and other maps go by their content. A null needs a null. */
+     *   Lists and other maps go by their content.
+     * - A null needs a null. One that has no field, and no type that could make one, is passed over. */
     FM_AVRO_EXACT,
+    /* The same with a field for every null, for a draft without `omits_null_fields`. */
+    FM_AVRO_EXACT_WITH_NULLS,
 } fm_avro_mode;
 
 /* Appends one datum. After a failure (schema_mismatch with the path, or limit_exceeded) `out` is as it was.
@@ -25,5 +28,6 @@ typedef enum {
 bool fm_avro_encode(const fm_avro_schema *schema, fm_avro_mode mode, fm_arena *scratch, const fm_value *value,
                     fm_buffer *out, fm_error *error);
 
-/* The type that FM_AVRO_EXACT needs for a scalar: its own, or a primitive. */
+/* A scalar's own type if it has one that a derived schema can take. Else a boolean, a string, or for a number
+ * the first of long, double and string that holds it. */
 const fm_type *fm_avro_exact_type(const fm_value *scalar);

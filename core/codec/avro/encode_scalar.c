@@ -1,5 +1,6 @@
 #include "core/codec/avro/encode_scalar.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "core/codec/avro/compiled.h"
@@ -115,17 +116,77 @@ static bool fits_own_type(const fm_value *scalar) {
     return fits;
 }
 
+bool fm_avro_is_derivable(const fm_type *type) {
+    return type->base != FM_TYPE_ENUM || !fm_avro_node_of(type)->has_illegal_names;
+}
+
 const fm_type *fm_avro_exact_type(const fm_value *scalar) {
-    return scalar->type && fits_own_type(scalar) ? scalar->type : fm_type_primitive(untyped_base(scalar));
+    return scalar->type && fm_avro_is_derivable(scalar->type) && fits_own_type(scalar)
+               ? scalar->type
+               : fm_type_primitive(untyped_base(scalar));
+}
+
+bool fm_avro_null_has_type(const fm_value *null) {
+    const fm_type *type = null->type;
+    if (!type || type->base != FM_TYPE_UNION) return type && type->base != FM_TYPE_NULL;
+    return type->count > 1 || (type->count && type->branches[0]->base != FM_TYPE_NULL);
+}
+
+bool fm_avro_keeps_name(const fm_type *type, const fm_type *own, fm_avro_mode mode) {
+    return !own->twins || type->base != own->base ||
+           fm_avro_match_name(type, own) <= (mode == FM_AVRO_CONVERT ? FM_AVRO_OTHER_NAME : FM_AVRO_NAMESAKE);
+}
+
+/* Above 2^53, a whole number can spell a double and still differ from it. */
+static bool is_double(fm_str number, double *real) {
+    int64_t whole;
+    if (!fm_number_to_double(number, real)) return false;
+    return fabs(*real) < 0x1p53 || !fm_str_to_int64(number, &whole) ||
+           (*real < 0x1p63 && (int64_t)*real == whole);
+}
+
+/* Whether every reader would get the same number from a type that is not its own, if it is in range. */
+static bool keeps_number(const fm_type *type, fm_str number) {
+    double real;
+    if (type->logical) return type->logical == FM_LOGICAL_DECIMAL || type->logical == FM_LOGICAL_BIG_DECIMAL;
+    switch (type->base) {
+    case FM_TYPE_INT:
+    case FM_TYPE_LONG: return number.data[0] != '-' || fm_number_compare(number, FM_STR("0")) != 0;
+    case FM_TYPE_FLOAT: return is_double(number, &real) && fabs(real) <= FLT_MAX && (float)real == real;
+    case FM_TYPE_DOUBLE: return is_double(number, &real);
+    default: return false;
+    }
+}
+
+/* For a value that is not bound to its type `natural`, and a type that is another. */
+static bool keeps_value(const fm_type *type, const fm_type *natural, const fm_value *value) {
+    if (value->kind == FM_NUMBER) return keeps_number(type, fm_text(value));
+    if (natural->base == FM_TYPE_STRING) return type->base == FM_TYPE_STRING || type->base == FM_TYPE_ENUM;
+    bool is_not_finite = natural->base == FM_TYPE_FLOAT || natural->base == FM_TYPE_DOUBLE;
+    return is_not_finite && (type->base == FM_TYPE_FLOAT || type->base == FM_TYPE_DOUBLE);
+}
+
+static bool write_exactly(const fm_type *type, fm_arena *scratch, const fm_value *value, fm_buffer *out) {
+    const fm_type *own = value->type;
+    if (type->attributes &&
+        (!fm_avro_fits_connect_type(type, value) || (own && fm_avro_clashing_attribute(type, own).data)))
+        return false;
+    if (own && covers(type, own)) return write_as(type, true, scratch, value, out);
+    if (own && own->origin != FM_TYPE_READ && fm_avro_differ_in_unit_only(type->logical, own->logical))
+        return write_integer(type, value, out);
+    const fm_type *natural = fm_avro_exact_type(value);
+    if (natural->origin == FM_TYPE_READ) return false;
+    if (!covers(type, natural))
+        return keeps_value(type, natural, value) && write_as(type, false, scratch, value, out);
+    if (type->base != FM_TYPE_STRING) return write_as(type, false, scratch, value, out);
+    fm_avro_add_bytes(out, fm_text(value));
+    return true;
 }
 
 bool fm_avro_encode_scalar(const fm_type *type, fm_avro_mode mode, fm_arena *scratch, const fm_value *value,
                            fm_buffer *out) {
-    bool is_own = value->type && covers(type, value->type);
-    if (is_own || mode == FM_AVRO_CONVERT) return write_as(type, is_own, scratch, value, out);
-    if (type->logical || type->base != untyped_base(value) || (value->type && fits_own_type(value)))
-        return false;
-    if (type->base != FM_TYPE_STRING) return write_as(type, false, scratch, value, out);
-    fm_avro_add_bytes(out, fm_text(value));
-    return true;
+    const fm_type *own = value->type;
+    if (own && !fm_avro_keeps_name(type, own, mode)) return false;
+    if (mode != FM_AVRO_CONVERT) return write_exactly(type, scratch, value, out);
+    return write_as(type, own && covers(type, own), scratch, value, out);
 }

@@ -3,6 +3,13 @@
 
 #include "core/codec/avro/encode.h"
 
+/* Whether a null's type says what else it could have been. */
+bool fm_avro_null_has_type(const fm_value *null);
+/* Whether a value that was read as the named type `own` stays what it is in `type`. */
+bool fm_avro_keeps_name(const fm_type *type, const fm_type *own, fm_avro_mode mode);
+/* Whether a derived schema can have the type as it is. An enum with an illegal symbol becomes a string. */
+bool fm_avro_is_derivable(const fm_type *type);
+
 /* Appends the value as a type that is no union. False, with `out` as it was, if it does not fit. */
 bool fm_avro_encode_scalar(const fm_type *type, fm_avro_mode mode, fm_arena *scratch, const fm_value *value,
                            fm_buffer *out);

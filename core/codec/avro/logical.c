@@ -5,7 +5,6 @@
 #include "core/codec/avro/decimal.h"
 #include "core/codec/avro/wire.h"
 #include "core/record/base64.h"
-#include "core/record/iso_time.h"
 #include "core/record/number.h"
 
 static const char uuid_layout[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx", hex_digits[] = "0123456789abcdef";
@@ -27,6 +26,16 @@ static bool is_time_of_day(fm_logical_type logical) {
 
 static bool is_local(fm_logical_type logical) {
     return logical >= FM_LOGICAL_LOCAL_TIMESTAMP_MILLIS;
+}
+
+bool fm_avro_differ_in_unit_only(fm_logical_type a, fm_logical_type b) {
+    return units[a] && units[b] && is_time_of_day(a) == is_time_of_day(b) && is_local(a) == is_local(b);
+}
+
+fm_logical_type fm_avro_in_unit(fm_logical_type logical, fm_time_unit unit) {
+    for (fm_logical_type other = FM_LOGICAL_NONE; other < FM_LOGICAL_COUNT; other++)
+        if (units[other] == unit && fm_avro_differ_in_unit_only(other, logical)) return other;
+    return logical;
 }
 
 bool fm_avro_time_read(fm_arena *arena, fm_logical_type logical, int64_t count, fm_str *text) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/record/error.h"
+#include "core/record/iso_time.h"
 #include "core/record/type.h"
 
 enum { FM_UUID_BYTES = 16 };
@@ -9,6 +10,10 @@ enum { FM_UUID_BYTES = 16 };
 /* For a date, a time or a timestamp. False for a time that is not within a day. */
 bool fm_avro_time_read(fm_arena *arena, fm_logical_type logical, int64_t count, fm_str *text);
 bool fm_avro_time_write(fm_logical_type logical, fm_str text, int64_t *count);
+/* Whether both are times of day, both timestamps, or both local timestamps. */
+bool fm_avro_differ_in_unit_only(fm_logical_type a, fm_logical_type b);
+/* The type of the same kind in that unit, or `logical` itself if Avro has none. */
+fm_logical_type fm_avro_in_unit(fm_logical_type logical, fm_time_unit unit);
 /* False for a count that could not be read back. */
 bool fm_avro_count_fits(fm_logical_type logical, int64_t count);
 

@@ -1,4 +1,4 @@
-/* From a schema's JSON to its types. */
+/* From a schema's JSON to its types. A name may be any text, as it may when Java reads a writer's schema. */
 #include <limits.h>
 #include <math.h>
 
@@ -30,25 +30,11 @@ static int count_member(const fm_value *json, const char *name) {
     return valid ? (int)count : -1;
 }
 
-static const fm_value *aliases_of(const fm_value *json) {
-    const fm_value *aliases = member(json, "aliases", FM_LIST);
-    for (size_t i = 0; aliases && i < aliases->length; i++)
-        if (aliases->items[i].kind != FM_STRING) return NULL;
-    return aliases;
-}
-
-/* Like Java's Avro, which wrote most schemas, this lets letters outside ASCII pass. */
-static bool made_of_letters(fm_str name, const char *others) {
-    for (size_t i = 0; i < name.length; i++) {
-        unsigned char c = (unsigned char)name.data[i];
-        bool letter = c >= 0x80 || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c >= '0' && c <= '9');
-        if (!letter && !(c && strchr(others, c))) return false;
-    }
-    return true;
-}
-
-static bool legal_name(fm_str name) {
-    return name.length && (name.data[0] < '0' || name.data[0] > '9') && made_of_letters(name, "_");
+static const fm_value *texts_member(const fm_value *json, const char *name) {
+    const fm_value *list = member(json, name, FM_LIST);
+    for (size_t i = 0; list && i < list->length; i++)
+        if (list->items[i].kind != FM_STRING) return NULL;
+    return list;
 }
 
 static fm_str full_name(fm_arena *arena, fm_str name, fm_str space) {
@@ -67,7 +53,8 @@ static fm_str namespace_of(fm_str name) {
 
 static const fm_type *primitive_named(fm_str name) {
     for (fm_base_type base = FM_TYPE_NULL; base <= FM_TYPE_STRING; base++)
-        if (fm_str_equal(name, fm_str_of(fm_avro_base_name(base)))) return fm_type_primitive(base);
+        if (fm_str_equal(name, fm_str_of(fm_avro_base_name(base))))
+            return fm_type_shared(base, FM_LOGICAL_NONE, FM_TYPE_READ);
     return NULL;
 }
 
@@ -87,13 +74,21 @@ static fm_avro_node *define(fm_avro_parser *parser, const fm_value *json, fm_bas
     fm_str name = text_member(json, "name"), own_space = text_member(json, "namespace");
     if (!name.data) return refuse(parser, "a type \"%s\" needs a \"name\"", fm_avro_base_name(base));
     name = full_name(parser->arena, name, own_space.data ? own_space : space);
-    /* Connectors put topic names, with their hyphens, in namespaces. */
-    if (!legal_name(fm_avro_short_name(name)) || !made_of_letters(name, "_.-") || primitive_named(name))
+    if (!fm_avro_short_name(name).length || name.data[0] == '.' || primitive_named(name))
         return refuse(parser, "'%.*s' is not a legal name for a type", FM_STR_ARG(name));
-    if (fm_table_get(&parser->named, name))
+    fm_avro_node *earlier = fm_table_get(&parser->named, name);
+    if (earlier && earlier->text_number == parser->text_number)
         return refuse(parser, "the type '%.*s' is defined twice", FM_STR_ARG(name));
     fm_avro_node *node = FM_ARENA_NEW(parser->arena, fm_avro_node);
-    *node = (fm_avro_node){.type = {.base = base, .name = name}, .aliases = aliases_of(json)};
+    *node = (fm_avro_node){.type = {.base = base,
+                                    .name = name,
+                                    .origin = FM_TYPE_READ,
+                                    .original_name = text_member(json, FM_AVRO_ORIGINAL_NAME),
+                                    .twins = texts_member(json, FM_AVRO_TWINS)},
+                           .json = json,
+                           .text_number = parser->text_number,
+                           .earlier = earlier,
+                           .aliases = texts_member(json, "aliases")};
     fm_arena_defer(parser->arena, release_node, node);
     fm_table_put(&parser->named, name, node);
     return node;
@@ -117,17 +112,26 @@ static void make_decimal(fm_type *type, const fm_value *json) {
     type->scale = scale;
 }
 
-static const fm_type *annotate(fm_avro_parser *parser, const fm_type *primitive, const fm_value *json) {
+static fm_type_origin origin_of(const fm_value *json) {
+    fm_type_origin origin = 0;
+    while (origin < FM_TYPE_READ &&
+           !fm_str_equal(text_member(json, FM_AVRO_ORIGIN), fm_str_of(fm_avro_origin_name(origin))))
+        origin++;
+    return origin;
+}
+
+static const fm_type *annotate(fm_avro_parser *parser, fm_base_type base, const fm_value *json) {
+    fm_type type = {.base = base, .origin = origin_of(json)};
     fm_logical_type logical = logical_of(json);
-    if (logical == FM_LOGICAL_DECIMAL && primitive->base == FM_TYPE_BYTES) {
-        fm_type *decimal = FM_ARENA_NEW(parser->arena, fm_type);
-        *decimal = *primitive;
-        make_decimal(decimal, json);
-        return decimal;
+    if (logical == FM_LOGICAL_DECIMAL) {
+        if (base == FM_TYPE_BYTES) make_decimal(&type, json);
+    } else if (logical && logical != FM_LOGICAL_DURATION && fm_type_logical(logical)->base == base) {
+        type.logical = logical;
     }
-    if (logical == FM_LOGICAL_NONE || logical == FM_LOGICAL_DECIMAL || logical == FM_LOGICAL_DURATION)
-        return primitive;
-    return fm_type_logical(logical)->base == primitive->base ? fm_type_logical(logical) : primitive;
+    type.attributes = fm_avro_travelling_attributes(parser->arena, json, type.logical);
+    if (!type.attributes && type.logical != FM_LOGICAL_DECIMAL)
+        return fm_type_shared(base, type.logical, type.origin);
+    return fm_arena_enlarge(parser->arena, &type, sizeof type, sizeof type);
 }
 
 static const fm_type *parse_fixed(fm_avro_parser *parser, const fm_value *json, fm_str space) {
@@ -152,8 +156,9 @@ static const fm_type *parse_enum(fm_avro_parser *parser, const fm_value *json, f
     fm_str *symbols = FM_ARENA_ARRAY(parser->arena, fm_str, list->length);
     for (size_t i = 0; i < list->length; i++) {
         symbols[i] = list->items[i].kind == FM_STRING ? fm_text(&list->items[i]) : FM_STR("");
-        if (!legal_name(symbols[i]) || fm_table_get(&node->by_name, symbols[i]))
-            return refuse(parser, "the symbol '%.*s' of '%.*s' is not legal, or is there twice",
+        node->has_illegal_names |= !fm_avro_is_legal_name(symbols[i]);
+        if (list->items[i].kind != FM_STRING || fm_table_get(&node->by_name, symbols[i]))
+            return refuse(parser, "the symbol '%.*s' of '%.*s' is no string, or is there twice",
                           FM_STR_ARG(symbols[i]), FM_STR_ARG(node->type.name));
         fm_table_put(&node->by_name, symbols[i], &symbols[i]);
     }
@@ -164,6 +169,20 @@ static const fm_type *parse_enum(fm_avro_parser *parser, const fm_value *json, f
     return &node->type;
 }
 
+/* A named type is shared with other fields, so it takes no field's tags. */
+static const fm_type *with_tags(fm_arena *arena, const fm_type *type, const fm_value *tags) {
+    if (fm_avro_is_named(type) || type->base == FM_TYPE_NULL) return type;
+    if (type->base == FM_TYPE_UNION) {
+        const fm_type **branches = (const fm_type **)type->branches;
+        for (size_t i = 0; i < type->count; i++)
+            branches[i] = with_tags(arena, branches[i], tags);
+        return type;
+    }
+    fm_type *tagged = fm_arena_enlarge(arena, type, sizeof *type, sizeof *type);
+    tagged->attributes = fm_avro_with_attribute(arena, type->attributes, FM_STR(FM_AVRO_FIELD_TAGS), tags);
+    return tagged;
+}
+
 /* Returns the field's type. */
 static const fm_type *parse_field(fm_avro_parser *parser, const fm_value *json, fm_avro_node *record,
                                   fm_avro_field *field) {
@@ -172,12 +191,13 @@ static const fm_type *parse_field(fm_avro_parser *parser, const fm_value *json, 
     if (!name.data || !type)
         return refuse(parser, "each field of '%.*s' needs a \"name\" and a \"type\"",
                       FM_STR_ARG(record->type.name));
-    if (!legal_name(name) || fm_table_get(&record->by_name, name))
-        return refuse(parser, "the field name '%.*s' in '%.*s' is not legal, or is there twice",
-                      FM_STR_ARG(name), FM_STR_ARG(record->type.name));
+    record->has_illegal_names |= !fm_avro_is_legal_name(name);
+    if (fm_table_get(&record->by_name, name))
+        return refuse(parser, "the field name '%.*s' in '%.*s' is there twice", FM_STR_ARG(name),
+                      FM_STR_ARG(record->type.name));
     *field = (fm_avro_field){.key = original.data ? original : name,
                              .original_name = original,
-                             .aliases = aliases_of(json),
+                             .aliases = texts_member(json, "aliases"),
                              .default_json = fm_map_get(json, FM_STR("default"))};
     fm_table_put(&record->by_name, name, field);
     fm_avro_field *rival = fm_table_get(&record->by_key, field->key);
@@ -189,7 +209,9 @@ static const fm_type *parse_field(fm_avro_parser *parser, const fm_value *json, 
     }
     for (size_t i = 0; field->aliases && i < field->aliases->length; i++)
         fm_table_put(&record->by_alias, fm_text(&field->aliases->items[i]), field);
-    return parse_type(parser, type, namespace_of(record->type.name));
+    const fm_type *parsed = parse_type(parser, type, namespace_of(record->type.name));
+    const fm_value *tags = member(json, FM_AVRO_TAGS, FM_LIST);
+    return parsed && tags ? with_tags(parser->arena, parsed, tags) : parsed;
 }
 
 static const fm_type *parse_record(fm_avro_parser *parser, const fm_value *json, fm_str space) {
@@ -224,7 +246,10 @@ static const fm_type *parse_collection(fm_avro_parser *parser, const fm_value *j
     const fm_value *element = fm_map_get(json, fm_str_of(attribute));
     if (!element) return refuse(parser, "a type \"%s\" needs \"%s\"", fm_avro_base_name(base), attribute);
     fm_type *type = FM_ARENA_NEW(parser->arena, fm_type);
-    *type = (fm_type){.base = base, .element = parse_type(parser, element, space)};
+    *type = (fm_type){.base = base,
+                      .element = parse_type(parser, element, space),
+                      .origin = FM_TYPE_READ,
+                      .attributes = fm_avro_travelling_attributes(parser->arena, json, FM_LOGICAL_NONE)};
     return type->element ? type : NULL;
 }
 
@@ -244,10 +269,27 @@ static const fm_type *check_branches(fm_avro_parser *parser, const fm_type *type
     return checked;
 }
 
+/* A type that is in several unions keeps the twins of the largest. */
+static void note_twins(fm_arena *arena, const fm_type *type, fm_base_type base) {
+    FM_VECTOR(fm_value) names = {0};
+    for (size_t i = 0; i < type->count; i++)
+        if (type->branches[i]->base == base)
+            FM_ARENA_PUSH(arena, names, fm_string(fm_avro_source_name(type->branches[i])));
+    if (names.count < 2) return;
+    fm_value *twins = FM_ARENA_NEW(arena, fm_value);
+    *twins = fm_list(names.items, names.count);
+    for (size_t i = 0; i < type->count; i++) {
+        fm_type *branch = (fm_type *)type->branches[i];
+        if (branch->base == base && (!branch->twins || branch->twins->length < twins->length))
+            branch->twins = twins;
+    }
+}
+
 static const fm_type *parse_union(fm_avro_parser *parser, const fm_value *json, fm_str space) {
     const fm_type **branches = FM_ARENA_ARRAY(parser->arena, const fm_type *, json->length);
     fm_avro_node *node = FM_ARENA_NEW(parser->arena, fm_avro_node);
-    node->type = (fm_type){.base = FM_TYPE_UNION, .count = json->length, .branches = branches};
+    node->type =
+        (fm_type){.base = FM_TYPE_UNION, .count = json->length, .branches = branches, .origin = FM_TYPE_READ};
     node->null_branch = node->sole_branch = FM_AVRO_NO_BRANCH;
     size_t others = 0;
     for (size_t i = 0; i < json->length; i++) {
@@ -259,6 +301,9 @@ static const fm_type *parse_union(fm_avro_parser *parser, const fm_value *json, 
         else
             node->sole_branch = others++ ? FM_AVRO_NO_BRANCH : i;
     }
+    note_twins(parser->arena, &node->type, FM_TYPE_RECORD);
+    note_twins(parser->arena, &node->type, FM_TYPE_ENUM);
+    note_twins(parser->arena, &node->type, FM_TYPE_FIXED);
     return check_branches(parser, &node->type);
 }
 
@@ -269,6 +314,36 @@ static const fm_type *look_up(fm_avro_parser *parser, fm_str name, fm_str space)
     return type ? type : refuse(parser, "the type '%.*s' is not defined", FM_STR_ARG(name));
 }
 
+/* Below the top, named types go by their names: each is compared where it is defined. */
+static bool are_equal(const fm_type *a, const fm_type *b, bool is_top) {
+    if (a->base != b->base || !fm_str_equal(a->name, b->name)) return false;
+    if (fm_avro_is_named(a) && !is_top) return true;
+    if (a->logical != b->logical || a->count != b->count || a->precision != b->precision ||
+        a->scale != b->scale)
+        return false;
+    for (size_t i = 0; a->base != FM_TYPE_FIXED && i < a->count; i++) {
+        if (a->symbols && !fm_str_equal(a->symbols[i], b->symbols[i])) return false;
+        if (a->branches && !are_equal(a->branches[i], b->branches[i], false)) return false;
+        if (a->fields && (!fm_str_equal(a->fields[i].name, b->fields[i].name) ||
+                          !are_equal(a->fields[i].type, b->fields[i].type, false)))
+            return false;
+    }
+    return !a->element || are_equal(a->element, b->element, false);
+}
+
+/* Two references may each define a type that they share. The first definition then serves. */
+static const fm_type *finish_definition(fm_avro_parser *parser, const fm_type *type) {
+    if (!type) return NULL;
+    fm_avro_node *node = (fm_avro_node *)type, *earlier = node->earlier;
+    node->type.attributes = fm_avro_travelling_attributes(parser->arena, node->json, type->logical);
+    if (!earlier) return type;
+    if (!are_equal(type, &earlier->type, true))
+        return refuse(parser, "the type '%.*s' is defined twice, in different ways", FM_STR_ARG(type->name));
+    earlier->text_number = parser->text_number;
+    fm_table_put(&parser->named, type->name, earlier);
+    return &earlier->type;
+}
+
 static const fm_type *parse_type(fm_avro_parser *parser, const fm_value *json, fm_str space) {
     if (json->kind == FM_STRING) return look_up(parser, fm_text(json), space);
     if (json->kind == FM_LIST) return parse_union(parser, json, space);
@@ -277,13 +352,14 @@ static const fm_type *parse_type(fm_avro_parser *parser, const fm_value *json, f
     fm_str kind = text_member(json, "type");
     if (!kind.data) return refuse(parser, "a type that is a map needs a \"type\" that is a string");
     if (fm_str_equal(kind, FM_STR("record")) || fm_str_equal(kind, FM_STR("error")))
-        return parse_record(parser, json, space);
-    if (fm_str_equal(kind, FM_STR("enum"))) return parse_enum(parser, json, space);
-    if (fm_str_equal(kind, FM_STR("fixed"))) return parse_fixed(parser, json, space);
+        return finish_definition(parser, parse_record(parser, json, space));
+    if (fm_str_equal(kind, FM_STR("enum"))) return finish_definition(parser, parse_enum(parser, json, space));
+    if (fm_str_equal(kind, FM_STR("fixed")))
+        return finish_definition(parser, parse_fixed(parser, json, space));
     if (fm_str_equal(kind, FM_STR("array"))) return parse_collection(parser, json, FM_TYPE_ARRAY, space);
     if (fm_str_equal(kind, FM_STR("map"))) return parse_collection(parser, json, FM_TYPE_MAP, space);
     const fm_type *type = look_up(parser, kind, space);
-    return type && !fm_avro_is_named(type) ? annotate(parser, type, json) : type;
+    return type && !fm_avro_is_named(type) ? annotate(parser, type->base, json) : type;
 }
 
 const fm_type *fm_avro_parse(fm_avro_parser *parser, const fm_value *json) {

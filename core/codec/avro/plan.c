@@ -10,11 +10,8 @@ typedef struct {
 } planner;
 
 static bool answers_to(const fm_type *wanted, fm_str name) {
-    name = fm_avro_short_name(name);
-    const fm_value *aliases = fm_avro_node_of(wanted)->aliases;
-    for (size_t i = 0; aliases && i < aliases->length; i++)
-        if (fm_str_equal(fm_avro_short_name(fm_text(&aliases->items[i])), name)) return true;
-    return fm_str_equal(fm_avro_short_name(wanted->name), name);
+    return fm_str_equal(fm_avro_short_name(wanted->name), fm_avro_short_name(name)) ||
+           fm_avro_has_alias(wanted, name);
 }
 
 /* Reading milliseconds as microseconds, or at another scale, would alter the value. */

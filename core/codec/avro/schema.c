@@ -22,14 +22,38 @@ static uint64_t crc_64_avro(fm_str bytes) {
     return crc;
 }
 
-static fm_str copy_without_bom(fm_arena *arena, fm_str text) {
-    size_t skipped = fm_str_starts_with(text, FM_STR("\xEF\xBB\xBF")) ? 3 : 0;
-    return text.length ? fm_arena_copy(arena, (fm_str){text.data + skipped, text.length - skipped})
-                       : FM_STR("");
+/* The end of the comment that starts at `at`, or NULL. */
+static const char *comment_end(const char *at, const char *end) {
+    if (end - at < 2 || at[0] != '/' || (at[1] != '/' && at[1] != '*')) return NULL;
+    fm_str mark = at[1] == '*' ? FM_STR("*/") : FM_STR("\n");
+    const char *found = memmem(at + 2, (size_t)(end - at - 2), mark.data, mark.length);
+    return found ? found + mark.length : at[1] == '/' ? end : NULL;
 }
 
-static const fm_type *parse_text(fm_avro_parser *parser, fm_str text) {
-    fm_value *json = FM_ARENA_NEW(parser->arena, fm_value);
+/* Java reads comments in a schema. They become blanks, so that a mistake keeps its line and column. */
+static void blank_comments(char *at, const char *end) {
+    for (bool in_string = false; at < end;) {
+        const char *past = in_string ? NULL : comment_end(at, end);
+        if (!past && !in_string && *at == '/') return; /* No JSON has one here. */
+        if (!past) {
+            in_string ^= *at == '"';
+            at += in_string && *at == '\\' && end - at > 1 ? 2 : 1;
+        }
+        for (; past && at < past; at++)
+            if (*at != '\n') *at = ' ';
+    }
+}
+
+static fm_str copy_as_json(fm_arena *arena, fm_str text) {
+    if (!text.length) return FM_STR("");
+    size_t skipped = fm_str_starts_with(text, FM_STR("\xEF\xBB\xBF")) ? 3 : 0;
+    fm_str copy = fm_arena_copy(arena, (fm_str){text.data + skipped, text.length - skipped});
+    blank_comments((char *)copy.data, copy.data + copy.length);
+    return copy;
+}
+
+static const fm_type *parse_text(fm_avro_parser *parser, fm_str text, fm_value *json) {
+    parser->text_number++;
     if (!fm_json_read(parser->arena, text, FM_MAX_DEPTH, json, parser->error)) return NULL;
     return fm_avro_parse(parser, json);
 }
@@ -42,20 +66,21 @@ static bool parse_references(fm_avro_parser *parser, const fm_str *texts, size_t
         if (fm_table_get(&seen, texts[i])) continue;
         fm_table_put(&seen, texts[i], &seen);
         *length += texts[i].length;
-        valid = parse_text(parser, copy_without_bom(parser->arena, texts[i])) != NULL;
+        valid = parse_text(parser, copy_as_json(parser->arena, texts[i]),
+                           FM_ARENA_NEW(parser->arena, fm_value)) != NULL;
     }
     fm_table_free(&seen);
     return valid;
 }
 
-static void write_out(fm_avro_schema *schema, bool had_references) {
+static void write_out(fm_avro_schema *schema, const fm_value *json, bool had_references) {
     fm_buffer text = {0};
     fm_avro_type_write_canonical(schema->type, &text);
     schema->canonical = fm_arena_copy(&schema->arena, fm_buffer_text(&text));
     schema->fingerprint = crc_64_avro(schema->canonical);
     if (had_references) {
         text.length = 0;
-        fm_avro_type_write(schema->type, &text);
+        fm_avro_inline_references(schema->type, json, &text);
         schema->text = fm_arena_copy(&schema->arena, fm_buffer_text(&text));
     }
     fm_buffer_free(&text);
@@ -65,13 +90,14 @@ fm_avro_schema *fm_avro_schema_compile(fm_str text, const fm_str *references, si
                                        fm_error *error) {
     fm_avro_schema *schema = FM_NEW(fm_avro_schema);
     fm_avro_parser parser = {.arena = &schema->arena, .error = error};
+    fm_value *json = FM_ARENA_NEW(&schema->arena, fm_value);
     size_t length = text.length;
-    schema->text = copy_without_bom(&schema->arena, text);
+    schema->text = copy_as_json(&schema->arena, text);
     if (parse_references(&parser, references, reference_count, &length))
-        schema->type = parse_text(&parser, schema->text);
+        schema->type = parse_text(&parser, schema->text, json);
     if (schema->type) {
         fm_avro_encode_defaults(&parser, length);
-        write_out(schema, reference_count > 0);
+        write_out(schema, json, reference_count > 0);
     } else {
         fm_error_set(error, FM_E_INVALID_AVRO, "not a valid Avro schema: %s", error->message);
         fm_avro_schema_destroy(schema);
@@ -110,8 +136,4 @@ fm_str fm_avro_schema_canonical(const fm_avro_schema *schema) {
 
 uint64_t fm_avro_schema_fingerprint(const fm_avro_schema *schema) {
     return schema->fingerprint;
-}
-
-fm_str fm_avro_original_name(const fm_type *record, size_t field) {
-    return fm_avro_node_of(record)->fields[field].original_name;
 }

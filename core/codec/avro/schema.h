@@ -5,13 +5,14 @@
 #include "core/record/error.h"
 #include "core/record/type.h"
 
-/* The field attribute in which a derived schema keeps the name that the field had in the record. */
+/* The attribute in which a derived schema keeps a field's or type's name that it had to change. */
 #define FM_AVRO_ORIGINAL_NAME "flatmill.name"
 
 typedef struct fm_avro_schema fm_avro_schema;
 
 /* `references` are the texts of schemas whose named types `text` uses, each after those that it needs
- * itself; one may be given twice. All are copied. NULL with invalid_avro if one is no valid schema. */
+ * itself; one may be given twice. All are copied, and may have comments. NULL with invalid_avro if one is
+ * no valid schema. */
 fm_avro_schema *fm_avro_schema_compile(fm_str text, const fm_str *references, size_t reference_count,
                                        fm_error *error);
 void fm_avro_schema_destroy(fm_avro_schema *schema);
@@ -19,11 +20,8 @@ void fm_avro_schema_destroy(fm_avro_schema *schema);
 void fm_avro_schema_entrust(fm_avro_schema *schema, fm_arena *owner);
 
 const fm_type *fm_avro_schema_type(const fm_avro_schema *schema);
-/* JSON that stands alone: the text as given or, if there were references, its types written out. */
+/* JSON that stands alone: the text as given, less comments, and with referenced types written out. */
 fm_str fm_avro_schema_text(const fm_avro_schema *schema);
 /* Avro's Parsing Canonical Form, and its CRC-64-AVRO. */
 fm_str fm_avro_schema_canonical(const fm_avro_schema *schema);
 uint64_t fm_avro_schema_fingerprint(const fm_avro_schema *schema);
-
-/* The FM_AVRO_ORIGINAL_NAME of a field, or absent. `record` must be a type of a compiled schema. */
-fm_str fm_avro_original_name(const fm_type *record, size_t field);

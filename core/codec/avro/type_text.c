@@ -1,6 +1,7 @@
 #include "core/codec/avro/type_text.h"
 
 #include "core/codec/avro/compiled.h"
+#include "core/codec/json.h"
 
 const char *fm_avro_base_name(fm_base_type base) {
     static const char *const names[] = {
@@ -32,6 +33,12 @@ const char *fm_avro_logical_name(fm_logical_type logical) {
     return names[logical];
 }
 
+const char *fm_avro_origin_name(fm_type_origin origin) {
+    static const char *const names[FM_TYPE_ORIGIN_COUNT] = {
+        [FM_TYPE_COMPUTED] = "computed", [FM_TYPE_UNIT_OPEN] = "unit_open", [FM_TYPE_READ] = "read"};
+    return names[origin];
+}
+
 const char *fm_avro_type_phrase(fm_arena *arena, const fm_type *type) {
     enum { SHOWN_BRANCHES = 8 };
     const char *base = fm_avro_base_name(type->base);
@@ -49,50 +56,30 @@ const char *fm_avro_type_phrase(fm_arena *arena, const fm_type *type) {
     return phrase;
 }
 
-static bool is_digit(char byte) {
-    return byte >= '0' && byte <= '9';
-}
-
-static bool is_name_byte(char byte) {
-    return byte == '_' || is_digit(byte) || (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
-}
-
-fm_str fm_avro_legal_name(fm_arena *arena, fm_str name) {
-    char *legal = fm_arena_alloc(arena, name.length + 1);
-    size_t length = 0;
-    if (!name.length || is_digit(name.data[0])) legal[length++] = '_';
-    for (size_t i = 0; i < name.length; i++) {
-        if (is_name_byte(name.data[i]))
-            legal[length++] = name.data[i];
-        else if (i == 0 || is_name_byte(name.data[i - 1]))
-            legal[length++] = '_';
-    }
-    return (fm_str){legal, length};
-}
-
-bool fm_avro_is_legal_full_name(fm_str name) {
-    size_t start = 0; /* Of the part between dots. */
-    for (size_t i = 0; i < name.length; i++) {
-        char byte = name.data[i];
-        if (byte == '.' && i > start)
-            start = i + 1;
-        else if (!is_name_byte(byte) || (i == start && is_digit(byte)))
-            return false;
-    }
-    if (start == name.length) return false;
-    for (fm_base_type base = FM_TYPE_NULL; base <= FM_TYPE_STRING; base++)
-        if (fm_str_equal(fm_avro_short_name(name), fm_str_of(fm_avro_base_name(base)))) return false;
-    return true;
-}
-
-/* Names and symbols never need an escape. */
 typedef struct {
+    const fm_type *root;
     fm_table *defined;
     bool canonical;
     fm_buffer *out;
 } writer;
 
 static void write_type(const writer *w, const fm_type *type);
+
+static void write_text(const writer *w, const char *before, fm_str text) {
+    fm_value string = fm_string(text);
+    fm_buffer_add(w->out, fm_str_of(before));
+    fm_json_write(&string, w->out);
+}
+
+static void write_original_name(const writer *w, fm_str name) {
+    if (name.data && !w->canonical) write_text(w, ",\"" FM_AVRO_ORIGINAL_NAME "\":", name);
+}
+
+static void write_attribute(const writer *w, fm_str name, const fm_value *value) {
+    write_text(w, ",", name);
+    fm_buffer_add_byte(w->out, ':');
+    fm_json_write(value, w->out);
+}
 
 static void write_members(const writer *w, const fm_type *type) {
     fm_buffer_add_byte(w->out, '[');
@@ -101,9 +88,11 @@ static void write_members(const writer *w, const fm_type *type) {
         if (type->base == FM_TYPE_UNION) {
             write_type(w, type->branches[i]);
         } else if (type->base == FM_TYPE_ENUM) {
-            fm_buffer_printf(w->out, "\"%.*s\"", FM_STR_ARG(type->symbols[i]));
+            write_text(w, "", type->symbols[i]);
         } else {
-            fm_buffer_printf(w->out, "{\"name\":\"%.*s\",\"type\":", FM_STR_ARG(type->fields[i].name));
+            write_text(w, "{\"name\":", type->fields[i].name);
+            write_original_name(w, type->fields[i].original_name);
+            fm_buffer_add(w->out, FM_STR(",\"type\":"));
             write_type(w, type->fields[i].type);
             fm_buffer_add_byte(w->out, '}');
         }
@@ -111,7 +100,7 @@ static void write_members(const writer *w, const fm_type *type) {
     fm_buffer_add_byte(w->out, ']');
 }
 
-static void write_attributes(const writer *w, const fm_type *type) {
+static void write_structure(const writer *w, const fm_type *type) {
     fm_buffer_printf(w->out, "\"type\":\"%s\"", fm_avro_base_name(type->base));
     if (type->base == FM_TYPE_RECORD || type->base == FM_TYPE_ENUM) {
         fm_buffer_printf(w->out, ",\"%s\":", type->base == FM_TYPE_RECORD ? "fields" : "symbols");
@@ -122,44 +111,66 @@ static void write_attributes(const writer *w, const fm_type *type) {
     } else if (type->base == FM_TYPE_FIXED) {
         fm_buffer_printf(w->out, ",\"size\":%zu", type->count);
     }
-    if (w->canonical || !type->logical) return;
-    fm_buffer_printf(w->out, ",\"logicalType\":\"%s\"", fm_avro_logical_name(type->logical));
+}
+
+/* A boolean or a date fits no other branch than its own, wherever it came from. */
+static bool needs_origin(const fm_type *type) {
+    return type->origin != FM_TYPE_READ && type->base >= FM_TYPE_INT && type->base <= FM_TYPE_STRING &&
+           type->logical != FM_LOGICAL_DATE;
+}
+
+static void write_attributes(const writer *w, const fm_type *type) {
+    if (type->logical)
+        fm_buffer_printf(w->out, ",\"logicalType\":\"%s\"", fm_avro_logical_name(type->logical));
     if (type->logical == FM_LOGICAL_DECIMAL)
         fm_buffer_printf(w->out, ",\"precision\":%d,\"scale\":%d", type->precision, type->scale);
+    write_original_name(w, type->original_name);
+    if (needs_origin(type))
+        write_text(w, ",\"" FM_AVRO_ORIGIN "\":", fm_str_of(fm_avro_origin_name(type->origin)));
+    /* Further in, the unions themselves are written. */
+    if (type->twins && type == w->root) write_attribute(w, FM_STR(FM_AVRO_TWINS), type->twins);
+    for (size_t i = 0; type->attributes && i < type->attributes->length; i++)
+        write_attribute(w, type->attributes->fields[i].name, &type->attributes->fields[i].value);
+}
+
+static bool is_bare(const fm_type *type) {
+    return !type->logical && !type->attributes && !needs_origin(type);
 }
 
 static void write_object(const writer *w, const fm_type *type) {
     fm_buffer_add_byte(w->out, '{');
     if (fm_avro_is_named(type)) {
         fm_table_put(w->defined, type->name, (void *)type);
-        fm_buffer_printf(w->out, "\"name\":\"%.*s\",", FM_STR_ARG(type->name));
+        write_text(w, "\"name\":", type->name);
+        fm_buffer_add_byte(w->out, ',');
         /* Or it would take the namespace of whatever surrounds it. */
-        if (!w->canonical && !memchr(type->name.data, '.', type->name.length))
+        if (!w->canonical && !fm_avro_has_namespace(type->name))
             fm_buffer_add(w->out, FM_STR("\"namespace\":\"\","));
     }
-    write_attributes(w, type);
+    write_structure(w, type);
+    if (!w->canonical) write_attributes(w, type);
     fm_buffer_add_byte(w->out, '}');
 }
 
 static void write_type(const writer *w, const fm_type *type) {
     if (type->base == FM_TYPE_UNION)
         write_members(w, type);
-    else if (type->base <= FM_TYPE_STRING && (w->canonical || !type->logical))
+    else if (type->base <= FM_TYPE_STRING && (w->canonical || is_bare(type)))
         fm_buffer_printf(w->out, "\"%s\"", fm_avro_base_name(type->base));
     else if (fm_avro_is_named(type) && fm_table_get(w->defined, type->name))
-        fm_buffer_printf(w->out, "\"%.*s\"", FM_STR_ARG(type->name));
+        write_text(w, "", type->name);
     else
         write_object(w, type);
 }
 
 void fm_avro_type_write(const fm_type *type, fm_buffer *out) {
     fm_table defined = {0};
-    write_type(&(writer){&defined, false, out}, type);
+    write_type(&(writer){type, &defined, false, out}, type);
     fm_table_free(&defined);
 }
 
 void fm_avro_type_write_canonical(const fm_type *type, fm_buffer *out) {
     fm_table defined = {0};
-    write_type(&(writer){&defined, true, out}, type);
+    write_type(&(writer){type, &defined, true, out}, type);
     fm_table_free(&defined);
 }
