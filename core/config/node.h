@@ -35,6 +35,15 @@ typedef struct {
     const char *message;
 } fm_diagnostic;
 
+/* A path in an option or in an option's expression. */
+typedef struct {
+    const struct fm_path *path;
+    const char *option;
+    fm_node node;
+    size_t stage;   /* From 1; 0 outside the stages. */
+    bool is_target; /* See fm_option. */
+} fm_path_use;
+
 /* The state of loading one pipeline file. */
 typedef struct {
     fm_arena *arena; /* Owns all that is loaded. */
@@ -42,8 +51,9 @@ typedef struct {
     FM_VECTOR(fm_diagnostic) diagnostics;
     size_t mistakes;           /* Diagnostics that are no warnings. */
     FM_VECTOR(fm_str) secrets; /* Expanded values that no diagnostic may show. */
-    unsigned uses;             /* What the command does; see fm_option.used_by. */
-    bool unused; /* In a section that the command does not use: variables and files may be missing. */
+    FM_VECTOR(fm_path_use) paths;
+    unsigned uses; /* What the command does; see fm_option.used_by. */
+    bool unused;   /* In a section that the command does not use: variables and files may be missing. */
 } fm_loader;
 
 /* Loading goes on after a mistake, so that all are reported at once. */

@@ -64,6 +64,7 @@ typedef struct fm_option {
     int64_t maximum;            /* Of a count, duration or size; 0 for none. */
     const char *const *choices; /* Ends with NULL. */
     unsigned expression_flags;
+    bool is_target; /* A path that is written to, in an option whose other paths are read. */
     unsigned
         used_by; /* If not 0: its variables and files may be missing unless the loader `uses` one of these. */
     const struct fm_option *section; /* Also of a custom option that is a list of such sections. */

@@ -103,11 +103,18 @@ static void warn_if_taken_literally(const parser *in, const fm_node *node) {
                    in->name, fm_node_shown(node));
 }
 
+static void note_path(const parser *in, const fm_node *node, const fm_path *path) {
+    if (in->option->name)
+        FM_ARENA_PUSH(in->loader->arena, in->loader->paths,
+                      (fm_path_use){path, in->option->name, *node, .is_target = in->option->is_target});
+}
+
 static void parse_path(const parser *in, const fm_node *node, void *target) {
     if (!is_scalar(in, node, "a path")) return;
     fm_error error;
     const fm_path *path = fm_path_compile(in->loader->arena, node->text, &error);
     if (path) warn_if_taken_literally(in, node);
+    if (path) note_path(in, node, path);
     if (!path)
         not_compiled(in, node, "a path", &error);
     else if (in->option->type == FM_OPTION_PLACE && !fm_path_is_place(path))
@@ -123,6 +130,10 @@ static void parse_expression(const parser *in, const fm_node *node, void *target
         fm_expression_compile(in->loader->arena, node->text, in->option->expression_flags, &error);
     if (!expression) not_compiled(in, node, "an expression", &error);
     *(const fm_expression **)target = expression;
+    size_t count = 0;
+    const fm_path *const *paths = expression ? fm_expression_paths(expression, &count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        note_path(in, node, paths[i]);
 }
 
 /* The items; one that is wrong stays zero. */

@@ -59,34 +59,26 @@ static void discard(fm_step *step, const char *reason) {
     fm_chain_discard(from->engine, from->stage, reason);
 }
 
-static void warn_once(fm_step *step, const char *text) {
-    const visit *from = (const visit *)step;
-    fm_engine *engine = from->engine;
-    if (engine->warned[from->stage] || !engine->sink.warning) return;
-    engine->warned[from->stage] = true;
-    fm_str name = fm_stage_name(engine, from->stage);
-    engine->sink.warning(engine->sink.context,
-                         fm_arena_printf(&engine->arena, "%s: %s", name.data, text).data);
-}
-
-static const fm_step_actions ACTIONS = {emit, discard, warn_once};
+static const fm_step_actions ACTIONS = {emit, discard};
 
 static bool has_required_field(const fm_path *path, const fm_scope *scope) {
     fm_matches matches = {0};
     if (!fm_path_select(path, scope, scope->record, &matches)) return false;
     if (!matches.count)
-        return fm_fail(scope->error, FM_E_REQUIRED_FIELD, "the required field %s is missing%s",
-                       fm_path_text(path), fm_path_hint(path, scope->arena, scope->record));
-    for (size_t i = 0; i < matches.count; i++)
-        if (matches.items[i]->value->kind == FM_NULL)
-            return fm_fail(scope->error, FM_E_REQUIRED_FIELD, "the required field %s is null",
-                           fm_match_text(scope->arena, matches.items[i]));
+        return fm_fail_at(scope->error, FM_E_REQUIRED_FIELD, fm_path_text(path),
+                          "the required field %s is missing%s", fm_path_text(path),
+                          fm_path_hint(path, scope->arena, scope->record));
+    for (size_t i = 0; i < matches.count; i++) {
+        if (matches.items[i]->value->kind != FM_NULL) continue;
+        const char *at = fm_match_text(scope->arena, matches.items[i]);
+        return fm_fail_at(scope->error, FM_E_REQUIRED_FIELD, at, "the required field %s is null", at);
+    }
     return true;
 }
 
 static bool meets_precondition(const fm_expression *condition, const fm_scope *scope) {
     bool holds;
-    return fm_expression_test(condition, scope, &holds) &&
+    return fm_check_spellings(scope, condition) && fm_expression_test(condition, scope, &holds) &&
            (holds || fm_fail(scope->error, FM_E_PRECONDITION_FAILED, "the precondition %s does not hold",
                              fm_expression_text(condition)));
 }
@@ -99,30 +91,41 @@ static bool is_fit(const fm_stage *stage, const fm_scope *scope) {
     return true;
 }
 
-static void warn_of_output_slips(const fm_output_settings *output, fm_step *step) {
-    if (output->key) fm_warn_if_reads_mistaken(step, output->key);
-    if (output->tombstone_when) fm_warn_if_reads_mistaken(step, output->tombstone_when);
+static bool check_output_spellings(const fm_output_settings *output, const fm_scope *scope) {
     for (size_t i = 0; i < output->routes.count; i++)
-        fm_warn_if_reads_mistaken(step, output->routes.items[i].when);
+        if (!fm_check_spellings(scope, output->routes.items[i].when)) return false;
+    return (!output->timestamp || fm_check_spellings(scope, output->timestamp)) &&
+           (!output->key || fm_check_spellings(scope, output->key)) &&
+           (!output->tombstone_when || fm_check_spellings(scope, output->tombstone_when));
+}
+
+static bool check_merge_spellings(const fm_merge *merge, const fm_scope *scope) {
+    for (size_t i = 0; i < merge->group_by.count; i++)
+        if (!fm_check_spellings(scope, merge->group_by.items[i])) return false;
+    for (size_t i = 0; i < merge->order_by.count; i++)
+        if (!fm_check_spellings(scope, merge->order_by.items[i])) return false;
+    for (size_t i = 0; i < merge->reduce.count; i++)
+        if (!fm_check_spelling(scope, merge->reduce.items[i].source, scope->record)) return false;
+    return true;
 }
 
 bool fm_chain_run(fm_engine *engine, size_t index, const fm_value *record, fm_passage passage) {
     const fm_pipeline *pipeline = engine->pipeline;
     if (engine->sink.trace) engine->sink.trace(engine->sink.context, index, record);
-    visit here = {{fm_engine_scope(engine, record, passage.message), &pipeline->limits, &ACTIONS,
-                   &engine->warned[index]},
+    visit here = {{fm_engine_scope(engine, record, passage.message), &pipeline->limits, &ACTIONS},
                   engine,
                   index,
                   passage};
     if (index == pipeline->stage_count) {
-        warn_of_output_slips(&pipeline->output, &here.step);
-        return fm_output_record(engine, record, passage);
+        if (check_output_spellings(&pipeline->output, &here.step.scope))
+            return fm_output_record(engine, record, passage);
+        return fm_failure_handle(engine, index, pipeline->errors.on_error, record, passage);
     }
 
     const fm_stage *stage = &pipeline->stages[index];
     bool applies = true;
-    if (stage->when) fm_warn_if_reads_mistaken(&here.step, stage->when);
-    if (stage->when && !fm_expression_test(stage->when, &here.step.scope, &applies))
+    if (stage->when && !(fm_check_spellings(&here.step.scope, stage->when) &&
+                         fm_expression_test(stage->when, &here.step.scope, &applies)))
         return fm_failure_handle(engine, index, stage->on_error, record, passage);
     if (!applies) return fm_chain_run(engine, index + 1, record, passage);
     if (!is_fit(stage, &here.step.scope)) {
@@ -130,7 +133,10 @@ bool fm_chain_run(fm_engine *engine, size_t index, const fm_value *record, fm_pa
         return fm_failure_handle(engine, index, is_required ? pipeline->errors.on_error : stage->on_error,
                                  record, passage);
     }
-    if (!stage->type->apply) return fm_merge_enter(engine, index, record, passage, 0);
+    if (!stage->type->apply)
+        return check_merge_spellings(stage->config, &here.step.scope)
+                   ? fm_merge_enter(engine, index, record, passage, 0)
+                   : fm_failure_handle(engine, index, stage->on_error, record, passage);
 
     fm_effects_mark before = fm_effects_save(&engine->effects);
     bool applied = stage->type->apply(stage->config, &here.step);

@@ -1,5 +1,6 @@
 #include "core/config/document.h"
 #include "core/engine/pipeline_parts.h"
+#include "core/engine/pipeline_paths.h"
 
 static bool names_kafka(const fm_node *root) {
     return fm_node_get(root, "kafka") || fm_node_get(fm_node_get(root, "input"), "topics") ||
@@ -64,6 +65,7 @@ static void load(fm_loader *loader, fm_pipeline *pipeline, const fm_node *docume
     pipeline->input.topics = distinct(loader->arena, pipeline->input.topics);
     list_targets(loader->arena, &pipeline->output);
     fm_pipeline_link_stages(loader, pipeline, &root);
+    fm_pipeline_check_paths(loader, pipeline);
     fm_pipeline_check_sections(loader, pipeline, &root);
     if (pipeline->for_kafka) fm_pipeline_check_kafka(loader, pipeline, &root);
     pipeline->secrets = (fm_texts){loader->secrets.items, loader->secrets.count};

@@ -166,8 +166,12 @@ void fm_pipeline_parse_stages(fm_loader *loader, const fm_node *node, void *pipe
         return;
     }
     fm_stage *stages = FM_ARENA_ARRAY(loader->arena, fm_stage, count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        size_t path = loader->paths.count;
         stages[i] = parse_stage(loader, &items[i]);
+        for (; path < loader->paths.count; path++)
+            loader->paths.items[path].stage = i + 1;
+    }
     name_stages(loader, stages, items, count);
     ((fm_pipeline *)pipeline)->stages = stages;
     ((fm_pipeline *)pipeline)->stage_count = count;

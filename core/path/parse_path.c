@@ -1,3 +1,4 @@
+#include "core/path/hint.h"
 #include "core/path/parser.h"
 #include "core/record/limits.h"
 
@@ -111,7 +112,7 @@ static const fm_place_step *place_of(fm_arena *arena, const fm_path *path) {
 static const fm_path *finish(fm_parser *parser, fm_path *path) {
     path->place = place_of(parser->arena, path);
     path->text = fm_path_spell(parser->arena, path);
-    path->flat_name = fm_path_flat_name(parser->arena, path);
+    fm_path_set_context(path, parser->arena, (fm_path_context){0});
     if (path->climb == FM_CLIMB_TO_ROOT) FM_ARENA_PUSH(parser->arena, parser->paths, path);
     return path;
 }

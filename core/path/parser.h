@@ -44,5 +44,3 @@ const fm_term *fm_parse_condition(fm_parser *parser);
 
 /* The path as fm_path_text gives it. */
 const char *fm_path_spell(fm_arena *arena, const fm_path *path);
-/* What fm_path_hint looks for, such as `.a.b[0]`; terminated. */
-fm_str fm_path_flat_name(fm_arena *arena, const fm_path *path);

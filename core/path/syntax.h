@@ -30,8 +30,8 @@ struct fm_path {
     const char *text;
     size_t climb; /* It starts so many levels above `.`. */
     FM_VECTOR(fm_step) steps;
-    const fm_place_step *place; /* The same steps, or NULL if it is no place. */
-    fm_str flat_name;           /* Absent unless it is a place whose flat name another could have. */
+    const fm_place_step *place;        /* The same steps, or NULL if it is no place. */
+    const struct fm_path_parts *parts; /* For hint.c. NULL if it has no other spelling. */
 };
 
 /* How a left value stands to a right one. An operator is the set of those that satisfy it. */

@@ -25,15 +25,17 @@ static bool apply(const void *config, fm_step *step) {
     const filter *self = config;
     bool holds, wanted = self->keep != NULL;
     const fm_expression *condition = wanted ? self->keep : self->drop;
-    fm_warn_if_reads_mistaken(step, condition);
-    if (!fm_expression_test(condition, &step->scope, &holds)) return false;
+    if (!fm_check_spellings(&step->scope, condition) || !fm_expression_test(condition, &step->scope, &holds))
+        return false;
     return holds == wanted ? fm_step_emit(step, step->scope.record) : fm_step_discard(step, "filtered");
 }
 
 const fm_stage_type fm_filter_stage = {
     .name = "filter",
     .summary = "Keeps or drops records by a condition.",
-    .details = "Give either `keep` or `drop`. A dropped record is counted and makes no dead letter.",
+    .details = "Give either `keep` or `drop`. A dropped record is counted and makes no dead letter. A "
+               "missing field is null, unless the record has it under another spelling, as `/a.b` for "
+               "`/a/b`: that is `missing_field`.",
     .example = {.options = "{keep: \"/op in {'c', 'u'}\"}",
                 .input = "{\"op\":\"c\",\"id\":1}\n{\"op\":\"d\",\"id\":2}",
                 .output = "{\"op\":\"c\",\"id\":1}"},

@@ -1,5 +1,7 @@
 #include "core/stage/places.h"
 
+#include "core/path/hint.h"
+
 bool fm_places_equal(const fm_path *a, const fm_path *b) {
     return fm_place_length(a) == fm_place_length(b) && fm_place_contains(a, b);
 }
@@ -28,24 +30,12 @@ bool fm_paths_may_contain(fm_paths paths, const fm_path *place) {
     return false;
 }
 
-void fm_warn_if_mistaken(fm_step *step, const fm_path *path, const fm_value *root) {
-    if (*step->has_warned) return;
-    fm_arena *arena = step->scope.arena;
-    const char *hint = fm_path_hint(path, arena, root);
-    if (*hint)
-        fm_step_warn_once(step, fm_arena_printf(arena, "%s is missing%s", fm_path_text(path), hint).data);
-}
-
-void fm_warn_if_reads_mistaken(fm_step *step, const fm_expression *expression) {
-    size_t count;
-    const fm_path *const *paths = fm_expression_paths(expression, &count);
-    for (size_t i = 0; i < count; i++)
-        fm_warn_if_mistaken(step, paths[i], step->scope.record);
-}
-
 bool fm_check_spelling(const fm_scope *scope, const fm_path *path, const fm_value *root) {
-    const char *hint = fm_path_hint(path, scope->arena, root), *text = fm_path_text(path);
-    return !*hint || fm_fail_at(scope->error, FM_E_MISSING_FIELD, text, "%s is missing%s", text, hint);
+    const char *meant = fm_path_other_spelling(path, scope, root);
+    return !meant ||
+           fm_fail_at(scope->error, FM_E_MISSING_FIELD, fm_path_text(path), "%s %s (did you mean %s?)",
+                      fm_path_text(path),
+                      fm_path_may_select_too_few(path) ? "misses a flat name" : "is missing", meant);
 }
 
 bool fm_check_spellings(const fm_scope *scope, const fm_expression *expression) {
@@ -56,11 +46,16 @@ bool fm_check_spellings(const fm_scope *scope, const fm_expression *expression) 
     return true;
 }
 
+static bool select_checked(const fm_scope *scope, const fm_path *path, fm_matches *matches) {
+    return fm_path_select(path, scope, scope->record, matches) &&
+           ((matches->count && !fm_path_may_select_too_few(path)) ||
+            fm_check_spelling(scope, path, scope->record));
+}
+
 bool fm_plan_removals(fm_step *step, fm_paths paths, fm_edits *edits) {
     for (size_t i = 0; i < paths.count; i++) {
         fm_matches matches = {0};
-        if (!fm_path_select(paths.items[i], &step->scope, step->scope.record, &matches)) return false;
-        if (!matches.count) fm_warn_if_mistaken(step, paths.items[i], step->scope.record);
+        if (!select_checked(&step->scope, paths.items[i], &matches)) return false;
         for (size_t j = 0; j < matches.count; j++)
             FM_ARENA_PUSH(step->scope.arena, *edits, (fm_edit){.at = matches.items[j], .remove = true});
     }
@@ -70,8 +65,7 @@ bool fm_plan_removals(fm_step *step, fm_paths paths, fm_edits *edits) {
 bool fm_plan_replacements(fm_step *step, const fm_path *path, fm_replacer *replace, const void *context,
                           fm_edits *edits) {
     fm_matches matches = {0};
-    if (!fm_path_select(path, &step->scope, step->scope.record, &matches)) return false;
-    if (!matches.count) fm_warn_if_mistaken(step, path, step->scope.record);
+    if (!select_checked(&step->scope, path, &matches)) return false;
     for (size_t i = 0; i < matches.count; i++) {
         const fm_match *at = matches.items[i];
         fm_value value = *at->value;

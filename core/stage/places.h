@@ -11,14 +11,8 @@ fm_str fm_place_name(const fm_path *place);
 /* Whether the path selects `place` or a parent of it. One that depends on the record may, so it counts. */
 bool fm_paths_may_contain(fm_paths paths, const fm_path *place);
 
-/* For a path that may be missing without a failure, where a slip would otherwise go unseen: warns once if
- * it is missing under `root` and a value with the same flat name is there. */
-void fm_warn_if_mistaken(fm_step *step, const fm_path *path, const fm_value *root);
-/* The same for each path that the expression reads from the step's record. */
-void fm_warn_if_reads_mistaken(fm_step *step, const fm_expression *expression);
-
-/* Call it when `path` selects nothing under `root` and the stage would go on. Fails with missing_field if
- * the value is there under another spelling, as /a.b is for /a/b. */
+/* For a path that may be missing without a failure, where a slip would otherwise go unseen. Fails with
+ * missing_field if the value is under `root` in another spelling, as /a.b is for /a/b. */
 bool fm_check_spelling(const fm_scope *scope, const fm_path *path, const fm_value *root);
 /* The same for each path that the expression would miss in the scope's record. Accepts NULL. */
 bool fm_check_spellings(const fm_scope *scope, const fm_expression *expression);

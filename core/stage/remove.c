@@ -26,7 +26,8 @@ const fm_stage_type fm_remove_stage = {
     .summary = "Removes fields and list items.",
     .details =
         "All paths are looked up before anything goes, so indexes refer to the incoming record. A path "
-        "that selects nothing is skipped.",
+        "that selects nothing is skipped, unless the record has the field under another spelling, as `/a.b` "
+        "for `/a/b`: that is `missing_field`.",
     .example = {.options = "{fields: [//password, \"/lines[*][./qty == 0]\"]}",
                 .input = "{\"user\":{\"id\":1,\"password\":\"x\"},\"lines\":[{\"qty\":0},{\"qty\":2}]}",
                 .output = "{\"user\":{\"id\":1},\"lines\":[{\"qty\":2}]}"},

@@ -15,10 +15,11 @@ typedef struct {
 } move;
 
 static void parse_fields(fm_loader *loader, const fm_node *node, void *target) {
-    static const fm_path_map_form form = {.key = {.name = "fields", .type = FM_OPTION_PLACE},
-                                          .value = {.name = "fields", .type = FM_OPTION_PLACE},
-                                          .value_size = sizeof(const fm_path *),
-                                          .sample = "{old_name: new_name}"};
+    static const fm_path_map_form form = {
+        .key = {.name = "fields", .type = FM_OPTION_PLACE},
+        .value = {.name = "fields", .type = FM_OPTION_PLACE, .is_target = true},
+        .value_size = sizeof(const fm_path *),
+        .sample = "{old_name: new_name}"};
     fm_path_map_parse(loader, &form, node, target);
 }
 
@@ -43,8 +44,9 @@ static void prepare(void *config, fm_loader *loader, const fm_node *node) {
 }
 
 static bool fail_taken(const fm_scope *scope, const move *blocked) {
-    return fm_fail(scope->error, FM_E_COLLISION, "cannot rename %s: %s is taken", fm_path_text(blocked->from),
-                   fm_path_text(blocked->to));
+    return fm_fail_at(scope->error, FM_E_COLLISION, fm_path_text(blocked->to),
+                      "cannot rename %s: %s is taken", fm_path_text(blocked->from),
+                      fm_path_text(blocked->to));
 }
 
 static bool detach(const fm_scope *scope, const fm_mark *mark, bool is_moving, fm_value *value);
@@ -122,8 +124,8 @@ static bool apply(const void *config, fm_step *step) {
         moves[i] = (move){from, targets[i], *value, .waits = mark != NULL};
         if (mark)
             mark->note = &moves[i];
-        else
-            fm_warn_if_mistaken(step, from, scope->record);
+        else if (!fm_check_spelling(scope, from, scope->record))
+            return false;
     }
     fm_value record = *scope->record;
     if (!detach(scope, &root, false, &record)) return false;
@@ -141,7 +143,8 @@ const fm_stage_type fm_rename_stage = {
     .details =
         "All old paths are looked up before anything moves, so two fields can swap names. A field that "
         "stays under its parent keeps its place; any other goes last under its new parent. A missing "
-        "field is skipped, and a new path that is taken is `collision`.",
+        "field is skipped, unless the record has it under another spelling, as `/a.b` for `/a/b`: that is "
+        "`missing_field`. A new path that is taken is `collision`.",
     .example = {.options = "{fields: {uid: user_id, /source/lsn: /lsn}}",
                 .input = "{\"uid\":7,\"source\":{\"db\":\"shop\",\"lsn\":5}}",
                 .output = "{\"user_id\":7,\"source\":{\"db\":\"shop\"},\"lsn\":5}"},

@@ -33,8 +33,9 @@ static bool apply(const void *config, fm_step *step) {
     const set *self = config;
     const fm_scope *scope = &step->scope;
     fm_value value = self->value ? *self->value : fm_null(), record = *scope->record;
-    if (self->from) fm_warn_if_reads_mistaken(step, self->from);
-    if (self->from && !fm_expression_value(self->from, scope, &value)) return false;
+    if (self->from &&
+        !(fm_check_spellings(scope, self->from) && fm_expression_value(self->from, scope, &value)))
+        return false;
     return fm_place_set(self->field, scope->arena, &record, value, scope->error) &&
            fm_step_emit(step, &record);
 }
@@ -49,7 +50,8 @@ const fm_stage_type fm_set_stage = {
     .details =
         "Give either `value` or `from`. A field that exists is overwritten where it stands, and a new one "
         "goes last. Missing or null parents become maps; any other parent is `wrong_type`.\n\n"
-        "A `from` that selects nothing writes null. One that selects several values is "
+        "A `from` that selects nothing writes null, unless the record has the field under another spelling, "
+        "as `/a.b` for `/a/b`: that is `missing_field`. One that selects several values is "
         "`invalid_value`: gather them with `arrayOf`.",
     .example = {.options = "{field: /meta/id, from: \"concat(/shop, '-', /n)\"}",
                 .input = "{\"shop\":\"oslo\",\"n\":7}",

@@ -9,14 +9,12 @@ typedef struct fm_step {
     fm_scope scope; /* The record, its message, the arena and where to put an error. */
     const fm_limits *limits;
     const struct fm_step_actions *actions;
-    const bool *has_warned; /* Then a further warning is not worth working out. */
 } fm_step;
 
 /* The engine's side. Stages use the functions below. */
 typedef struct fm_step_actions {
     bool (*emit)(fm_step *step, const fm_value *record, bool is_part);
     void (*discard)(fm_step *step, const char *reason);
-    void (*warn_once)(fm_step *step, const char *text);
 } fm_step_actions;
 
 /* Passes a record through the rest of the chain. If false, the message is over: return false at once. */
@@ -34,11 +32,6 @@ static inline bool fm_step_emit_part(fm_step *step, const fm_value *record) {
 static inline bool fm_step_discard(fm_step *step, const char *reason) {
     step->actions->discard(step, reason);
     return true;
-}
-
-/* Logs the first such text of this stage. */
-static inline void fm_step_warn_once(fm_step *step, const char *text) {
-    step->actions->warn_once(step, text);
 }
 
 /* Shown by `help` and in the reference, and run by a test. */

@@ -103,8 +103,8 @@ def test_a_file_without_cases_is_no_pass_and_the_others_still_run(cli):
     assert "1 passed" in done.stdout
 
 
-def test_a_warning_is_shown_only_with_a_failure(cli):
+def test_a_case_that_misses_a_flat_name_shows_both_spellings(cli):
     stages, record = [{"remove": {"fields": "a.b"}}], {"a": {"b": 1}}
-    assert run(cli, {"input": record, "output": record}, stages=stages).returncode == 0
-    failed = run(cli, {"input": record, "output": {"a": {}}}, stages=stages)
-    assert "warning: remove: /a.b is missing (did you mean /a/b?)" in failed.stdout
+    failed = run(cli, {"input": record, "output": record}, stages=stages)
+    assert failed.returncode == 1
+    assert "/a.b is missing (did you mean /a/b?)" in failed.stdout

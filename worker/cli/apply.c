@@ -59,11 +59,6 @@ static void count_discard(void *context, const char *stage, const char *reason) 
     FM_PUSH(run->discards, (discard_count){stage, reason, 1});
 }
 
-static void warn(void *context, const char *text) {
-    fm_progress_clear(&((apply_run *)context)->progress);
-    fm_log(FM_LOG_WARNING, "%s", text);
-}
-
 static bool outputs_work(apply_run *run) {
     return !run->write_error.code && fm_output_check(&run->out.results, &run->write_error) &&
            fm_output_check(&run->out.letters, &run->write_error);
@@ -89,11 +84,7 @@ static bool before_read(void *context) {
 }
 
 static bool process(apply_run *run, const fm_pipeline *pipeline, fm_error *error) {
-    fm_sink sink = {.context = run,
-                    .result = take_result,
-                    .letter = take_letter,
-                    .discard = count_discard,
-                    .warning = warn};
+    fm_sink sink = {.context = run, .result = take_result, .letter = take_letter, .discard = count_discard};
     fm_source source = fm_file_reader_source(run->reader);
     fm_engine *engine = fm_engine_new(pipeline, source.decoder, run->writer->encoder, sink);
     fm_source_step step;

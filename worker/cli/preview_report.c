@@ -111,11 +111,6 @@ static void count_discard(void *context, const char *stage, const char *reason) 
     add_distinct(context, &at->reasons, reason);
 }
 
-static void warn(void *context, const char *text) {
-    (void)context;
-    fm_log(FM_LOG_WARNING, "%s", text);
-}
-
 static fm_str joined(fm_arena *arena, const char *start, text_list list) {
     fm_str line = fm_str_of(start);
     for (size_t i = 0; i < list.count; i++)
@@ -168,7 +163,6 @@ static bool feed(preview *view, fm_source source, fm_encoder encoder, fm_error *
                     .result = take_result,
                     .letter = take_letter,
                     .discard = count_discard,
-                    .warning = warn,
                     .trace = trace};
     fm_engine *engine = fm_engine_new(view->pipeline, source.decoder, encoder, sink);
     fm_source_step step = FM_SOURCE_FED;

@@ -53,11 +53,6 @@ static void take_letter(void *context, const fm_letter *letter) {
     FM_ARENA_PUSH(run->arena, run->trial->letters, fm_value_copy(run->arena, &facts));
 }
 
-static void take_warning(void *context, const char *text) {
-    runner *run = context;
-    FM_ARENA_PUSH(run->arena, run->trial->warnings, text_or_null(run->arena, fm_str_of(text)));
-}
-
 static fm_message message_at(int64_t position, fm_str bytes) {
     return (fm_message){
         .value = bytes, .timestamp_ms = FM_NO_TIME, .origin = {FM_STR("input"), FM_NO_PARTITION, position}};
@@ -94,7 +89,7 @@ static fm_outcome feed_text(runner *run, fm_engine *engine, fm_str text) {
 }
 
 static bool feed(runner *run, const fm_value *input, fm_error *error) {
-    fm_sink sink = {.context = run, .result = take_result, .letter = take_letter, .warning = take_warning};
+    fm_sink sink = {.context = run, .result = take_result, .letter = take_letter};
     fm_engine *engine = fm_engine_new(run->pipeline, (fm_decoder){0}, (fm_encoder){run, encode}, sink);
     fm_outcome outcome =
         input->kind == FM_STRING ? feed_text(run, engine, fm_text(input)) : feed_list(run, engine, input);

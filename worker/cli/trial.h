@@ -9,9 +9,8 @@ typedef FM_VECTOR(fm_value) fm_trial_values;
 typedef struct {
     /* One item for each result. A tombstone and a missing key or topic are null. */
     fm_trial_values results, keys, topics;
-    fm_trial_values letters;  /* Their facts. */
-    fm_trial_values warnings; /* Texts. */
-    fm_str csv;               /* Absent unless the case expects CSV text; then `results` is empty. */
+    fm_trial_values letters; /* Their facts. */
+    fm_str csv;              /* Absent unless the case expects CSV text; then `results` is empty. */
 } fm_trial;
 
 /* All of the trial is in the arena. False if the pipeline stopped, or its writer could not start. */

@@ -170,8 +170,4 @@ void fm_verdict(fm_arena *arena, const fm_test_case *test, const fm_trial *trial
     if (report.lines > MOST_LINES)
         fm_buffer_printf(out, "      ... %s\n",
                          fm_display_count(arena, report.lines - MOST_LINES, "more difference"));
-    /* A warning fails no case, but may explain one that failed. */
-    for (size_t i = 0; report.lines && i < trial->warnings.count; i++)
-        fm_buffer_printf(out, "      warning: %s\n",
-                         fm_display_text(arena, fm_text(&trial->warnings.items[i]), SIZE_MAX));
 }
