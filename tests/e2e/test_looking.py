@@ -113,7 +113,9 @@ def test_preview_and_a_dry_run_read_the_registry_and_register_nothing(avro_pipel
     pipe.run()
     pipe.update(stages=[])
     assert '{"n":1}\n\n== output: 1 result' in pipe.command("preview").stdout
-    assert ": 1 result," in pipe.command("dlq replay", "--dry-run").stdout
+    dry = pipe.command("dlq replay", "--dry-run")
+    assert ": 1 result," in dry.stdout
+    assert "does not try Avro results against the schema registry" in dry.stderr
     assert {method for method, _ in proxy.requests} == {"GET"}
 
     failures = [503]

@@ -277,3 +277,92 @@ def test_a_dry_run_that_loses_the_registry_counts_no_letter_twice(avro_pipeline,
 
     proxy.intercept = lambda _, path: (503, b"") if re.search(rf"/ids/{ids[1]}\b", path) else None
     assert replay(pipe, "--dry-run", status=1) == report(1, 1).replace("replayed", "would replay")
+
+
+COMPACT = {"cleanup.policy": "compact"}
+
+
+def compacted(pipeline, kafka, *sent, **sections):
+    """A mended pipeline whose records with `bad` have failed."""
+    pipe = pipeline([{"filter": {"drop": "/skip", "preconditions": "not exists(/bad)"}}], **sections)
+    kafka.create_topic(pipe.output, config=COMPACT)
+    pipe.send(*sent)
+    pipe.run()
+    pipe.update(stages=[{"filter": {"drop": "/skip"}}])
+    return pipe
+
+
+def table(messages):
+    """What compaction leaves."""
+    last = {message.key.decode(): message for message in messages}
+    return {key: message.json["v"] for key, message in last.items() if message.value is not None}
+
+
+def test_a_replay_undoes_no_delete_and_no_update(pipeline, kafka):
+    sent = [
+        *(Message({"v": 1, "bad": 1}, key) for key in ("deleted", "updated", "failed", "filtered", "last")),
+        Message(None, "deleted"),
+        Message({"v": 2}, "updated"),
+        Message({"v": 2, "bad": 1}, "failed"),
+        Message({"v": 2, "skip": True}, "filtered"),
+    ]
+    pipe = compacted(pipeline, kafka, Message({"v": 0}, "last"), *sent)
+    dry = pipe.command("dlq replay", "--dry-run").stdout
+    done = pipe.command("dlq replay").stdout
+    assert table(pipe.results()) == {"updated": 2, "failed": 2, "filtered": 1, "last": 1}
+    assert done.startswith(report(4, 4) + "\nskipped 2 superseded dead letters")
+    assert dry == done.replace("replayed", "would replay").replace("skipped", "would skip")
+    assert pipe.command("dlq replay").stdout == report(0, 0) + "\n"
+    assert [set(mark.json) for mark in kafka.read(f"{pipe.group}.replayed")] == [
+        {"version", "replayed_at"}
+    ] * 6
+
+    assert replay(pipe, "--include-superseded") == report(2, 2)
+    assert replay(pipe, "--include-superseded") == report(0, 0)
+    assert table(pipe.results())["deleted"] == 1
+
+
+def test_the_results_own_key_decides_what_is_superseded(pipeline, kafka):
+    pipe = compacted(
+        pipeline,
+        kafka,
+        *(Message({"id": name, "v": 1, "bad": 1}, "shop") for name in "ab"),
+        Message({"id": "a", "op": "d"}),
+        Message({"id": "c", "v": 2}, "shop"),
+        output={"key": "/id", "tombstone_when": "/op == 'd'"},
+    )
+    assert replay(pipe) == report(1, 1)
+    assert table(pipe.results()) == {"b": 1, "c": 2}
+
+
+def test_a_topic_that_is_not_compacted_gets_every_letter(pipeline, kafka):
+    log = kafka.create_topic(kafka.name())
+    pipe = compacted(
+        pipeline,
+        kafka,
+        Message({"v": 1, "bad": 1, "log": True}, "k"),
+        Message({"v": 2, "bad": 1}, "k"),
+        Message(None, "k"),
+        output={"routes": [{"when": "/log", "topic": log}]},
+    )
+    assert replay(pipe) == report(1, 1)
+    assert (table(pipe.results()), table(kafka.read(log))) == ({}, {"k": 1})
+
+
+def test_a_letter_that_failed_again_does_not_overtake_a_later_one(pipeline, kafka):
+    pipe = compacted(pipeline, kafka, Message({"v": 1, "bad": 1}, "k"))
+    pipe.update(stages=[REFUSE])
+    pipe.send(Message({"v": 2}, "k"))
+    pipe.run()
+    assert replay(pipe, "--stage", "filter").endswith("1 new dead letter")
+    pipe.update(stages=[ADMIT])
+    replay(pipe)
+    assert table(pipe.results()) == {"k": 2}
+
+
+def test_a_replay_through_a_merge_undoes_no_update(pipeline, kafka):
+    sent = [Message({"v": 1, "bad": 1}, "a"), Message({"v": 1, "bad": 1}, "b"), Message({"v": 2}, "a")]
+    pipe = compacted(pipeline, kafka, *sent)
+    pipe.update(stages=[{"merge": {"group_by": "key()", "strategy": "last"}}])
+    assert replay(pipe) == report(1, 1)
+    assert table(pipe.results()) == {"a": 2, "b": 1}

@@ -12,9 +12,9 @@
 
 typedef struct {
     fm_dlq_job job;
-    bool is_dry;
+    bool is_dry, includes_superseded;
     int percent;
-    uint64_t replayed, results, discards;
+    uint64_t replayed, superseded, results, discards;
     fm_letter_counts failures;
 } replay_run;
 
@@ -40,16 +40,12 @@ static void show_progress(void *context, int percent) {
                      percent, run->replayed, run->results, run->failures.waiting);
 }
 
-static void count_mark(void *context, fm_str key, bool is_set) {
+static void count_mark(void *context, fm_str key, fm_mark_kind kind) {
     (void)key;
     replay_run *run = context;
-    run->replayed += is_set;
+    run->replayed += kind == FM_MARK_REPLAYED;
+    run->superseded += kind == FM_MARK_SUPERSEDED;
     show_progress(run, run->percent);
-}
-
-static void warn(void *context, const char *text) {
-    fm_progress_clear(&((replay_run *)context)->job.progress);
-    fm_log(FM_LOG_WARNING, "%s", text);
 }
 
 static bool print_report(replay_run *run) {
@@ -60,6 +56,12 @@ static bool print_report(replay_run *run) {
                      fm_display_count(arena, run->replayed, fm_dlq_job_noun(&run->job)),
                      fm_display_count(arena, run->results, "result"), run->discards,
                      fm_display_count(arena, run->failures.waiting, "new dead letter"));
+    if (run->superseded)
+        fm_buffer_printf(&report,
+                         "%s %s: later input has written the same keys to a compacted topic; "
+                         "--include-superseded replays them\n",
+                         run->is_dry ? "would skip" : "skipped",
+                         fm_display_count(arena, run->superseded, "superseded dead letter"));
     fm_letter_counts_write(&run->failures, false, &report);
     return fm_cli_print(&report);
 }
@@ -68,12 +70,10 @@ static fm_exit replay_with(replay_run *run, fm_decoder decoder, fm_encoder encod
     fm_error error = {0};
     if (!fm_dlq_job_open(&run->job, true, &error)) return fm_kafka_job_status(false, &error);
     run->job.archive.settings = (fm_archive_settings){&run->job.filter, run, show_progress};
-    fm_sink counter = {.context = run,
-                       .result = count_result,
-                       .letter = count_letter,
-                       .discard = count_discard,
-                       .warning = warn};
-    fm_replay_settings settings = {decoder, encoder, run->is_dry, {counter, count_mark}};
+    fm_sink counter = {
+        .context = run, .result = count_result, .letter = count_letter, .discard = count_discard};
+    fm_replay_settings settings = {
+        decoder, encoder, run->is_dry, run->includes_superseded, {counter, count_mark}};
     bool is_done = fm_replay(&run->job.archive, settings, &error);
     fm_progress_clear(&run->job.progress);
     bool is_printed = print_report(run);
@@ -91,6 +91,11 @@ static fm_exit replay_loaded(replay_run *run) {
     bool is_trial = run->is_dry && pipeline->output.format == FM_FORMAT_AVRO;
     fm_output nowhere = {.descriptor = FM_OUTPUT_IN_MEMORY};
     fm_file_writer *trial = is_trial ? fm_trial_writer_new(pipeline, &nowhere, &error) : NULL;
+    if (trial)
+        fm_log(FM_LOG_WARNING,
+               "a dry run does not try Avro results against %sthe topic's size limit, so a replay may refuse "
+               "more",
+               pipeline->output.framing == FM_FRAMING_CONFLUENT ? "the schema registry or " : "");
     fm_exit status = is_trial && !trial
                          ? fm_kafka_job_status(false, &error)
                          : replay_with(run, codecs->decoder, trial ? trial->encoder : codecs->encoder);
@@ -102,7 +107,8 @@ static fm_exit replay_loaded(replay_run *run) {
 }
 
 static fm_exit replay(const fm_arguments *arguments) {
-    replay_run run = {.is_dry = fm_flag_count(arguments, "dry-run")};
+    replay_run run = {.is_dry = fm_flag_count(arguments, "dry-run"),
+                      .includes_superseded = fm_flag_count(arguments, "include-superseded")};
     if (!fm_dlq_job_load(&run.job, arguments)) return FM_EXIT_USAGE;
     fm_replay_adapt(run.job.pipeline);
     fm_exit status = replay_loaded(&run);
@@ -112,7 +118,13 @@ static fm_exit replay(const fm_arguments *arguments) {
 }
 
 static const fm_flag flags[] = {
-    FM_LETTER_FILTER_FLAGS, {"dry-run", 0, NULL, "Reports what would come of it, and writes nothing."}, {0}};
+    FM_LETTER_FILTER_FLAGS,
+    {"dry-run", 0, NULL,
+     "Reports what would come of it, and writes nothing. Avro results are not tried against the registry."},
+    {"include-superseded", 0, NULL,
+     "Also replays letters whose keys later input has written to a compacted topic, even if an earlier "
+     "replay skipped them."},
+    {0}};
 
 const fm_command fm_dlq_replay_command = {
     .name = "dlq replay",

@@ -9,6 +9,9 @@
 
 enum { MESSAGES_PER_REPORT = 256 };
 
+/* What the table of marks points to. */
+static char replayed, superseded;
+
 typedef struct {
     fm_archive *archive;
     fm_letter_visitor *visit;
@@ -69,7 +72,8 @@ static fm_scan_step take_mark(void *context, const fm_message *message, fm_error
                      error->message);
         return FM_SCAN_FAILED;
     } else if (message->key.length) {
-        fm_table_put(&archive->marks, fm_arena_copy(&archive->mark_keys, message->key), archive);
+        fm_table_put(&archive->marks, fm_arena_copy(&archive->mark_keys, message->key),
+                     fm_message_header(message, FM_STR(FM_SUPERSEDED_HEADER)) ? &superseded : &replayed);
     }
     return FM_SCAN_NEXT;
 }
@@ -126,7 +130,9 @@ static fm_scan_step take_message(void *context, const fm_message *message, fm_er
     if (finding == FM_LETTER_FOREIGN || finding == FM_LETTER_PART) return FM_SCAN_NEXT;
     fm_arena_reset(&archive->scratch);
     found.mark_key = fm_replay_mark_key(&archive->scratch, message);
-    found.is_replayed = fm_table_get(&archive->marks, found.mark_key);
+    const char *mark = fm_table_get(&archive->marks, found.mark_key);
+    found.is_replayed = mark != NULL;
+    found.is_superseded = mark == &superseded;
     if (finding == FM_LETTER_WHOLE && selects(archive->settings.filter, &found.letter)) {
         in->has_ended = !in->visit(in->context, &found, error);
     } else if (finding == FM_LETTER_UNREADABLE && !found.is_replayed) {

@@ -5,6 +5,9 @@
 #include "core/record/table.h"
 #include "worker/kafka/scan.h"
 
+/* On the mark of a letter that was left out. To a release that does not know it, the letter was replayed. */
+#define FM_SUPERSEDED_HEADER "flatmill.superseded"
+
 /* An empty list selects all. */
 typedef struct {
     FM_VECTOR(fm_code) codes;
@@ -36,7 +39,8 @@ void fm_archive_close(fm_archive *archive);
 typedef struct {
     fm_letter letter;
     fm_str mark_key;
-    bool is_replayed;
+    bool is_replayed;   /* It has a mark. */
+    bool is_superseded; /* The mark says that it was left out. */
 } fm_archived_letter;
 
 /* False ends the reading, which then fails unless the error's code is FM_OK. */

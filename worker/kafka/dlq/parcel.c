@@ -13,7 +13,7 @@ typedef struct fm_parcel_item {
         } discard;
         struct {
             fm_str key;
-            bool is_set;
+            fm_mark_kind kind;
         } mark;
     };
 } item;
@@ -42,8 +42,8 @@ void fm_parcel_add_discard(fm_parcel *parcel, const char *stage, const char *rea
     add(parcel, (item){DISCARD, .discard = {stage, reason}}, 0);
 }
 
-void fm_parcel_add_mark(fm_parcel *parcel, fm_str key, bool is_set) {
-    add(parcel, (item){MARK, .mark = {fm_arena_copy(&parcel->arena, key), is_set}}, key.length);
+void fm_parcel_add_mark(fm_parcel *parcel, fm_str key, fm_mark_kind kind) {
+    add(parcel, (item){MARK, .mark = {fm_arena_copy(&parcel->arena, key), kind}}, key.length);
 }
 
 void fm_parcel_seal(fm_parcel *parcel) {
@@ -60,7 +60,7 @@ void fm_parcel_deliver(const fm_parcel *parcel, const fm_parcel_receiver *receiv
             break;
         case LETTER: sink->letter(sink->context, one->letter); break;
         case DISCARD: sink->discard(sink->context, one->discard.stage, one->discard.reason); break;
-        case MARK: receiver->mark(sink->context, one->mark.key, one->mark.is_set); break;
+        case MARK: receiver->mark(sink->context, one->mark.key, one->mark.kind); break;
         }
     }
 }

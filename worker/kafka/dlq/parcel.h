@@ -4,6 +4,8 @@
 
 #include "core/engine/engine.h"
 
+typedef enum { FM_MARK_DELETED, FM_MARK_REPLAYED, FM_MARK_SUPERSEDED } fm_mark_kind;
+
 /* Start from {0}. */
 typedef struct {
     FM_VECTOR(struct fm_parcel_item) items;
@@ -15,14 +17,13 @@ typedef struct {
 void fm_parcel_add_result(fm_parcel *parcel, const fm_result *result);
 void fm_parcel_add_letter(fm_parcel *parcel, const fm_letter *letter);
 void fm_parcel_add_discard(fm_parcel *parcel, const char *stage, const char *reason);
-/* `is_set` is false to delete the mark. */
-void fm_parcel_add_mark(fm_parcel *parcel, fm_str key, bool is_set);
+void fm_parcel_add_mark(fm_parcel *parcel, fm_str key, fm_mark_kind kind);
 /* Call it when each marked letter has had all of its effects. */
 void fm_parcel_seal(fm_parcel *parcel);
 
 typedef struct {
     fm_sink sink;
-    void (*mark)(void *context, fm_str key, bool is_set); /* With the sink's context. */
+    void (*mark)(void *context, fm_str key, fm_mark_kind kind); /* With the sink's context. */
 } fm_parcel_receiver;
 
 /* Hands over the sealed items, and keeps them. */

@@ -2,6 +2,7 @@
 
 #include "core/engine/replay_mark.h"
 #include "worker/clock.h"
+#include "worker/kafka/dlq/superseded.h"
 #include "worker/kafka/outbox.h"
 #include "worker/monitor/outage.h"
 
@@ -21,6 +22,8 @@ typedef struct {
     fm_outbox *outbox; /* Never connected in a dry run. */
     fm_engine *engine;
     fm_parcel parcel;
+    fm_later_writes later_writes;
+    size_t left_out; /* Superseded results that are not counted yet. */
     fm_outage outage;
     bool was_refused; /* A batch, for what it held: the next attempt finds the result that is to blame. */
     bool has_reported;
@@ -39,7 +42,18 @@ void fm_replay_adapt(fm_pipeline *pipeline) {
 }
 
 static void keep_result(void *context, const fm_result *result) {
-    fm_parcel_add_result(&((replay *)context)->parcel, result);
+    replay *run = context;
+    if (fm_result_is_superseded(&run->later_writes, result)) {
+        run->left_out++;
+        return;
+    }
+    fm_later_writes_add(&run->later_writes, result);
+    fm_parcel_add_result(&run->parcel, result);
+}
+
+static void discard_left_out(replay *run) {
+    for (; run->left_out; run->left_out--)
+        fm_parcel_add_discard(&run->parcel, "output", "superseded");
 }
 
 static void keep_letter(void *context, const fm_letter *letter) {
@@ -50,21 +64,18 @@ static void keep_discard(void *context, const char *stage, const char *reason) {
     fm_parcel_add_discard(&((replay *)context)->parcel, stage, reason);
 }
 
-static void warn(void *context, const char *text) {
-    const fm_sink *observer = &((replay *)context)->settings.observer.sink;
-    observer->warning(observer->context, text);
-}
-
 static bool admit(void *context, const fm_result *result, fm_error *error) {
     fm_outbox *outbox = ((replay *)context)->outbox;
     const fm_topic *topic = &outbox->topics.items[FM_TOPIC_FIRST_TARGET + result->target];
     return !topic->partitions || fm_refusals_admit(&outbox->refusals, topic, result, error);
 }
 
-static void send_mark(void *context, fm_str key, bool is_set) {
+static void send_mark(void *context, fm_str key, fm_mark_kind kind) {
     fm_outbox *outbox = context;
     fm_message mark = {.key = key};
-    if (is_set) mark.value = fm_replay_mark_value(&outbox->arena, fm_now_ms());
+    if (kind == FM_MARK_SUPERSEDED)
+        fm_message_set_header(&mark, &outbox->arena, FM_STR(FM_SUPERSEDED_HEADER), FM_STR("true"));
+    if (kind != FM_MARK_DELETED) mark.value = fm_replay_mark_value(&outbox->arena, fm_now_ms());
     fm_outbox_send(outbox, FM_TOPIC_REPLAYED, RD_KAFKA_PARTITION_UA, &mark);
     fm_arena_reset(&outbox->arena);
 }
@@ -117,19 +128,31 @@ static bool fits_memory(const replay *run, size_t bytes, fm_error *error) {
                    run->pipeline->stateful_merge->name.data, most);
 }
 
+static bool is_waiting(const replay *run, const fm_archived_letter *found) {
+    return !found->is_replayed || (found->is_superseded && run->settings.includes_superseded);
+}
+
 static bool feed(void *context, const fm_archived_letter *found, fm_error *error) {
     replay *run = context;
-    if (found->is_replayed) return true;
-    fm_outcome outcome = fm_engine_replay(run->engine, &found->letter);
-    if (outcome != FM_DONE) return halt(run, outcome, error);
-    fm_parcel_add_mark(&run->parcel, found->mark_key, true);
+    if (!is_waiting(run, found)) return true;
+    bool is_superseded = fm_letter_is_superseded(&run->later_writes, &found->letter);
+    if (!is_superseded) {
+        size_t before = run->parcel.items.count;
+        fm_outcome outcome = fm_engine_replay(run->engine, &found->letter);
+        if (outcome != FM_DONE) return halt(run, outcome, error);
+        /* A letter that had any other effect, or joined a group, must never run again. */
+        is_superseded = run->left_out && run->parcel.items.count == before && !run->pipeline->stateful_merge;
+        if (is_superseded) run->left_out = 0;
+        discard_left_out(run);
+    }
+    fm_parcel_add_mark(&run->parcel, found->mark_key, is_superseded ? FM_MARK_SUPERSEDED : FM_MARK_REPLAYED);
     return fm_engine_has_open_groups(run->engine) ? fits_memory(run, run->parcel.bytes, error)
                                                   : commit_if_due(run, error);
 }
 
 static bool hold(void *context, const fm_archived_letter *found, fm_error *error) {
     replay *run = context;
-    if (found->is_replayed) return true;
+    if (!is_waiting(run, found)) return true;
     fm_archived_letter copy = {.letter = fm_letter_copy(&run->held_arena, &found->letter, &run->held_bytes),
                                .mark_key = fm_arena_copy(&run->held_arena, found->mark_key)};
     FM_PUSH(run->held, (held_letter){copy, run->held.count});
@@ -155,12 +178,13 @@ static bool feed_in_input_order(replay *run, fm_error *error) {
     for (size_t i = 0; i < run->held.count; i++)
         if (!feed(run, &run->held.items[i].found, error)) return false;
     fm_outcome outcome = fm_engine_end(run->engine);
+    discard_left_out(run);
     return outcome == FM_DONE ? commit_if_due(run, error) : halt(run, outcome, error);
 }
 
 static bool delete_stale_marks(replay *run, fm_error *error) {
     for (size_t i = 0; i < run->archive->stale_marks.count; i++) {
-        fm_parcel_add_mark(&run->parcel, run->archive->stale_marks.items[i], false);
+        fm_parcel_add_mark(&run->parcel, run->archive->stale_marks.items[i], FM_MARK_DELETED);
         if (!commit_if_due(run, error)) return false;
     }
     return true;
@@ -187,13 +211,16 @@ static bool attempt(replay *run, fm_error *error) {
                     .result = keep_result,
                     .letter = keep_letter,
                     .discard = keep_discard,
-                    .warning = warn,
                     .admit = admit};
     run->engine = fm_engine_new(run->pipeline, run->settings.decoder, run->settings.encoder, sink);
-    bool is_done = (run->pipeline->stateful_merge ? feed_in_input_order(run, error)
+    bool is_done = (run->settings.includes_superseded ||
+                    fm_later_writes_find(&run->later_writes, run->archive, &run->outbox->topics,
+                                         run->settings.decoder, error)) &&
+                   (run->pipeline->stateful_merge ? feed_in_input_order(run, error)
                                                   : fm_archive_read(run->archive, feed, run, error)) &&
                    delete_stale_marks(run, error) && commit(run, error);
     fm_engine_destroy(run->engine);
+    fm_later_writes_free(&run->later_writes);
     fm_parcel_clear(&run->parcel);
     return is_done;
 }

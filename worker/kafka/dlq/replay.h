@@ -10,8 +10,9 @@
 typedef struct {
     fm_decoder decoder;
     fm_encoder encoder;
-    bool is_dry; /* Creates and writes nothing, and disturbs no other replay. */
-    /* Told of all that has been committed, or would be, and of warnings. */
+    bool is_dry;              /* Creates and writes nothing, and disturbs no other replay. */
+    bool includes_superseded; /* Even those that an earlier replay marked so. */
+    /* Told of all that has been committed, or would be. */
     fm_parcel_receiver observer;
 } fm_replay_settings;
 
