@@ -125,3 +125,22 @@ def test_a_bad_line_of_a_properties_file_is_placed_but_not_shown(cli):
     assert done.returncode == 2
     assert "kcat.conf:4: expected NAME=VALUE" in done.stderr
     assert "hunter22" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("stages", "words"),
+    [
+        (["flaten: {}"], "-e 1, column 1: unknown stage"),
+        (["flatten: {}", "pivot: {feild: a}"], "-e 2, column 9: unknown option"),
+        (["flatten:\n  lists: keep", "pivot:\n  feild: a"], "-e 2, line 2, column 3: unknown option"),
+        (["flatten: {}", "flatten: {lists: keep"], "-e 2, column 22: invalid YAML"),
+        (
+            ["flatten: {lists: keep, lists: keep}"],
+            "-e 1, column 24: 'lists' is repeated; it is also in -e 1\n",
+        ),
+    ],
+)
+def test_a_mistake_in_a_stage_flag_gives_its_number_and_column(cli, stages, words):
+    done = cli("apply", *(word for stage in stages for word in ("-e", stage)))
+    assert done.returncode == 2
+    assert words in done.stderr

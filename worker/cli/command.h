@@ -40,11 +40,13 @@ const char *fm_flag_text(const fm_arguments *arguments, const char *name);
 bool fm_flag_number(const fm_arguments *arguments, const char *name, int64_t least, int64_t most,
                     int64_t *number);
 
-/* Both print the diagnostics, hide the pipeline's secrets from the log, and give NULL after a mistake.
+/* These print the diagnostics, hide the pipeline's secrets from the log, and give NULL after a mistake.
  * `use` is fm_pipeline_use flags; `arguments` may be NULL. */
 fm_pipeline *fm_cli_load_pipeline(const char *path, unsigned use, const fm_arguments *arguments);
 fm_pipeline *fm_cli_load_text(fm_str yaml, const char *shown_name, unsigned use,
                               const fm_arguments *arguments);
+/* The pipeline that the -e flags make. */
+fm_pipeline *fm_cli_load_stages(const fm_arguments *arguments);
 
 /* Writes a report to standard output and empties it. False, after logging why, if that fails. */
 bool fm_cli_print(fm_buffer *report);

@@ -20,19 +20,6 @@ bool fm_flag_format(const fm_arguments *arguments, const char *name, fm_format l
     return false;
 }
 
-static fm_pipeline *load_stages(const fm_arguments *arguments) {
-    fm_buffer yaml = {0};
-    fm_buffer_add(&yaml, FM_STR("stages:"));
-    for (size_t i = 0; i < fm_flag_count(arguments, "stage"); i++) {
-        fm_buffer_add(&yaml, FM_STR("\n- "));
-        for (const char *at = fm_flag_at(arguments, "stage", i); *at; at++)
-            fm_buffer_add(&yaml, *at == '\n' ? FM_STR("\n  ") : (fm_str){at, 1});
-    }
-    fm_pipeline *pipeline = fm_cli_load_text(fm_buffer_text(&yaml), "-e", 0, arguments);
-    fm_buffer_free(&yaml);
-    return pipeline;
-}
-
 static bool ends_in(const char *path, const char *const *endings) {
     const char *ending = strrchr(path, '.');
     for (; ending && *endings; endings++)
@@ -57,7 +44,7 @@ static fm_pipeline *load_file(const char *path, unsigned use, const fm_arguments
 static fm_pipeline *load(fm_file_job *job, unsigned use, const fm_arguments *arguments) {
     const char *first = fm_operand_count(arguments) ? fm_operand(arguments, 0) : NULL;
     if (fm_flag_count(arguments, "stage")) {
-        if (!first || !ends_in(first, FM_CHOICES("yaml", "yml"))) return load_stages(arguments);
+        if (!first || !ends_in(first, FM_CHOICES("yaml", "yml"))) return fm_cli_load_stages(arguments);
         fm_log(FM_LOG_ERROR, "-e takes the place of a pipeline file; give -e or %s, not both", first);
         return NULL;
     }

@@ -1,6 +1,7 @@
 /* Loads a pipeline for a command, with this process's variables and files. */
 #include "core/config/keyword.h"
 #include "worker/cli/client_flags.h"
+#include "worker/cli/stage_flags.h"
 #include "worker/file/settings_file.h"
 #include "worker/monitor/log.h"
 
@@ -47,11 +48,14 @@ static void hide_secrets(const fm_pipeline *pipeline) {
 }
 
 /* `folder` is empty or ends with a slash. */
-static fm_pipeline *load(fm_str yaml, const char *shown_name, fm_str folder, unsigned use,
-                         const fm_arguments *arguments) {
+static fm_pipeline *compile(fm_str yaml, const char *shown_name, fm_str folder, unsigned use,
+                            fm_buffer *report) {
     fm_host host = {&folder, variable, locate, read_file};
-    fm_buffer report = {0};
-    fm_pipeline *pipeline = fm_pipeline_load(yaml, shown_name, use, &host, &report);
+    return fm_pipeline_load(yaml, shown_name, use, &host, report);
+}
+
+/* Takes over the report. */
+static fm_pipeline *finish(fm_pipeline *pipeline, fm_buffer report, const fm_arguments *arguments) {
     log_report(fm_buffer_text(&report));
     fm_buffer_free(&report);
     if (!pipeline) return NULL;
@@ -59,6 +63,23 @@ static fm_pipeline *load(fm_str yaml, const char *shown_name, fm_str folder, uns
     if (!arguments || fm_client_flags_apply(arguments, pipeline)) return pipeline;
     fm_pipeline_destroy(pipeline);
     return NULL;
+}
+
+static fm_pipeline *load(fm_str yaml, const char *shown_name, fm_str folder, unsigned use,
+                         const fm_arguments *arguments) {
+    fm_buffer report = {0};
+    fm_pipeline *pipeline = compile(yaml, shown_name, folder, use, &report);
+    return finish(pipeline, report, arguments);
+}
+
+fm_pipeline *fm_cli_load_stages(const fm_arguments *arguments) {
+    fm_buffer yaml = {0}, report = {0}, shown = {0};
+    fm_stage_flags_write(arguments, &yaml);
+    fm_pipeline *pipeline = compile(fm_buffer_text(&yaml), "", FM_STR(""), 0, &report);
+    fm_stage_flags_locate(arguments, fm_buffer_text(&report), &shown);
+    fm_buffer_free(&yaml);
+    fm_buffer_free(&report);
+    return finish(pipeline, shown, arguments);
 }
 
 fm_pipeline *fm_cli_load_text(fm_str yaml, const char *shown_name, unsigned use,
