@@ -1,4 +1,5 @@
 # From the top of the checkout: docker build -f deploy/Dockerfile -t flatmill .
+# It needs BuildKit, for RUN --mount and Dockerfile.dockerignore. Before Docker 23, set DOCKER_BUILDKIT=1.
 # Debian 13 has librdkafka 2.8, which can log in to Kafka 4 with SCRAM.
 FROM debian:13-slim AS build
 WORKDIR /src

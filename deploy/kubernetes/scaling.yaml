@@ -16,7 +16,9 @@ spec:
     - type: kafka
       metadata:
         bootstrapServers: kafka.kafka.svc:9092
-        # With no topic, KEDA sums all that the group reads, the repartition topic included.
+        # One trigger for each input topic. With none named, KEDA takes every topic that the group has offsets
+        # for, and may hold the workers at their maximum for one that they no longer read.
+        topic: orders
         consumerGroup: orders-flat
         lagThreshold: "100000"
         offsetResetPolicy: earliest

@@ -11,7 +11,14 @@ import yaml
 
 from support.worker import BINARY, ROOT
 
-PAGES = [*ROOT.glob("README.md"), *sorted((ROOT / "docs").glob("*.md"))]
+
+def files(pattern):
+    found = sorted(ROOT.glob(pattern))
+    assert found, f"no file matches {pattern}"
+    return found
+
+
+PAGES = [*files("README.md"), *files("docs/*.md")]
 BLOCK = re.compile(r"^(?:(Input|Output):\s*)?```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 SCHEMA = json.loads((ROOT / "schemas" / "pipeline.schema.json").read_text())
 
@@ -85,7 +92,7 @@ def test_generated_files_are_fresh():
 
 def test_the_schema_takes_each_deployed_example():
     jsonschema.Draft7Validator.check_schema(SCHEMA)
-    for path in (ROOT / "deploy" / "examples").rglob("*.yaml"):
+    for path in files("deploy/examples/**/*.yaml"):
         jsonschema.validate(yaml.safe_load(path.read_text()), SCHEMA)
 
 

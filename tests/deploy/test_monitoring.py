@@ -68,7 +68,9 @@ def test_every_query_of_the_dashboard_returns_data(pipeline, tmp_path):
         with contextlib.suppress(TimeoutError):
             wait_until(all_answer, interval=0.3)
         assert empty == []
-        for name in set(re.findall(r"flatmill_\w+", " ".join(rule["expr"] for rule in RULES))):
+        names = set(re.findall(r"flatmill_\w+", " ".join(rule["expr"] for rule in RULES)))
+        assert names
+        for name in names:
             assert query(name), f"an alert uses {name}"
         (letters,) = (rule["expr"] for rule in RULES if rule["alert"] == "FlatmillDeadLetters")
         assert [series["metric"]["code"] for series in query(letters)] == ["invalid_json"]
