@@ -1,5 +1,7 @@
 #include "core/stage/branches.h"
 
+enum { BRANCH_BITS = 16 };
+
 const fm_type *fm_record_type(const fm_value *value) {
     if (value->kind == FM_NULL) return fm_type_absent_record(value->type);
     return value->type && value->type->base == FM_TYPE_RECORD ? value->type : NULL;
@@ -34,28 +36,56 @@ static bool is_same_branch(const fm_type *branch, const fm_type *own) {
            (own->base == FM_TYPE_MAP || fm_str_equal(branch->name, own->name));
 }
 
-fm_branch fm_branch_of(const fm_type *declared, const fm_type *own) {
-    unsigned choices = 0, digit = 0;
-    for (size_t i = 0; i < branch_count(declared); i++) {
-        if (!has_fields(branch_at(declared, i))) continue;
-        choices++;
-        if (is_same_branch(branch_at(declared, i), own)) digit = choices;
-    }
-    return choices > 1 ? (fm_branch){digit, choices + 1} : (fm_branch){0, 1};
+static unsigned bit_length(size_t number) {
+    return number ? 64 - (unsigned)__builtin_clzll(number) : 0;
 }
 
-const fm_type *fm_branch_type(const fm_type *declared, unsigned digit) {
-    const fm_type *last = NULL;
-    unsigned choices = 0;
-    for (size_t i = 0; i < branch_count(declared); i++) {
-        if (!has_fields(branch_at(declared, i))) continue;
-        last = branch_at(declared, i);
-        if (++choices == digit) return last;
-    }
-    return choices == 1 ? last : NULL;
+static unsigned bits_for(const fm_type *declared) {
+    size_t choices = 0;
+    for (size_t i = 0; i < branch_count(declared); i++)
+        choices += has_fields(branch_at(declared, i));
+    return choices ? bit_length(choices - 1) : 0;
 }
 
-const fm_type *fm_branch_array(const fm_type *declared) {
+bool fm_has_branches(const fm_type *declared) {
+    return bits_for(declared) > 0;
+}
+
+bool fm_branches_of(const fm_type *declared, const fm_type *own, uint16_t *branches) {
+    unsigned bits = bits_for(declared), choice = 0;
+    *branches = 0;
+    if (!bits) return true;
+    for (size_t i = 0; bits < BRANCH_BITS && i < branch_count(declared); i++) {
+        if (is_same_branch(branch_at(declared, i), own)) {
+            *branches = (uint16_t)(1U << bits | choice);
+            return true;
+        }
+        choice += has_fields(branch_at(declared, i));
+    }
+    return false;
+}
+
+uint16_t fm_branches_join(uint16_t outer, uint16_t inner) {
+    if (!outer || !inner) return outer | inner;
+    unsigned bits = bit_length(outer >> 1);
+    if (bits + bit_length(inner) > BRANCH_BITS) return outer;
+    return (uint16_t)((unsigned)inner << bits | (outer ^ 1U << bits));
+}
+
+const fm_type *fm_branches_take(const fm_type *declared, uint16_t *branches) {
+    unsigned bits = bits_for(declared), choice = 0;
+    if (bits) {
+        unsigned all = *branches, rest = bits < BRANCH_BITS ? all >> bits : 0;
+        *branches = (uint16_t)(rest > 1 ? rest : 0);
+        if (!rest) return NULL;
+        choice = all ^ rest << bits;
+    }
+    for (size_t i = 0; i < branch_count(declared); i++)
+        if (has_fields(branch_at(declared, i)) && choice-- == 0) return branch_at(declared, i);
+    return NULL;
+}
+
+const fm_type *fm_declared_array(const fm_type *declared) {
     for (size_t i = 0; i < branch_count(declared); i++)
         if (branch_at(declared, i)->base == FM_TYPE_ARRAY) return branch_at(declared, i);
     return NULL;

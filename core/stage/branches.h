@@ -1,8 +1,8 @@
 /* How nested records get their names back after `flatten`. A flat map keeps its record's type, which declares
  * the types below it. Where that is a union of several records, each value below notes which one it was in.
  *
- * A value's `branches` has one digit for each such union, the outermost lowest. A digit counts the union's
- * records and maps from 1, and 0 is unknown. Sixteen bits hold ten unions of two. */
+ * A value's `branches` numbers each such union's records and maps in as few bits as they need. The outermost
+ * union is lowest, and a 1 stands above the innermost. What does not fit is forgotten, from the inside. */
 #pragma once
 
 #include "core/record/type.h"
@@ -14,19 +14,12 @@ const fm_type *fm_record_type(const fm_value *value);
 /* What a container's type declares for a child, or NULL. A record is searched from `likely` on. */
 const fm_type *fm_declared_type(const fm_type *container, fm_str name, size_t likely);
 
-typedef struct {
-    unsigned digit, radix; /* The radix is 1 where there is no choice. */
-} fm_branch;
-
-/* The branch of `declared` that a map of type `own` is in. */
-fm_branch fm_branch_of(const fm_type *declared, const fm_type *own);
-/* The reverse: the record or map, or NULL if it is unknown. */
-const fm_type *fm_branch_type(const fm_type *declared, unsigned digit);
+/* Whether it is a union that leaves a map a choice. */
+bool fm_has_branches(const fm_type *declared);
+/* The `branches` of that one union for a map of type `own`; 0 if there is no choice. False if none is its. */
+bool fm_branches_of(const fm_type *declared, const fm_type *own, uint16_t *branches);
+uint16_t fm_branches_join(uint16_t outer, uint16_t inner);
+/* Takes that union's part off `*branches`, and gives its record or map, or NULL if that is unknown. */
+const fm_type *fm_branches_take(const fm_type *declared, uint16_t *branches);
 /* The array among the declared branches, or NULL. */
-const fm_type *fm_branch_array(const fm_type *declared);
-
-/* Adds the digit of a union that lies outside those noted so far, which are forgotten if there is no room. */
-static inline void fm_branch_note(fm_value *value, fm_branch branch) {
-    uint64_t all = branch.digit + (uint64_t)branch.radix * value->branches;
-    value->branches = (uint16_t)(all <= UINT16_MAX ? all : branch.digit <= UINT16_MAX ? branch.digit : 0);
-}
+const fm_type *fm_declared_array(const fm_type *declared);

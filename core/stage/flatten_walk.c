@@ -135,12 +135,26 @@ INLINE fm_field *add_field(walk *w, size_t prefix_length, fm_str part, const fm_
 
 static bool walk_container(walk *w, const level *at);
 
-/* Tells the fields from `first` on, which came from a child map, which branch of a union that was. */
-static void note_branch(walk *w, const fm_value *parent, size_t position, const fm_value *map, size_t first) {
+/* The union branches on the way from a typed parent into a container. False if they are unknown. */
+static bool branches_into(const fm_value *parent, size_t position, const fm_value *container,
+                          uint16_t *branches) {
     fm_str name = parent->kind == FM_MAP ? parent->fields[position].name : FM_STR("");
-    fm_branch branch = fm_branch_of(fm_declared_type(parent->type, name, position), map->type);
-    for (size_t i = first; branch.radix > 1 && i < w->fields.count; i++)
-        fm_branch_note(&w->fields.items[i].value, branch);
+    const fm_type *declared = fm_declared_type(parent->type, name, position);
+    /* A name that the type lacks may be a flat one, whose value has noted the way. */
+    *branches = declared ? 0 : fm_child(parent, position)->branches;
+    return !declared || container->kind == FM_LIST || fm_branches_of(declared, container->type, branches);
+}
+
+static bool walk_noting_branches(walk *w, const level *inner, size_t position) {
+    size_t first = w->fields.count;
+    if (!walk_container(w, inner)) return false;
+    uint16_t outer;
+    bool known = branches_into(inner->parent->value, position, inner->value, &outer);
+    for (size_t i = first; (outer || !known) && i < w->fields.count; i++) {
+        fm_value *value = &w->fields.items[i].value;
+        value->branches = known ? fm_branches_join(outer, value->branches) : 0;
+    }
+    return true;
 }
 
 static bool take_child(walk *w, const level *at, size_t position, size_t prefix_length, fm_str part) {
@@ -153,17 +167,15 @@ static bool take_child(walk *w, const level *at, size_t position, size_t prefix_
         level inner = enter(w, at, child, exclusion);
         inner.name_length = extend_prefix(w, prefix_length, part);
         if (at->origin) inner.origin = trace(w->arena, inner.value, at->origin, position);
-        if (!at->value->type || inner.value->kind != FM_MAP) return walk_container(w, &inner);
-        size_t first = w->fields.count;
-        if (!walk_container(w, &inner)) return false;
-        note_branch(w, at->value, position, inner.value, first);
-        return true;
+        return at->value->type ? walk_noting_branches(w, &inner, position) : walk_container(w, &inner);
     }
     fm_field *field = add_field(w, prefix_length, part, child);
     if (!field) return false;
     if (at->origin) FM_ARENA_PUSH(w->arena, w->origins, trace(w->arena, child, at->origin, position));
     if (what == NULLIFY) field->value = (fm_value){.kind = FM_NULL, .branches = child->branches};
     if (exclusion && w->omit_excluded) field->value = fm_exclusion_without(w->arena, child, exclusion);
+    if (at->value->type && fm_is_container(child) && child->length)
+        branches_into(at->value, position, child, &field->value.branches);
     return true;
 }
 

@@ -173,6 +173,7 @@ static bool emit_at_target(const pivot *self, fm_step *step, const fm_value *sou
         return fm_fail_at(error, FM_E_COLLISION, fm_path_text(self->target),
                           "target and name_target lead to one place in this record");
 
+    uint16_t branches = item->branches; /* They go with the name. */
     fm_map_indexes indexes;
     fm_map_indexes_begin(&indexes, &record, NULL);
     fm_arena_mark mark = fm_arena_save(arena);
@@ -180,6 +181,7 @@ static bool emit_at_target(const pivot *self, fm_step *step, const fm_value *sou
     for (size_t i = 0; goes_on && i < result_count(source); i++) {
         fm_arena_rewind(arena, mark);
         *item = item_at(source, i);
+        item->branches = branches;
         if (name) *name = name_at(arena, source, i);
         fm_value result = record;
         goes_on = (!self->name_is_in_item ||

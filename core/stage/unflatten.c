@@ -144,17 +144,17 @@ static bool make_container(builder *b, const fm_map_builder *parts, size_t lengt
 
 /* The record or map that the entries came from. NULL if none of them knows, or they disagree. */
 static const fm_type *take_branch(const group *groups, size_t count, const fm_type *declared) {
-    unsigned radix = fm_branch_of(declared, NULL).radix, digit = 0;
+    if (!fm_has_branches(declared)) return fm_branches_take(declared, &(uint16_t){0});
+    const fm_type *type = NULL;
     bool agree = true;
-    for (size_t i = 0; radix > 1 && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         for (entry *e = groups[i].first; e; e = e->next) {
-            unsigned own = e->branches % radix;
-            e->branches = (uint16_t)(e->branches / radix);
-            agree &= !own || !digit || own == digit;
-            if (own) digit = own;
+            const fm_type *own = fm_branches_take(declared, &e->branches);
+            agree &= !own || !type || own == type;
+            if (own) type = own;
         }
     }
-    return agree ? fm_branch_type(declared, digit) : NULL;
+    return agree ? type : NULL;
 }
 
 /* Builds the value for entries whose names agree so far. `declared` may be NULL. */
@@ -190,7 +190,7 @@ static bool build(builder *b, entry *first, size_t depth, const fm_type *declare
     size_t length = bracketed || b->self->lists == FM_LISTS_SEPARATOR ? list_length(&parts) : 0;
     if (!bracketed && length != parts.count) length = 0;
     const fm_type *type =
-        length ? fm_branch_array(declared) : take_branch(groups.items, groups.count, declared);
+        length ? fm_declared_array(declared) : take_branch(groups.items, groups.count, declared);
     for (size_t i = 0; i < groups.count; i++) {
         entry *head = groups.items[i].first;
         const fm_type *below = is_finished(head) ? NULL : fm_declared_type(type, parts.fields[i].name, i);
@@ -248,14 +248,14 @@ static bool apply(const void *config, fm_step *step) {
 const fm_stage_type fm_unflatten_stage = {
     .name = "unflatten",
     .summary = "Rebuilds nested maps and lists from flat names.",
-    .details =
-        "The inverse of `flatten`, but that a key which held the separator itself is split too. A "
-        "source that is missing or no map is left alone. Names that need "
-        "different things in one place, such as `a` and `a.b`, are a `collision`.\n\n"
-        "With `lists: brackets`, an index that no name has becomes null. With `lists: separator`, "
-        "numbers make a list only if they run from 0 without a gap, so `sales.2024` stays a map.\n\n"
-        "After a `flatten` of an Avro record in place, the records, arrays and maps inside it get their "
-        "names and attributes back. So do the records of a union, down to ten unions inside one another.",
+    .details = "The inverse of `flatten`, but that a key which held the separator itself is split too. A "
+               "source that is missing or no map is left alone. Names that need "
+               "different things in one place, such as `a` and `a.b`, are a `collision`.\n\n"
+               "With `lists: brackets`, an index that no name has becomes null. With `lists: separator`, "
+               "numbers make a list only if they run from 0 without a gap, so `sales.2024` stays a map.\n\n"
+               "After a `flatten` of an Avro record in place, the records, arrays and maps inside it get "
+               "their names and attributes back. That includes which record of a union each was, down to 15 "
+               "unions of two inside one another, or 3 of 32.",
     .example =
         {.options = "{}",
          .input = "{\"id\":7,\"customer.name\":\"Ada\",\"lines[0].sku\":\"A1\",\"lines[1].sku\":\"B2\"}",

@@ -35,7 +35,7 @@ static void fold_map(folding *fold, fm_value *held, const fm_value *incoming) {
 /* A hash of which records of their unions a container and those inside it are; 0 if there is no choice.
  * It is a sum, since equal maps may differ in order. */
 static uint64_t hash_branches(const fm_type *declared, const fm_value *container) {
-    bool is_choice = container->kind == FM_MAP && container->type && fm_branch_of(declared, NULL).radix > 1;
+    bool is_choice = container->kind == FM_MAP && container->type && fm_has_branches(declared);
     uint64_t sum = !is_choice ? 0 : container->type->name.length ? fm_hash(container->type->name) : 1;
     for (size_t i = 0; container->type && i < container->length; i++) {
         if (!fm_is_container(fm_child(container, i))) continue;
