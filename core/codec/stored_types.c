@@ -4,7 +4,9 @@
  * The values are visited in order, a container before its children. Most have the type that their parent's
  * type implies, and are not mentioned. For each other one, `marks` holds two numbers: how many values were
  * passed over since the last mark, then 0 for no type, N for the Nth of `types`, or -N for the Nth branch of
- * the union that the parent declares there. */
+ * the union that the parent declares there.
+ *
+ * If a flattened value has `branches`, the description has them too, as pairs of the same kind. */
 #include "core/codec/stored_types.h"
 
 #include "core/codec/avro/schema.h"
@@ -25,6 +27,7 @@ struct fm_type_pool {
     fm_table restored; /* From a schema's text to its type. */
     uint64_t description;
     FM_VECTOR(const shown_type *) listed;
+    bool has_branches;
 };
 
 fm_type_pool *fm_type_pool_new(void) {
@@ -112,6 +115,7 @@ static void add_item(fm_buffer *out, int64_t number) {
 
 static void add_marks(fm_type_pool *pool, const fm_value *value, const fm_type *declared, int64_t *passed,
                       fm_buffer *out) {
+    pool->has_branches |= value->branches != 0;
     if (value->type == implied_type(declared, value)) {
         ++*passed;
     } else {
@@ -123,14 +127,31 @@ static void add_marks(fm_type_pool *pool, const fm_value *value, const fm_type *
         add_marks(pool, fm_child(value, i), declared_type(value, i), passed, out);
 }
 
+static void add_branches(const fm_value *value, int64_t *passed, fm_buffer *out) {
+    if (value->branches) {
+        add_item(out, *passed);
+        add_item(out, value->branches);
+    }
+    *passed = value->branches ? 0 : *passed + 1;
+    for (size_t i = 0; fm_is_container(value) && i < value->length; i++)
+        add_branches(fm_child(value, i), passed, out);
+}
+
 void fm_types_describe(fm_type_pool *pool, const fm_value *record, fm_buffer *out) {
     if (!has_type(record)) return;
     pool->description++;
     pool->listed.count = 0;
+    pool->has_branches = false;
     int64_t passed = 0;
     fm_buffer_add(out, FM_STR("{\"version\":1,\"marks\":["));
     add_marks(pool, record, NULL, &passed, out);
     out->length--; /* The last comma. */
+    if (pool->has_branches) {
+        fm_buffer_add(out, FM_STR("],\"branches\":["));
+        passed = 0;
+        add_branches(record, &passed, out);
+        out->length--;
+    }
     fm_buffer_add(out, FM_STR("],\"types\":["));
     for (size_t i = 0; i < pool->listed.count; i++) {
         if (i) fm_buffer_add_byte(out, ',');
@@ -179,6 +200,16 @@ static bool restore(restorer *r, fm_value *value, const fm_type *declared) {
     return true;
 }
 
+/* For a tree that `restore` has copied. */
+static void restore_branches(restorer *r, fm_value *value) {
+    if (r->marks < r->marks_end && r->marks[0]-- == 0) {
+        value->branches = (uint16_t)r->marks[1];
+        r->marks += 2;
+    }
+    for (size_t i = 0; fm_is_container(value) && i < value->length; i++)
+        restore_branches(r, (fm_value *)fm_child(value, i));
+}
+
 static bool damaged(fm_error *error) {
     return fm_fail(error, FM_E_INVALID_AVRO, "the stored Avro types are damaged, or are another record's");
 }
@@ -221,6 +252,10 @@ bool fm_types_restore(fm_type_pool *pool, fm_arena *arena, fm_str description, f
     if (!read_marks(&r, fm_map_get(&json, FM_STR("marks"))) || !restore(&r, &typed, NULL) ||
         r.marks != r.marks_end)
         return damaged(error);
+    const fm_value *branches = fm_map_get(&json, FM_STR("branches"));
+    if (branches && !read_marks(&r, branches)) return damaged(error);
+    if (branches) restore_branches(&r, &typed);
+    if (r.marks != r.marks_end) return damaged(error);
     *record = typed;
     return true;
 }
