@@ -36,12 +36,17 @@ void fm_codec_source_destroy(fm_codec_source *source) {
     free(source);
 }
 
+static fm_decoder json_decoder(const fm_pipeline *pipeline) {
+    return (pipeline->input.framing == FM_FRAMING_RAW ? fm_json_raw_decoder
+                                                      : fm_json_decoder)(&pipeline->limits);
+}
+
 fm_codecs *fm_codecs_new(fm_codec_source *source) {
     const fm_pipeline *pipeline = source->avro.pipeline;
     fm_format input = pipeline->input.format, output = pipeline->output.format;
     owned_codecs *owned = FM_NEW(owned_codecs);
     owned->codecs.decoder = input == FM_FORMAT_AVRO ? fm_avro_message_decoder(&source->avro, &owned->arena)
-                                                    : fm_json_decoder(&pipeline->limits);
+                                                    : json_decoder(pipeline);
     owned->codecs.encoder = output == FM_FORMAT_AVRO  ? fm_avro_message_encoder(&source->avro, &owned->arena)
                             : output == FM_FORMAT_CSV ? fm_csv_encoder(&pipeline->output.csv)
                                                       : fm_json_encoder();

@@ -42,8 +42,19 @@ typedef struct {
     fm_properties properties, consumer, producer;
 } fm_kafka_settings;
 
+static inline bool fm_property_names_brokers(const char *name) {
+    return strcmp(name, "bootstrap.servers") == 0 || strcmp(name, "metadata.broker.list") == 0;
+}
+
+typedef struct {
+    fm_str url, client_id, client_secret, scope;
+    fm_file ca_file;
+} fm_registry_oauth;
+
 typedef struct {
     fm_str url, username, password, token;
+    fm_registry_oauth oauth;
+    bool ignore_rules;
     fm_file ca_file, cert_file, key_file;
     fm_properties headers;
 } fm_registry_settings;

@@ -139,12 +139,24 @@ static void check_csv(const checker *in) {
             "without 'when', 'extra: keep' or 'on_error: pass'");
 }
 
+/* A transaction cannot commit offsets on one cluster and results on another. */
+static void check_one_cluster(const checker *in, const char *role, fm_properties properties) {
+    for (size_t i = 0; i < properties.count; i++)
+        if (fm_property_names_brokers(properties.items[i].name))
+            fm_mistake(
+                in->loader, fm_node_at(fm_node_get(in->root, "kafka"), role),
+                "'kafka.%s' may not set '%s': a pipeline reads and writes one cluster; use kafka.brokers",
+                role, properties.items[i].name);
+}
+
 void fm_pipeline_check_kafka(fm_loader *loader, const fm_pipeline *pipeline, const fm_node *root) {
     checker in = {loader, pipeline, root, fm_node_get(root, "input"), fm_node_get(root, "output")};
     require(&in, NULL, "name", "on Kafka");
     require(&in, "input", "topics", "on Kafka");
     require(&in, "output", "topic", "on Kafka");
     if (fm_node_get(in.input, "group")) require(&in, "input", "group", "not to be empty");
+    check_one_cluster(&in, "consumer", pipeline->kafka.consumer);
+    check_one_cluster(&in, "producer", pipeline->kafka.producer);
     check_inputs(&in);
     check_outputs(&in);
     check_error_topic(&in);

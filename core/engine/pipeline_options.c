@@ -27,15 +27,27 @@ static const fm_option kafka_options[] = {
     OPTION(fm_kafka_settings, producer, PROPERTIES, .help = "librdkafka properties for producers only."),
     {0}};
 
+static const fm_option oauth_options[] = {
+    OPTION(fm_registry_oauth, url, TEXT, .help = "The token endpoint, with `http://` or `https://`."),
+    OPTION(fm_registry_oauth, client_id, TEXT, .help = "For the client credentials grant."),
+    OPTION(fm_registry_oauth, client_secret, TEXT, .help = "For the client credentials grant."),
+    OPTION(fm_registry_oauth, scope, TEXT, .help = "The scopes to ask for."),
+    OPTION(fm_registry_oauth, ca_file, FILE, .help = "PEM certificates to trust for the token endpoint."),
+    {0}};
+
 static const fm_option registry_options[] = {
     OPTION(fm_registry_settings, url, TEXT, .help = "The registry's address, with `http://` or `https://`."),
     OPTION(fm_registry_settings, username, TEXT, .help = "For a Basic login."),
     OPTION(fm_registry_settings, password, TEXT, .help = "For a Basic login."),
     OPTION(fm_registry_settings, token, TEXT, .help = "A bearer token, instead of a Basic login."),
+    OPTION(fm_registry_settings, oauth, SECTION, .section = oauth_options,
+           .help = "Where to get bearer tokens, which are renewed."),
     OPTION(fm_registry_settings, headers, PROPERTIES, .help = "HTTP headers to add to each request."),
     OPTION(fm_registry_settings, ca_file, FILE, .help = "PEM certificates to trust instead of the system's."),
     OPTION(fm_registry_settings, cert_file, FILE, .help = "The client's PEM certificate, for mutual TLS."),
     OPTION(fm_registry_settings, key_file, FILE, .help = "The PEM key of that certificate."),
+    OPTION(fm_registry_settings, ignore_rules, BOOL, .fallback = "false",
+           .help = "Goes on though a schema has encryption or migration rules. Values pass as they are."),
     {0}};
 
 static const fm_option input_options[] = {

@@ -1,5 +1,6 @@
 /* Defaults and rules that span several options, for every command. */
 #include "core/codec/avro/schema.h"
+#include "core/codec/avro/type_text.h"
 #include "core/config/keyword.h"
 #include "core/engine/pipeline_parts.h"
 
@@ -32,8 +33,21 @@ static void check_formats(fm_loader *loader, const fm_node *input, const fm_node
         needs_format(loader, input, FM_CHOICES("schema", "reader_schema"), "avro");
     }
     if (has_other_format(output, "avro"))
-        needs_format(loader, output, FM_CHOICES("framing", "schema", "subject"), "avro");
+        needs_format(loader, output, FM_CHOICES("framing", "schema", "subject", "record_name", "field_names"),
+                     "avro");
     if (has_other_format(output, "csv")) needs_format(loader, output, FM_CHOICES("csv"), "csv");
+}
+
+static void check_derived_names(fm_loader *loader, const fm_output_settings *settings,
+                                const fm_node *output) {
+    if (settings->record_name.data && !fm_avro_is_legal_full_name(settings->record_name))
+        fm_mistake(loader, fm_node_at(output, "record_name"),
+                   "'record_name' must be an Avro name, such as Order or com.example.Order");
+    if (!fm_node_get(output, "schema")) return;
+    for (const char *const *option = FM_CHOICES("record_name", "field_names"); *option; option++)
+        if (fm_node_get(output, *option))
+            fm_mistake(loader, fm_node_at(output, *option),
+                       "'%s' is for a derived schema, so it has no effect with 'schema'", *option);
 }
 
 static void check_tombstones(fm_loader *loader, fm_pipeline *pipeline, const fm_node *input) {
@@ -63,14 +77,29 @@ static void check_header(fm_loader *loader, fm_property header, const fm_node *a
         fm_mistake(loader, at, "a header's name must be one word, and its value one line");
 }
 
+static void check_url(fm_loader *loader, fm_str url, const fm_node *section) {
+    if (url.data && strncasecmp(url.data, "http://", 7) != 0 && strncasecmp(url.data, "https://", 8) != 0)
+        fm_mistake(loader, fm_node_at(section, "url"), "'url' must start with http:// or https://");
+}
+
+static void check_oauth(fm_loader *loader, const fm_registry_settings *registry, const fm_node *node) {
+    const fm_registry_oauth *oauth = &registry->oauth;
+    if (!node || !(loader->uses & FM_USE_KAFKA)) return;
+    if (!oauth->url.length || !oauth->client_id.length || !oauth->client_secret.length)
+        fm_mistake(loader, node, "'oauth' needs a 'url', a 'client_id' and a 'client_secret'");
+    else
+        check_url(loader, oauth->url, node);
+    if (registry->token.data || registry->username.data)
+        fm_mistake(loader, node, "set only one of 'oauth', 'token' and 'username'");
+}
+
 static void check_registry(fm_loader *loader, fm_registry_settings *registry, const fm_node *node) {
     /* A quoted "${NAME:-}" gives empty text. */
     fm_str *texts[] = {&registry->url, &registry->username, &registry->password, &registry->token};
     for (size_t i = 0; i < FM_COUNT(texts); i++)
         if (!texts[i]->length) *texts[i] = (fm_str){0};
-    const char *url = registry->url.data;
-    if (url && strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0)
-        fm_mistake(loader, fm_node_at(node, "url"), "'url' must start with http:// or https://");
+    check_url(loader, registry->url, node);
+    check_oauth(loader, registry, fm_node_get(node, "oauth"));
     if (registry->token.data && registry->username.data)
         fm_mistake(loader, fm_node_at(node, "token"), "set 'token' or 'username', not both");
     if (registry->token.data && strpbrk(registry->token.data, "\r\n"))
@@ -106,6 +135,7 @@ void fm_pipeline_check_sections(fm_loader *loader, fm_pipeline *pipeline, const 
     check_schema(loader, &pipeline->input.schema, input, "schema");
     check_schema(loader, &pipeline->input.reader_schema, input, "reader_schema");
     check_schema(loader, &pipeline->output.schema, output, "schema");
+    check_derived_names(loader, &pipeline->output, output);
     check_tombstones(loader, pipeline, input);
     check_delimiter(loader, &pipeline->output.csv.delimiter, fm_node_get(output, "csv"));
     check_registry(loader, &pipeline->schema_registry, fm_node_get(root, "schema_registry"));

@@ -14,6 +14,18 @@ def schema_file(folder, schema, name="schema.avsc"):
     return name
 
 
+def serve(proxy, routes):
+    """Has the proxy stand for a registry with these descriptions of schemas, by path, and no others."""
+
+    def answer(_, path):
+        found = routes.get(path, routes.get(path.partition("?")[0]))
+        if found is None:
+            return 404, b'{"error_code":40403}'
+        return 200, json.dumps({**found, "schema": json.dumps(found["schema"])}).encode()
+
+    proxy.intercept = answer
+
+
 def schema_id(message):
     assert message.value[0] == 0
     return int.from_bytes(message.value[1:5], "big")

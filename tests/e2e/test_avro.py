@@ -222,3 +222,15 @@ def test_types_survive_stored_groups_and_hand_overs(avro_pipeline, registry, sco
     types = {"k": "int", "at": MICROS, "total": decimal(6, 2), "u": "float", "s": state}
     types |= {"ship_zip": "int", "blob": "bytes"}
     assert field_types(registry.latest(f"{pipe.output}-value")) == {n: ["null", t] for n, t in types.items()}
+
+
+@pytest.mark.parametrize(
+    ("output", "mistake"),
+    [
+        ({**AVRO, "record_name": "my-order"}, "'record_name' must be an Avro name"),
+        ({**AVRO, "schema": "latest", "field_names": "escape"}, "'field_names' is for a derived schema"),
+        ({"record_name": "Order"}, "'record_name' has no effect without 'format: avro'"),
+    ],
+)
+def test_names_that_no_derived_schema_could_take(avro_pipeline, output, mistake):
+    assert mistake in avro_pipeline(output=output).command("check", status=2).stderr

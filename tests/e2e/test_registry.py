@@ -1,7 +1,9 @@
 """The registry's outages, logins and refusals, and derived schemas under rivals."""
 
 import base64
+import json
 import random
+import re
 import threading
 import time
 
@@ -11,9 +13,10 @@ from support.avro import confluent, field_types, record
 from support.records import Message
 from support.registry import Proxy, self_signed
 from support.scale import scaled
+from support.token_server import Signer, TokenServer
 from support.wait import wait_until
 
-from .avro_support import AVRO, FLATTEN, read_results, read_with_latest, schema_file
+from .avro_support import AVRO, FLATTEN, read_results, read_with_latest, schema_file, serve
 
 SECRET = "s3cret-w0rd"
 NUMBER = record("R", n="int")
@@ -81,6 +84,102 @@ def test_logins(reading, proxy, login, required):
     proxy.required = required
     reading.run()
     assert (reading.values(), reading.letters()) == ([{"n": 1}], [])
+
+
+@pytest.fixture
+def tokens(reading, proxy, tmp_path):
+    """The token endpoint of `reading`. The registry takes only its newest token."""
+    identity = self_signed(tmp_path, "login")
+    with TokenServer(Signer(tmp_path), identity, "me", SECRET) as server:
+        oauth = {"url": server.url, "client_id": "me", "client_secret": SECRET, "scope": "schemas"}
+        reading.update(schema_registry={"oauth": {**oauth, "ca_file": identity[0]}})
+        proxy.admits = lambda headers: headers["Authorization"] == f"Bearer {server.tokens[-1]}"
+        yield server
+
+
+def test_a_bearer_token_is_fetched_and_renewed(reading, registry, proxy, tokens):
+    def read_a_new_schema(name):
+        count = len(reading.values())
+        reading.send(
+            confluent(registry.register(f"{reading.name}-{name}", record("R", **{name: "int"})), b"\2")
+        )
+        assert reading.values(count + 1)[-1] == {name: 1}
+
+    tokens.failure = 503
+    worker = reading.start()
+    worker.wait_for_log("the token endpoint is unavailable: HTTP 503")
+    tokens.failure = None
+    reading.values(1)
+    read_a_new_schema("cached")
+    assert tokens.scopes == ["schemas"]
+    tokens.lifetime = 1
+    tokens.tokens.append("withdraws the first")
+    read_a_new_schema("withdrawn")
+    time.sleep(0.6)
+    read_a_new_schema("expiring")
+    assert len(tokens.scopes) == 3
+    worker.stop()
+    assert not re.search(f"{SECRET}|eyJ", worker.log)
+
+
+def test_a_wrong_oauth_login_stops_the_worker(reading, proxy, tokens):
+    proxy.admits = lambda _: False
+    assert "refused the login" in reading.run(status=1).log
+    tokens.secret = "another"
+    assert "invalid_client); check schema_registry.oauth" in reading.run(status=1).log
+    reading.update(schema_registry={"oauth": {"client_id": None}})
+    assert "'oauth' needs" in reading.run(status=2).log
+
+
+@pytest.mark.parametrize(
+    ("rules", "cause"),
+    [
+        ({"domainRules": [{"type": "CEL"}, {"type": "ENCRYPT"}]}, "an ENCRYPT rule"),
+        ({"encodingRules": [{"type": "ENCRYPT_PAYLOAD"}]}, "an ENCRYPT rule"),
+        ({"migrationRules": [{"type": "JSONATA"}]}, "migration rules"),
+    ],
+    ids=["fields", "payload", "migration"],
+)
+def test_rules_stop_the_reader_unless_they_are_ignored(avro_pipeline, proxy, rules, cause):
+    harmless = {"domainRules": [{"type": "CEL"}, {"type": "ENCRYPT", "disabled": True}]}
+    routes = {
+        f"/schemas/ids/{n}": {"schema": NUMBER, "ruleSet": each} for n, each in enumerate([harmless, rules])
+    }
+    serve(proxy, routes)
+    pipe = avro_pipeline(input=AVRO)
+    pipe.send(confluent(0, b"\2"))
+    pipe.run()
+    pipe.send(confluent(1, b"\4"))
+    assert re.search(f"{cause}.*schema_registry.ignore_rules", pipe.run(status=1).log)
+    pipe.update(schema_registry={"ignore_rules": True})
+    pipe.run()
+    assert (pipe.values(), pipe.letters()) == ([{"n": 1}, {"n": 2}], [])
+
+
+@pytest.mark.parametrize("schema", ["derived", "latest", "file"])
+def test_nothing_is_written_in_the_clear_to_a_subject_that_encrypts(avro_pipeline, proxy, tmp_path, schema):
+    given = {"derived": {}, "latest": {"schema": "latest"}, "file": {"schema": schema_file(tmp_path, NUMBER)}}
+    pipe = avro_pipeline(output={**AVRO, "subject": "s", **given[schema]})
+    found = {"id": 7, "version": 1, "schema": NUMBER, "ruleSet": {"domainRules": [{"type": "ENCRYPT"}]}}
+    serve(proxy, {"/subjects/s": found, "/subjects/s/versions/latest": found})
+    pipe.send({"n": 1})
+    assert "results would be written unencrypted" in pipe.run(status=1).log
+    assert pipe.lag() == 1
+
+
+@pytest.mark.parametrize(("status", "code", "name_length"), [(422, 42209, 1), (500, 50001, 1_000_000)])
+def test_a_schema_too_large_for_the_registry_is_a_letter(avro_pipeline, proxy, status, code, name_length):
+    pipe = avro_pipeline(output=AVRO)
+    pipe.send({"n": 1})
+    pipe.run()
+    refusal = status, json.dumps({"error_code": code}).encode()
+    proxy.intercept = lambda method, _: refusal if method == "POST" else None
+    pipe.send({"x" * name_length: 1}, {"n": 2})
+    pipe.run(timeout=20)
+    assert len(pipe.results()) == 2
+    (letter,) = pipe.letters()
+    assert letter.error["code"] == "schema_mismatch"
+    assert int(re.search(r"has (\d+) bytes.*output.schema", letter.error["message"])[1]) > name_length
 
 
 def test_mutual_tls(reading, registry, tmp_path):

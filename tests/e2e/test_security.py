@@ -133,16 +133,54 @@ def test_oauth_goes_on_when_its_token_expires(secured, oauth, tokens):
 
 @pytest.mark.skipif(not FULL, reason="librdkafka asks for a token again only after 10 s")
 def test_oauth_waits_for_its_endpoint(secured, oauth, tokens):
-    tokens.is_down = True
+    tokens.failure = 503
     pipe = secured("SASL", oauth)
     worker = pipe.start()
     worker.wait_for_log("the token endpoint is unavailable: HTTP 503")
-    tokens.is_down = False
+    tokens.failure = None
     assert pipe.values(1) == [{"id": 1}]
     worker.stop()
 
 
-def test_each_wrong_login_exits_with_its_cause(secured, oauth, tokens, tmp_path):
+def test_oauth_takes_librdkafkas_newer_names(secured, oauth, cluster):
+    newer = {name.replace(".client.", ".client.credentials.client."): value for name, value in oauth.items()}
+    newer["https.ca.pem"] = newer.pop("https.ca.location").read_text()
+    assert_delivers(secured("SASL", {**newer, "sasl.oauthbearer.grant.type": "client_credentials"}))
+
+
+@pytest.mark.parametrize("fault", [{"failure": 404}, {"audience": "another"}], ids=["endpoint", "broker"])
+def test_a_doubtful_failure_after_a_login_is_an_outage(secured, oauth, tokens, fault):
+    tokens.lifetime = 3
+    pipe = secured("SASL", oauth)
+    worker = pipe.start()
+    pipe.values(1)
+    vars(tokens).update(fault)
+    cause = "HTTP 404" if tokens.failure else "invalid_token"
+    # Work, so that the worker meets the failure.
+    wait_until(lambda: pipe.send({"id": 2}) or cause in worker.log, "the cause in the log", 60, 0.5)
+    assert worker.running
+    assert not re.findall(f" error .*{cause}.*", worker.log)
+
+
+def test_a_secret_that_is_withdrawn_ends_the_worker(secured, oauth, tokens):
+    tokens.lifetime = 3
+    pipe = secured("SASL", oauth)
+    worker = pipe.start()
+    pipe.values(1)
+    tokens.secret = WRONG
+    assert "invalid_client" in refusal(worker)
+
+
+def test_check_tries_the_producers_own_login(secured):
+    pipe = secured("SASL", sasl())
+    pipe.update(kafka={"producer": {"sasl.password": PASSWORD}})
+    pipe.command("check", "--connect")
+    pipe.update(kafka={"producer": {"sasl.password": WRONG}})
+    assert "Authentication failed" in pipe.command("check", "--connect", status=1).stderr
+
+
+def test_each_wrong_login_exits_with_its_cause(secured, oauth, tokens, tmp_path, proxy):
+    no_tls = proxy.url.replace("http:", "https:")
     tokens.audience = "another"
     logins = [
         ("TLS", {"ssl.ca.location": Authority(tmp_path / "other").certificate}, "certificate verify failed"),
@@ -150,6 +188,7 @@ def test_each_wrong_login_exits_with_its_cause(secured, oauth, tokens, tmp_path)
         *(("SASL", sasl(mechanism, WRONG), "Authentication failed") for mechanism in ["PLAIN", *SCRAM]),
         ("SASL", {**oauth, "sasl.oauthbearer.client.secret": WRONG}, "no token (HTTP 401, invalid_client)"),
         ("SASL", {**oauth, "https.ca.location": ""}, "check its URL and https.ca.location"),
+        ("SASL", {**oauth, "sasl.oauthbearer.token.endpoint.url": no_tls}, "cannot use the token endpoint"),
         ("SASL", oauth, "invalid_token"),
     ]
     # Together, since each takes a few seconds to give up.

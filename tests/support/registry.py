@@ -126,12 +126,14 @@ class Proxy:
     identity   a certificate and its key, to serve TLS
     client_ca  the certificate that clients must show
     required   headers without which a request gets 401
+    admits     called with a request's headers; false gives 401 too
     intercept  called with the method and path; a (status, body) that it returns is the reply
     requests   the method and path of each request so far
     """
 
     def __init__(self, registry, identity=None, client_ca=None):
         self.required = {}
+        self.admits = lambda headers: True
         self.intercept = lambda method, path: None
         self.requests = []
         self._registry = registry
@@ -156,7 +158,9 @@ class Proxy:
 
     def _answer(self, method, path, headers, body):
         self.requests.append((method, path))
-        if any(headers.get(name) != value for name, value in self.required.items()):
+        if not self.admits(headers) or any(
+            headers.get(name) != value for name, value in self.required.items()
+        ):
             return 401, b'{"error_code":401,"message":"Unauthorized"}'
         return self.intercept(method, path) or self._registry.send(
             method, self._guid_routes.get(path, path), body

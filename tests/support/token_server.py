@@ -50,7 +50,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 
 class TokenServer(http.server.ThreadingHTTPServer):
-    """A test may change `lifetime`, `audience` and `is_down`; `tokens` and `scopes` record what it gave."""
+    """A test may change `lifetime`, `audience`, `secret` and `failure`, which is an HTTP status.
+
+    `tokens` and `scopes` record what it gave.
+    """
 
     def __init__(self, signer, certificate_and_key, client, secret):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -58,14 +61,14 @@ class TokenServer(http.server.ThreadingHTTPServer):
         tls.load_cert_chain(*certificate_and_key)
         self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"https://127.0.0.1:{self.server_port}/token"
-        self._signer, self._client, self._secret = signer, client, secret
-        self.lifetime, self.audience, self.is_down = 3600, AUDIENCE, False
+        self._signer, self._client, self.secret = signer, client, secret
+        self.lifetime, self.audience, self.failure = 3600, AUDIENCE, None
         self.tokens, self.scopes = [], []
 
     def answer(self, login, form):
-        if self.is_down:
-            return 503, {}
-        if login != f"{self._client}:{self._secret}" or form["grant_type"] != "client_credentials":
+        if self.failure:
+            return self.failure, {}
+        if login != f"{self._client}:{self.secret}" or form["grant_type"] != "client_credentials":
             return 401, {"error": "invalid_client", "error_description": f"{login} is unknown"}
         now = int(time.time())
         claims = {"sub": self._client, "aud": self.audience, "iat": now, "exp": now + 1 + self.lifetime}

@@ -12,6 +12,7 @@ typedef struct {
     const fm_limits *limits;
     fm_avro_readers readers;
     const fm_avro_reader *given; /* For input.schema. */
+    fm_buffer plan_key;
     int unknown_in_a_row;
 } decoder;
 
@@ -26,11 +27,12 @@ static bool decode_one(const decoder *d, const fm_avro_reader *plan, fm_arena *a
     return fm_avro_decode(plan, d->limits, arena, body, value, error);
 }
 
-/* The schema's name at the start of `bytes`, or absent. */
-static fm_str leading_name(fm_str bytes) {
-    if (!bytes.length || (unsigned char)*bytes.data > 1) return (fm_str){0};
-    size_t length = *bytes.data ? FM_SCHEMA_GUID_BYTES : FM_SCHEMA_ID_BYTES;
-    return bytes.length >= length ? (fm_str){bytes.data, length} : (fm_str){0};
+fm_str fm_confluent_split(const fm_message *message, fm_str header_name, fm_str bytes, fm_str *body) {
+    const fm_header *header = fm_message_header(message, header_name);
+    bool in_header = header && header->value.data;
+    fm_str name = fm_schema_name_in(in_header ? header->value : bytes);
+    *body = in_header || !name.data ? bytes : after(bytes, name.length);
+    return in_header && name.length != header->value.length ? (fm_str){0} : name;
 }
 
 static const char *framing_hint(fm_str value) {
@@ -47,25 +49,33 @@ static fm_str with_length(fm_arena *arena, fm_str body) {
     return (fm_str){start, (size_t)(end - start)};
 }
 
-static bool decode_confluent(decoder *d, fm_arena *arena, const fm_message *message, fm_value *values,
-                             fm_error *error) {
+static bool fail_unnamed(const fm_message *message, fm_error *error) {
     const fm_header *header = fm_message_header(message, FM_STR(FM_SCHEMA_ID_HEADER));
-    bool in_header = header && header->value.data;
-    fm_str name = leading_name(in_header ? header->value : message->value);
-    if (in_header && (!name.data || name.length != header->value.length))
+    if (header && header->value.data)
         return fm_fail(error, FM_E_INVALID_AVRO,
                        "the header " FM_SCHEMA_ID_HEADER " holds no schema id or GUID");
-    if (!name.data)
-        return fm_fail(error, FM_E_INVALID_AVRO,
-                       "the value does not start with a zero byte and a schema id%s",
-                       framing_hint(message->value));
-    const fm_avro_reader *plan = fm_table_get(&d->readers.plans, name);
-    if (!plan) {
-        const fm_avro_schema *written = fm_registry_schema(d->setup->registry, name, error);
-        if (!written) return false;
-        plan = fm_avro_readers_add(&d->readers, name, written);
-    }
-    fm_str body = in_header ? message->value : after(message->value, name.length);
+    return fm_fail(error, FM_E_INVALID_AVRO, "the value does not start with a zero byte and a schema id%s",
+                   framing_hint(message->value));
+}
+
+/* Two topics may be in different contexts, where one id names different schemas. */
+static const fm_avro_reader *plan_for(decoder *d, fm_str name, fm_str topic, fm_error *error) {
+    d->plan_key.length = 0;
+    fm_buffer_add(&d->plan_key, name);
+    fm_buffer_add(&d->plan_key, topic);
+    fm_str key = fm_buffer_text(&d->plan_key);
+    const fm_avro_reader *plan = fm_table_get(&d->readers.plans, key);
+    if (plan) return plan;
+    const fm_avro_schema *written = fm_registry_schema(d->setup->registry, name, topic, error);
+    return written ? fm_avro_readers_add(&d->readers, key, written) : NULL;
+}
+
+static bool decode_confluent(decoder *d, fm_arena *arena, const fm_message *message, fm_value *values,
+                             fm_error *error) {
+    fm_str body, name = fm_confluent_split(message, FM_STR(FM_SCHEMA_ID_HEADER), message->value, &body);
+    if (!name.data) return fail_unnamed(message, error);
+    const fm_avro_reader *plan = plan_for(d, name, message->origin.source, error);
+    if (!plan) return false;
     if (fm_avro_reader_written(plan)->base == FM_TYPE_BYTES) body = with_length(arena, body);
     return decode_one(d, plan, arena, body, values, error);
 }
@@ -117,7 +127,9 @@ static bool decode(void *context, fm_arena *arena, const fm_message *message, fm
 }
 
 static void release(void *context) {
-    fm_avro_readers_free(&((decoder *)context)->readers);
+    decoder *d = context;
+    fm_avro_readers_free(&d->readers);
+    fm_buffer_free(&d->plan_key);
 }
 
 fm_decoder fm_avro_message_decoder(const fm_avro_setup *setup, fm_arena *owner) {

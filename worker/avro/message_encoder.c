@@ -79,7 +79,8 @@ static bool use_latest(const encoder *e, target *t, fm_error *error) {
 }
 
 static bool use_derived(const encoder *e, target *t, const fm_value *record, fm_error *error) {
-    fm_avro_draft_settings settings = fm_pipeline_draft_settings(e->setup->pipeline, true);
+    fm_avro_draft_settings settings =
+        fm_pipeline_draft_settings(e->setup->pipeline, e->output->framing == FM_FRAMING_CONFLUENT);
     /* A record that can never fit fails here, and costs no request. */
     if (!t->draft) t->draft = fm_avro_draft_new(t->schema, settings);
     if (!fm_avro_draft_add(t->draft, record, error)) return false;
@@ -145,12 +146,17 @@ static void release(void *context) {
     fm_buffer_free(&e->datum);
 }
 
+static fm_avro_mode mode_for(const fm_output_settings *output) {
+    if (output->schema.path || output->latest_schema) return FM_AVRO_CONVERT;
+    return output->framing == FM_FRAMING_CONFLUENT ? FM_AVRO_EXACT : FM_AVRO_EXACT_WITH_NULLS;
+}
+
 fm_encoder fm_avro_message_encoder(const fm_avro_setup *setup, fm_arena *owner) {
     const fm_output_settings *output = &setup->pipeline->output;
     encoder *e = FM_ARENA_NEW(owner, encoder);
     *e = (encoder){.setup = setup,
                    .output = output,
-                   .mode = setup->output_schema || output->latest_schema ? FM_AVRO_CONVERT : FM_AVRO_EXACT,
+                   .mode = mode_for(output),
                    .targets = FM_ARENA_ARRAY(owner, target, output->targets.count)};
     for (size_t i = 0; i < output->targets.count; i++) {
         fm_str topic = output->targets.items[i];

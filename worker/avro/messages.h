@@ -13,6 +13,9 @@ typedef struct {
     const fm_avro_schema *input_schema, *reader_schema, *output_schema;
 } fm_avro_setup;
 
+/* The schema's name for a key or value, from the header or else from the start of `bytes`; or absent. */
+fm_str fm_confluent_split(const fm_message *message, fm_str header_name, fm_str bytes, fm_str *body);
+
 /* Both borrow the setup, belong to one thread, and last as long as `owner`. */
 fm_decoder fm_avro_message_decoder(const fm_avro_setup *setup, fm_arena *owner);
 fm_encoder fm_avro_message_encoder(const fm_avro_setup *setup, fm_arena *owner);

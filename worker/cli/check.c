@@ -10,7 +10,7 @@
 static bool libraries_accept(const fm_pipeline *pipeline) {
     fm_error error = {0};
     fm_codec_source *codecs = fm_codec_source_new(pipeline, &error);
-    bool accepted = codecs && (!pipeline->for_kafka || fm_kafka_check_properties(pipeline, &error));
+    bool accepted = codecs && (!pipeline->for_kafka || fm_kafka_check_clients(pipeline, &error));
     if (!accepted) fm_log(FM_LOG_ERROR, "%s", error.message);
     fm_codec_source_destroy(codecs);
     return accepted;

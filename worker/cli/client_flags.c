@@ -6,15 +6,12 @@
 #include "worker/file/settings_file.h"
 #include "worker/monitor/log.h"
 
-static bool names_brokers(const char *name) {
-    return strcmp(name, "bootstrap.servers") == 0 || strcmp(name, "metadata.broker.list") == 0;
-}
-
 static void forget(fm_properties *properties, const char *name) {
     size_t kept = 0;
     for (size_t i = 0; i < properties->count; i++) {
         const char *other = properties->items[i].name;
-        if (strcmp(other, name) != 0 && !(names_brokers(other) && names_brokers(name)))
+        if (strcmp(other, name) != 0 &&
+            !(fm_property_names_brokers(other) && fm_property_names_brokers(name)))
             properties->items[kept++] = properties->items[i];
     }
     properties->count = kept;
@@ -27,7 +24,7 @@ static void override(fm_pipeline *pipeline, const char *name, fm_str value) {
     forget(&kafka->producer, name);
     if (fm_keyword_names_secret(name)) fm_log_hide(value);
     value = fm_arena_copy(&pipeline->arena, value);
-    if (names_brokers(name))
+    if (fm_property_names_brokers(name))
         kafka->brokers = value;
     else
         FM_ARENA_PUSH(&pipeline->arena, kafka->properties, (fm_property){name, value.data});
@@ -72,7 +69,7 @@ static bool assign_file(fm_pipeline *pipeline, const char *path) {
 bool fm_client_flags_apply(const fm_arguments *arguments, fm_pipeline *pipeline) {
     const fm_properties *shared = &pipeline->kafka.properties;
     for (size_t i = 0; i < shared->count; i++)
-        if (names_brokers(shared->items[i].name))
+        if (fm_property_names_brokers(shared->items[i].name))
             override(pipeline, shared->items[i].name, fm_str_of(shared->items[i].value));
     for (size_t i = 0; i < fm_flag_count(arguments, "properties-file"); i++)
         if (!assign_file(pipeline, fm_flag_at(arguments, "properties-file", i))) return false;

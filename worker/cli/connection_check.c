@@ -6,6 +6,7 @@
 #include "worker/kafka/leftovers.h"
 #include "worker/kafka/standing.h"
 #include "worker/kafka/topics.h"
+#include "worker/kafka/trouble.h"
 #include "worker/monitor/flood.h"
 #include "worker/monitor/outage.h"
 #include "worker/registry/registry.h"
@@ -85,6 +86,22 @@ static void inspect_topics(inspection *in) {
     if (has_inputs) try_probe(in, "group", input->group.data, probe_group, 0);
 }
 
+/* kafka.producer may give it a login of its own. */
+static finding probe_producer(inspection *in) {
+    const fm_pipeline *pipeline = in->cluster->pipeline;
+    rd_kafka_conf_t *conf = fm_client_configure(pipeline, FM_CLIENT_PRODUCER, &in->error);
+    rd_kafka_t *client =
+        conf ? fm_client_open(&in->cluster->context, FM_CLIENT_PRODUCER, conf, &in->error) : NULL;
+    if (!client) return NULL;
+    int32_t partitions;
+    bool answers =
+        fm_cluster_partitions(in->cluster, client, pipeline->output.topic.data, &partitions, &in->error);
+    /* This brings in the cause of a refused login. */
+    rd_kafka_poll(client, 0);
+    rd_kafka_destroy(client);
+    return fm_trouble_check(in->cluster, &in->error) && answers ? "" : NULL;
+}
+
 static void inspect_kafka(inspection *in, const fm_pipeline *pipeline) {
     int32_t partitions;
     bool answers = (in->cluster = fm_cluster_new(pipeline, &in->error)) &&
@@ -92,6 +109,8 @@ static void inspect_kafka(inspection *in, const fm_pipeline *pipeline) {
                                          pipeline->input.topics.items[0].data, &partitions, &in->error);
     add_row(in, "brokers", "", answers ? "" : NULL);
     if (answers) inspect_topics(in);
+    if (answers && pipeline->kafka.producer.count + pipeline->kafka.consumer.count)
+        add_row(in, "producer", "", probe_producer(in));
     fm_cluster_destroy(in->cluster);
 }
 

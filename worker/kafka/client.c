@@ -10,6 +10,9 @@
 
 enum { ADMIN = 1, MEMBER = 2, FETCHER = 4, PRODUCER = 8, CONSUMERS = ADMIN | MEMBER | FETCHER, ALL = 15 };
 
+/* Earlier ones have KIP-848 only as a preview, or not at all. */
+enum { FIRST_VERSION_WITH_CONSUMER_PROTOCOL = 0x020c0000 };
+
 typedef struct {
     unsigned roles;
     const char *name, *value;
@@ -22,11 +25,8 @@ static const setting defaults[] = {
     {ALL, "socket.keepalive.enable", "true"},
     {ALL, "reconnect.backoff.max.ms", "2000"},
     {ALL, "log.connection.close", "false"},
-    {MEMBER, "partition.assignment.strategy", "cooperative-sticky"},
-    {MEMBER, "session.timeout.ms", "10000"},
-    {MEMBER, "heartbeat.interval.ms", "1000"},
+    {ADMIN | FETCHER | PRODUCER, "connections.max.idle.ms", "180000"},
     {MEMBER | FETCHER | PRODUCER, "topic.metadata.refresh.interval.ms", "10000"},
-    {FETCHER, "fetch.wait.max.ms", "100"},
     {FETCHER, "fetch.error.backoff.ms", "100"},
     {FETCHER, "queued.max.messages.kbytes", "4096"},
     {FETCHER, "fetch.queue.backoff.ms", "10"},
@@ -34,6 +34,13 @@ static const setting defaults[] = {
     {PRODUCER, "linger.ms", "100"},
     {PRODUCER, "retry.backoff.ms", "5"},
     {PRODUCER, "partitioner", "murmur2_random"},
+};
+
+/* With group.protocol=consumer the broker decides these, and librdkafka refuses them. */
+static const setting classic_group_defaults[] = {
+    {MEMBER, "partition.assignment.strategy", "cooperative-sticky"},
+    {MEMBER, "session.timeout.ms", "10000"},
+    {MEMBER, "heartbeat.interval.ms", "1000"},
 };
 
 /* What the guarantees rest on. */
@@ -79,7 +86,10 @@ static bool set_properties(rd_kafka_conf_t *conf, fm_properties properties, fm_e
     for (size_t i = 0; i < properties.count; i++) {
         fm_property property = properties.items[i];
         if (!is_allowed(property, error)) return false;
-        if (fm_oauth_reads(property.name)) continue;
+        if (fm_oauth_reads(property.name)) {
+            if (!fm_oauth_supports(property, error)) return false;
+            continue;
+        }
         if (rd_kafka_conf_set(conf, property.name, property.value, reason, sizeof reason) != RD_KAFKA_CONF_OK)
             return fm_fail(error, FM_E_FATAL, "librdkafka %s refuses the property '%s': %s",
                            rd_kafka_version_str(), property.name, reason);
@@ -110,6 +120,10 @@ static void set_from_pipeline(rd_kafka_conf_t *conf, const fm_pipeline *pipeline
         fm_client_set(conf, "message.timeout.ms", "%" PRId64, timeout_ms);
 }
 
+static rd_kafka_type_t type_of(fm_client_role role) {
+    return role == FM_CLIENT_PRODUCER ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER;
+}
+
 static fm_properties own_properties(const fm_pipeline *pipeline, fm_client_role role) {
     return role == FM_CLIENT_PRODUCER ? pipeline->kafka.producer : pipeline->kafka.consumer;
 }
@@ -134,7 +148,16 @@ static void capitalise_mechanism(rd_kafka_conf_t *conf) {
 }
 
 rd_kafka_conf_t *fm_client_configure(const fm_pipeline *pipeline, fm_client_role role, fm_error *error) {
+    bool is_classic = strcasecmp(fm_client_property(pipeline, role, "group.protocol"), "consumer") != 0;
+    if (!is_classic && rd_kafka_version() < FIRST_VERSION_WITH_CONSUMER_PROTOCOL) {
+        fm_error_set(error, FM_E_FATAL,
+                     "group.protocol=consumer (KIP-848) needs librdkafka 2.12 or later, and this is %s; "
+                     "remove the property",
+                     rd_kafka_version_str());
+        return NULL;
+    }
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    if (is_classic) set_all(conf, role, classic_group_defaults, FM_COUNT(classic_group_defaults));
     set_all(conf, role, defaults, FM_COUNT(defaults));
     set_from_pipeline(conf, pipeline, role);
     bool is_taken = set_properties(conf, pipeline->kafka.properties, error) &&
@@ -153,6 +176,33 @@ bool fm_kafka_check_properties(const fm_pipeline *pipeline, fm_error *error) {
         rd_kafka_conf_t *conf = fm_client_configure(pipeline, role, error);
         if (!conf) return false;
         rd_kafka_conf_destroy(conf);
+    }
+    return true;
+}
+
+/* librdkafka weighs properties against each other only as it makes a client. This one has no broker, and no
+ * login, whose files may be on another machine. */
+static bool can_start(rd_kafka_conf_t *conf, fm_client_role role, fm_error *error) {
+    char reason[512];
+    fm_client_set(conf, "bootstrap.servers", "%s", "");
+    fm_client_set(conf, "security.protocol", "plaintext");
+    rd_kafka_conf_set_log_cb(conf, NULL);
+    rd_kafka_t *client = rd_kafka_new(type_of(role), conf, reason, sizeof reason);
+    if (client) {
+        rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+        return true;
+    }
+    rd_kafka_conf_destroy(conf);
+    return fm_fail(error, FM_E_FATAL, "cannot start a Kafka client: %s", reason);
+}
+
+bool fm_kafka_check_clients(const fm_pipeline *pipeline, fm_error *error) {
+    for (fm_client_role role = FM_CLIENT_ADMIN; role <= FM_CLIENT_PRODUCER; role++) {
+        rd_kafka_conf_t *conf = fm_client_configure(pipeline, role, error);
+        if (!conf) return false;
+        if (role == FM_CLIENT_PRODUCER && pipeline->delivery == FM_EXACTLY_ONCE)
+            fm_client_set(conf, "transactional.id", "never used");
+        if (!can_start(conf, role, error)) return false;
     }
     return true;
 }
@@ -185,8 +235,7 @@ rd_kafka_t *fm_client_open(fm_client_context *context, fm_client_role role, rd_k
     char reason[512];
     rd_kafka_conf_set_opaque(conf, context);
     fm_trouble_listen(conf);
-    rd_kafka_t *client = rd_kafka_new(role == FM_CLIENT_PRODUCER ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER,
-                                      conf, reason, sizeof reason);
+    rd_kafka_t *client = rd_kafka_new(type_of(role), conf, reason, sizeof reason);
     if (client) {
         fm_oauth_start(client);
         return client;

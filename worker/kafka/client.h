@@ -16,6 +16,8 @@ typedef enum {
 
 /* Whether librdkafka takes the pipeline's properties, and none is flatmill's to set. */
 bool fm_kafka_check_properties(const fm_pipeline *pipeline, fm_error *error);
+/* The same, and whether each of a worker's clients could start with them. It connects to nothing. */
+bool fm_kafka_check_clients(const fm_pipeline *pipeline, fm_error *error);
 
 /* NULL only for properties that fm_kafka_check_properties refuses. */
 rd_kafka_conf_t *fm_client_configure(const fm_pipeline *pipeline, fm_client_role role, fm_error *error);

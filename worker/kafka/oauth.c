@@ -2,8 +2,8 @@
 
 #include "worker/clock.h"
 #include "worker/kafka/cluster.h"
-#include "worker/kafka/token_endpoint.h"
 #include "worker/monitor/flood.h"
+#include "worker/token_endpoint.h"
 
 #include <stdatomic.h>
 
@@ -14,6 +14,9 @@
 #define SCOPE "sasl.oauthbearer.scope"
 #define EXTENSIONS "sasl.oauthbearer.extensions"
 #define CA_FILE "https.ca.location"
+#define CA_PEM "https.ca.pem"
+#define CLIENT_ID_ALIAS "sasl.oauthbearer.client.credentials.client.id"
+#define CLIENT_SECRET_ALIAS "sasl.oauthbearer.client.credentials.client.secret"
 
 /* After a failure, librdkafka asks again in 10 s. */
 enum { FAILURE_LASTS_MS = 3000, CLIENTS_CATCH_UP_MS = 30000 };
@@ -35,18 +38,55 @@ struct fm_oauth {
 };
 
 bool fm_oauth_reads(const char *property) {
-    static const char *const names[] = {METHOD, URL, CLIENT_ID, CLIENT_SECRET, SCOPE, EXTENSIONS, CA_FILE};
-    for (size_t i = 0; i < FM_COUNT(names); i++)
-        if (strcmp(property, names[i]) == 0) return true;
-    return false;
+    fm_str name = fm_str_of(property);
+    return fm_str_starts_with(name, FM_STR("https.")) ||
+           (fm_str_starts_with(name, FM_STR("sasl.oauthbearer.")) &&
+            strcmp(property, "sasl.oauthbearer.config") != 0);
+}
+
+bool fm_oauth_supports(fm_property property, fm_error *error) {
+    static const struct {
+        const char *name, *only_value;
+    } supported[] = {{.name = METHOD},
+                     {.name = URL},
+                     {.name = CLIENT_ID},
+                     {.name = CLIENT_ID_ALIAS},
+                     {.name = CLIENT_SECRET},
+                     {.name = CLIENT_SECRET_ALIAS},
+                     {.name = SCOPE},
+                     {.name = EXTENSIONS},
+                     {.name = CA_FILE},
+                     {.name = CA_PEM},
+                     {"sasl.oauthbearer.grant.type", "client_credentials"},
+                     {"sasl.oauthbearer.metadata.authentication.type", "none"}};
+    for (size_t i = 0; i < FM_COUNT(supported); i++)
+        if (strcmp(property.name, supported[i].name) == 0 &&
+            (!supported[i].only_value || strcasecmp(property.value, supported[i].only_value) == 0))
+            return true;
+    return fm_fail(
+        error, FM_E_FATAL,
+        "the Kafka property '%s' is not supported: flatmill fetches OAuth tokens itself, and only with a "
+        "client id and secret",
+        property.name);
+}
+
+static const char *either(const fm_pipeline *pipeline, fm_client_role role, const char *name,
+                          const char *alias) {
+    const char *value = fm_client_property(pipeline, role, name);
+    return *value ? value : fm_client_property(pipeline, role, alias);
 }
 
 static fm_token_request request_of(const fm_pipeline *pipeline, fm_client_role role) {
-    return (fm_token_request){.url = fm_client_property(pipeline, role, URL),
-                              .client_id = fm_client_property(pipeline, role, CLIENT_ID),
-                              .client_secret = fm_client_property(pipeline, role, CLIENT_SECRET),
-                              .scope = fm_client_property(pipeline, role, SCOPE),
-                              .ca_file = fm_client_property(pipeline, role, CA_FILE)};
+    const char *ca_file = fm_client_property(pipeline, role, CA_FILE);
+    return (fm_token_request){
+        .url = fm_client_property(pipeline, role, URL),
+        .client_id = either(pipeline, role, CLIENT_ID, CLIENT_ID_ALIAS),
+        .client_secret = either(pipeline, role, CLIENT_SECRET, CLIENT_SECRET_ALIAS),
+        .scope = fm_client_property(pipeline, role, SCOPE),
+        .ca_file = strcmp(ca_file, "probe") == 0 ? "" : ca_file, /* librdkafka's word for the system's. */
+        .ca_pem = fm_str_of(fm_client_property(pipeline, role, CA_PEM)),
+        .login_advice = "check " CLIENT_ID ", .client.secret, .scope and .token.endpoint.url",
+        .ca_option = CA_FILE};
 }
 
 static void read_login(fm_oauth *oauth, const fm_pipeline *pipeline, fm_client_role role, login *one) {
@@ -117,7 +157,7 @@ static void on_refresh(rd_kafka_t *client, const char *config, void *opaque) {
                                             one->request.client_id, one->extensions.items,
                                             one->extensions.count, reason, sizeof reason))
         rd_kafka_oauthbearer_set_token_failure(client, fm_now_ms() >= one->expires_at_ms
-                                                           ? FM_OAUTH_OUTAGE ": its token expired on the way"
+                                                           ? FM_TOKEN_OUTAGE ": its token expired on the way"
                                                            : "the token, or " EXTENSIONS
                                                              ", has characters that SASL does not allow");
     pthread_mutex_unlock(&oauth->lock);

@@ -4,9 +4,6 @@
 
 #include "worker/kafka/client.h"
 
-/* How a failure to get a token begins if the endpoint may come back. */
-#define FM_OAUTH_OUTAGE "the token endpoint is unavailable"
-
 /* The tokens that one cluster's clients share. Any thread may call. */
 typedef struct fm_oauth fm_oauth;
 
@@ -14,8 +11,10 @@ typedef struct fm_oauth fm_oauth;
 fm_oauth *fm_oauth_new(const fm_pipeline *pipeline);
 void fm_oauth_destroy(fm_oauth *oauth);
 
-/* Whether the property is read here, and so is not for librdkafka. */
+/* Whether the property is read or refused here, and so is not for librdkafka. */
 bool fm_oauth_reads(const char *property);
+/* False for such a property that flatmill cannot honour. */
+bool fm_oauth_supports(fm_property property, fm_error *error);
 /* Checks the role's properties and, if they ask for tokens, has the client ask its cluster for them. */
 bool fm_oauth_configure(rd_kafka_conf_t *conf, const fm_pipeline *pipeline, fm_client_role role,
                         fm_error *error);

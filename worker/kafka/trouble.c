@@ -4,6 +4,7 @@
 #include "worker/kafka/cluster.h"
 #include "worker/kafka/oauth.h"
 #include "worker/monitor/flood.h"
+#include "worker/token_endpoint.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -40,11 +41,24 @@ static bool mentions(const char *reason, const char *const *phrases) {
     return false;
 }
 
-/* librdkafka gives a broker that goes away during a handshake the same codes as one that says no. */
+/* Only a client that has logged in is told the cluster's id. */
+static bool has_logged_in(const fm_cluster *cluster) {
+    char *id = rd_kafka_clusterid(cluster->admin, 0);
+    bool is_known = id != NULL;
+    rd_kafka_mem_free(cluster->admin, id);
+    return is_known;
+}
+
+/* librdkafka gives a broker that goes away during a handshake the same codes as one that says no, so only its
+ * text tells them apart. Once a login has worked, nothing but a plain no to the password is believed. */
 static bool is_refused_connection(const fm_cluster *cluster, rd_kafka_resp_err_t code, const char *reason) {
     static const char *const interrupted[] = {"transport failure", "timed out",   "disconnected",  "destroy",
-                                              "connection reset",  "broken pipe", FM_OAUTH_OUTAGE, NULL};
+                                              "connection reset",  "broken pipe", FM_TOKEN_OUTAGE, NULL};
     static const char *const distrusted[] = {"certificate", "unknown ca", "alert handshake failure", NULL};
+    static const char *const denied[] = {"invalid username or password",
+                                         "invalid credentials with SASL mechanism SCRAM", FM_TOKEN_DENIED,
+                                         NULL};
+    if (has_logged_in(cluster)) return code == RD_KAFKA_RESP_ERR__AUTHENTICATION && mentions(reason, denied);
     if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION)
         return !mentions(reason, interrupted) &&
                (strstr(reason, "the token endpoint") || !fm_oauth_has_lapsed(cluster->oauth));

@@ -1,8 +1,8 @@
 #include "worker/registry/http.h"
 
-#include <curl/curl.h>
-
 #include "worker/clock.h"
+#include "worker/http_client.h"
+#include "worker/registry/bearer.h"
 
 #define MEDIA_TYPE "application/vnd.schemaregistry.v1+json"
 
@@ -15,25 +15,20 @@ enum {
     MOST_PAUSE_DOUBLINGS = 5,
 };
 
+enum { SCHEMA_TOO_LARGE = 42209, KAFKA_MESSAGE_BYTES = 1000000 };
+
 struct fm_registry_http {
-    CURL *curl;
+    const fm_registry_settings *settings;
+    fm_http_client *client;
     struct curl_slist *headers;
+    fm_bearer bearer;
     fm_arena arena;
     fm_str url; /* Without a login or a last slash, so it may be shown. */
-    fm_buffer received;
-    json_t *body;
-    char cause[CURL_ERROR_SIZE];
+    bool has_worked;
     int failures, timeouts;
     int64_t retry_at_ms;
     fm_error outage;
 };
-
-static size_t receive(char *bytes, size_t size, size_t count, void *context) {
-    fm_buffer *received = context;
-    if (received->length + size * count > MOST_REPLY_BYTES) return 0;
-    fm_buffer_add(received, (fm_str){bytes, size * count});
-    return size * count;
-}
 
 static void release_text(void *text) {
     curl_free(text);
@@ -52,8 +47,9 @@ static bool set_url(fm_registry_http *http, const char *text, fm_error *error) {
     bool valid =
         curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK && !url_part(http, url, CURLUPART_QUERY, 0);
     if (valid) {
-        curl_easy_setopt(http->curl, CURLOPT_USERNAME, url_part(http, url, CURLUPART_USER, CURLU_URLDECODE));
-        curl_easy_setopt(http->curl, CURLOPT_PASSWORD,
+        curl_easy_setopt(http->client->curl, CURLOPT_USERNAME,
+                         url_part(http, url, CURLUPART_USER, CURLU_URLDECODE));
+        curl_easy_setopt(http->client->curl, CURLOPT_PASSWORD,
                          url_part(http, url, CURLUPART_PASSWORD, CURLU_URLDECODE));
         curl_url_set(url, CURLUPART_USER, NULL, 0);
         curl_url_set(url, CURLUPART_PASSWORD, NULL, 0);
@@ -72,30 +68,24 @@ static void add_header(fm_registry_http *http, const char *name, const char *val
         curl_slist_append(http->headers, fm_arena_printf(&http->arena, "%s: %s", name, value).data);
 }
 
-static void set_pem(fm_registry_http *http, CURLoption option, const fm_file *file) {
-    struct curl_blob blob = {(void *)file->content.data, file->content.length, CURL_BLOB_NOCOPY};
-    if (file->path) curl_easy_setopt(http->curl, option, &blob);
-}
-
 static void set_login(fm_registry_http *http, const fm_registry_settings *settings) {
     if (settings->username.data) {
-        curl_easy_setopt(http->curl, CURLOPT_USERNAME, settings->username.data);
-        curl_easy_setopt(http->curl, CURLOPT_PASSWORD, settings->password.data);
+        curl_easy_setopt(http->client->curl, CURLOPT_USERNAME, settings->username.data);
+        curl_easy_setopt(http->client->curl, CURLOPT_PASSWORD, settings->password.data);
     }
     if (settings->token.data)
         add_header(http, "Authorization",
                    fm_arena_printf(&http->arena, "Bearer %s", settings->token.data).data);
     for (size_t i = 0; i < settings->headers.count; i++)
         add_header(http, settings->headers.items[i].name, settings->headers.items[i].value);
-    if (settings->ca_file.path) curl_easy_setopt(http->curl, CURLOPT_CAPATH, NULL);
-    set_pem(http, CURLOPT_CAINFO_BLOB, &settings->ca_file);
-    set_pem(http, CURLOPT_SSLCERT_BLOB, &settings->cert_file);
-    set_pem(http, CURLOPT_SSLKEY_BLOB, &settings->key_file);
+    fm_http_client_trust(http->client, "", settings->ca_file.content);
+    fm_http_client_identify(http->client, settings->cert_file.content, settings->key_file.content);
 }
 
 fm_registry_http *fm_registry_http_new(const fm_registry_settings *settings, fm_error *error) {
     fm_registry_http *http = FM_NEW(fm_registry_http);
-    if (!(http->curl = curl_easy_init())) abort();
+    http->settings = settings;
+    http->client = fm_http_client_new(MOST_REPLY_BYTES);
     if (!set_url(http, settings->url.data, error)) {
         fm_registry_http_destroy(http);
         return NULL;
@@ -103,107 +93,113 @@ fm_registry_http *fm_registry_http_new(const fm_registry_settings *settings, fm_
     add_header(http, "Content-Type", MEDIA_TYPE);
     add_header(http, "Accept", MEDIA_TYPE ", application/json");
     set_login(http, settings);
-    curl_easy_setopt(http->curl, CURLOPT_HTTPHEADER, http->headers);
-    curl_easy_setopt(http->curl, CURLOPT_USERAGENT, "flatmill/" FLATMILL_VERSION);
-    curl_easy_setopt(http->curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(http->curl, CURLOPT_PATH_AS_IS, 1L);
-    curl_easy_setopt(http->curl, CURLOPT_ERRORBUFFER, http->cause);
-    curl_easy_setopt(http->curl, CURLOPT_WRITEFUNCTION, receive);
-    curl_easy_setopt(http->curl, CURLOPT_WRITEDATA, &http->received);
+    curl_easy_setopt(http->client->curl, CURLOPT_HTTPHEADER, http->headers);
     return http;
 }
 
 void fm_registry_http_destroy(fm_registry_http *http) {
     if (!http) return;
-    curl_easy_cleanup(http->curl);
+    fm_http_client_destroy(http->client);
     curl_slist_free_all(http->headers);
-    json_decref(http->body);
-    fm_buffer_free(&http->received);
+    fm_bearer_free(&http->bearer);
     fm_arena_free(&http->arena);
     free(http);
 }
 
-static CURLcode transfer(fm_registry_http *http, const char *path, const json_t *body) {
-    fm_buffer url = {0};
-    fm_buffer_printf(&url, "%.*s%s", FM_STR_ARG(http->url), path);
-    char *text = body ? json_dumps(body, JSON_COMPACT) : NULL;
-    curl_easy_setopt(http->curl, CURLOPT_URL, url.data);
-    curl_easy_setopt(http->curl, CURLOPT_POSTFIELDS, text);
-    curl_easy_setopt(http->curl, CURLOPT_HTTPGET, (long)!body);
-    curl_easy_setopt(http->curl, CURLOPT_TIMEOUT_MS, (long)FIRST_TIMEOUT_MS << http->timeouts);
-    fm_buffer_reset(&http->received);
-    CURLcode result = curl_easy_perform(http->curl);
-    free(text);
-    fm_buffer_free(&url);
-    return result;
+const fm_registry_settings *fm_registry_http_settings(const fm_registry_http *http) {
+    return http->settings;
 }
 
-static bool start_pause(fm_registry_http *http, const char *cause, fm_error *error) {
+static bool start_pause(fm_registry_http *http, const char *cause, const char *detail, fm_error *error) {
     http->retry_at_ms = fm_uptime_ms() + (FIRST_PAUSE_MS << http->failures);
     if (http->failures < MOST_PAUSE_DOUBLINGS) http->failures++;
-    fm_error_set(&http->outage, FM_E_UNAVAILABLE, "the schema registry at %.*s is unavailable: %s",
-                 FM_STR_ARG(http->url), cause);
+    fm_error_set(&http->outage, FM_E_UNAVAILABLE, "the schema registry at %.*s is unavailable: %s%s%s",
+                 FM_STR_ARG(http->url), cause, *detail ? " " : "", detail);
     *error = http->outage;
     return false;
 }
 
-/* libcurl has no code of its own for a server that refuses our certificate, or that speaks no TLS. */
-static bool is_wrong_tls(CURLcode result, const char *cause) {
-    static const char *const signs[] = {"alert certificate", "alert bad certificate", "alert unknown ca",
-                                        "alert handshake failure", "wrong version number"};
-    for (size_t i = 0; i < FM_COUNT(signs); i++)
-        if (strstr(cause, signs[i])) return true;
-    return result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CERTPROBLEM ||
-           result == CURLE_SSL_CACERT_BADFILE || result == CURLE_BAD_FUNCTION_ARGUMENT;
+static bool set_bearer(fm_registry_http *http, fm_error *error) {
+    if (!http->settings->oauth.url.data) return true;
+    if (!fm_bearer_renew(&http->bearer, &http->settings->oauth, error))
+        return error->code == FM_E_UNAVAILABLE && start_pause(http, error->message, "", error);
+    curl_easy_setopt(http->client->curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    curl_easy_setopt(http->client->curl, CURLOPT_XOAUTH2_BEARER, http->bearer.token.text.data);
+    return true;
 }
 
-static bool fail_transfer(fm_registry_http *http, CURLcode result, fm_error *error) {
-    const char *cause = *http->cause ? http->cause : curl_easy_strerror(result);
-    if (is_wrong_tls(result, cause))
+static bool fail_transfer(fm_registry_http *http, fm_http_outcome outcome, const char *detail,
+                          fm_error *error) {
+    const char *cause = http->client->cause;
+    if (outcome == FM_HTTP_WRONG_TLS && !http->has_worked)
         return fm_fail(
             error, FM_E_FATAL,
             "TLS with the schema registry at %.*s failed: %s; check schema_registry's url, ca_file, "
             "cert_file and key_file",
             FM_STR_ARG(http->url), cause);
-    if (result == CURLE_WRITE_ERROR || result == CURLE_UNSUPPORTED_PROTOCOL || result == CURLE_URL_MALFORMAT)
+    if (outcome == FM_HTTP_WRONG_SERVER && !http->has_worked)
         return fm_fail(error, FM_E_FATAL,
                        "%.*s does not answer as a schema registry: %s; check schema_registry.url",
                        FM_STR_ARG(http->url), cause);
-    if (result == CURLE_OPERATION_TIMEDOUT && http->timeouts < MOST_TIMEOUT_DOUBLINGS) http->timeouts++;
-    return start_pause(http, cause, error);
+    if (outcome == FM_HTTP_TIMED_OUT && http->timeouts < MOST_TIMEOUT_DOUBLINGS) http->timeouts++;
+    return start_pause(http, cause, detail, error);
 }
 
-static void read_reply(fm_registry_http *http, fm_registry_reply *reply) {
-    fm_str text = fm_buffer_text(&http->received);
-    json_decref(http->body);
-    http->body = json_loadb(text.data, text.length, 0, NULL);
-    const char *reason = json_string_value(json_object_get(http->body, "message"));
-    *reply = (fm_registry_reply){.error_code = json_integer_value(json_object_get(http->body, "error_code")),
+/* A registry keeps each schema in one Kafka message, and older ones answer 500 when it does not fit. */
+static bool is_too_large(const fm_registry_reply *reply, size_t sent_bytes) {
+    return reply->status == 413 || reply->error_code == SCHEMA_TOO_LARGE ||
+           (reply->status == 500 && sent_bytes &&
+            (sent_bytes >= KAFKA_MESSAGE_BYTES || strstr(reply->reason, "RecordTooLarge")));
+}
+
+static bool exchange(fm_registry_http *http, const char *url, const char *content, fm_registry_reply *reply,
+                     fm_error *error) {
+    if (!set_bearer(http, error)) return false;
+    fm_http_outcome outcome =
+        fm_http_request(http->client, url, content, (long)FIRST_TIMEOUT_MS << http->timeouts);
+    json_t *body = http->client->body;
+    const char *reason = json_string_value(json_object_get(body, "message"));
+    *reply = (fm_registry_reply){.status = http->client->status,
+                                 .error_code = json_integer_value(json_object_get(body, "error_code")),
                                  .reason = reason ? reason : "",
-                                 .body = http->body};
-    curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &reply->status);
+                                 .body = body};
+    reply->is_too_large = is_too_large(reply, content ? strlen(content) : 0);
+    return outcome == FM_HTTP_ANSWERED || reply->is_too_large ||
+           fail_transfer(http, outcome, reply->reason, error);
+}
+
+static bool transfer(fm_registry_http *http, const char *path, const json_t *body, fm_registry_reply *reply,
+                     fm_error *error) {
+    fm_buffer url = {0};
+    fm_buffer_printf(&url, "%.*s%s", FM_STR_ARG(http->url), path);
+    char *content = body ? json_dumps(body, JSON_COMPACT) : NULL;
+    bool is_answered = exchange(http, url.data, content, reply, error);
+    /* A token can end before its stated time. */
+    if (is_answered && reply->status == 401 && http->settings->oauth.url.data) {
+        fm_bearer_forget(&http->bearer);
+        is_answered = exchange(http, url.data, content, reply, error);
+    }
+    free(content);
+    fm_buffer_free(&url);
+    return is_answered;
 }
 
 bool fm_registry_request(fm_registry_http *http, const char *path, const json_t *body,
                          fm_registry_reply *reply, fm_error *error) {
+    *reply = (fm_registry_reply){.reason = ""};
     if (http->failures && fm_uptime_ms() < http->retry_at_ms) {
         *error = http->outage;
         return false;
     }
-    CURLcode result = transfer(http, path, body);
-    if (result != CURLE_OK) return fail_transfer(http, result, error);
-    read_reply(http, reply);
-    if (reply->status == 408 || reply->status == 429 || reply->status >= 500) {
-        snprintf(http->cause, sizeof http->cause, "HTTP %ld %s", reply->status, reply->reason);
-        return start_pause(http, http->cause, error);
-    }
+    if (!transfer(http, path, body, reply, error)) return false;
     http->failures = 0;
+    http->has_worked = true;
     /* The reply's own text is left out: it may quote the login. */
     if (reply->status == 401 || reply->status == 403)
         return fm_fail(
             error, FM_E_FATAL,
             "the schema registry at %.*s refused the login (HTTP %ld for %s); check schema_registry's "
-            "username, password or token, and their rights",
+            "username, password, token or oauth, and their rights",
             FM_STR_ARG(http->url), reply->status, path);
     return reply->status >= 400 || (reply->status == 200 && reply->body) ||
            fm_registry_unexpected(http, path, reply, error);
@@ -220,8 +216,5 @@ bool fm_registry_unexpected(const fm_registry_http *http, const char *path, cons
 }
 
 const char *fm_subject_path(fm_arena *arena, fm_str subject, const char *rest) {
-    char *escaped = curl_easy_escape(NULL, subject.length ? subject.data : "", (int)subject.length);
-    const char *path = fm_arena_printf(arena, "/subjects/%s%s", escaped, rest).data;
-    curl_free(escaped);
-    return path;
+    return fm_arena_printf(arena, "/subjects/%s%s", fm_url_escape(arena, subject), rest).data;
 }

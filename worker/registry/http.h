@@ -10,12 +10,14 @@ typedef struct fm_registry_http fm_registry_http;
 /* Borrows the settings, and makes no request. NULL if the URL is malformed. */
 fm_registry_http *fm_registry_http_new(const fm_registry_settings *settings, fm_error *error);
 void fm_registry_http_destroy(fm_registry_http *http);
+const fm_registry_settings *fm_registry_http_settings(const fm_registry_http *http);
 
 typedef struct {
     long status;
     long error_code;    /* The registry's own, or 0. */
     const char *reason; /* Its message, or "". */
-    const json_t *body;
+    json_t *body;
+    bool is_too_large; /* The registry cannot hold the schema that was posted. */
 } fm_registry_reply;
 
 /* A GET, or a POST of `body`. The reply lasts until the next request. It is a success or a refusal of what

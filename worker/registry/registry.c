@@ -1,9 +1,7 @@
 #include "worker/registry/registry.h"
 
-#include <arpa/inet.h>
 #include <pthread.h>
 
-#include "core/codec/avro/logical.h"
 #include "core/record/table.h"
 #include "worker/clock.h"
 #include "worker/registry/subject.h"
@@ -17,7 +15,7 @@ struct fm_registry {
     fm_arena arena;
     fm_table schemas;
     struct {
-        fm_buffer name;
+        fm_buffer key;
         int64_t until_ms;
         fm_error error;
     } miss;
@@ -36,7 +34,7 @@ void fm_registry_destroy(fm_registry *registry) {
     if (!registry) return;
     fm_registry_http_destroy(registry->http);
     fm_table_free(&registry->schemas);
-    fm_buffer_free(&registry->miss.name);
+    fm_buffer_free(&registry->miss.key);
     fm_arena_free(&registry->arena);
     pthread_mutex_destroy(&registry->lock);
     free(registry);
@@ -51,48 +49,37 @@ void fm_registry_release(fm_registry *registry) {
     pthread_mutex_unlock(&registry->lock);
 }
 
-static fm_avro_schema *fetch_named(fm_registry_http *http, fm_str name, fm_error *error) {
-    fm_arena arena = {0};
-    uint32_t id;
-    memcpy(&id, name.data + 1, sizeof id);
-    bool is_guid = name.length == FM_SCHEMA_GUID_BYTES;
-    const char *kind = is_guid ? "guid" : "id";
-    fm_str text = is_guid ? fm_uuid_format(&arena, name.data + 1) : fm_arena_printf(&arena, "%u", ntohl(id));
-    const char *path = fm_arena_printf(&arena, "/schemas/%ss/%s", kind, text.data).data;
-    fm_registered found = {0};
-    /* Registries take a larger id for a malformed request. */
-    bool is_possible = is_guid || ntohl(id) <= INT32_MAX;
-    if ((!is_possible || fm_registry_fetch(http, path, &found, error)) && !found.schema)
-        fm_error_set(error, FM_E_UNKNOWN_SCHEMA, "the registry has no schema with the %s %s", kind,
-                     text.data);
-    fm_arena_free(&arena);
-    return found.schema;
-}
-
-static const fm_avro_schema *learn(fm_registry *registry, fm_str name, fm_error *error) {
-    if (fm_str_equal(name, fm_buffer_text(&registry->miss.name)) &&
-        fm_uptime_ms() < registry->miss.until_ms) {
+/* `key` is the name and then the subject. */
+static const fm_avro_schema *learn(fm_registry *registry, fm_str key, fm_str name, fm_str subject,
+                                   fm_error *error) {
+    if (fm_str_equal(key, fm_buffer_text(&registry->miss.key)) && fm_uptime_ms() < registry->miss.until_ms) {
         *error = registry->miss.error;
         return NULL;
     }
-    fm_avro_schema *schema = fetch_named(registry->http, name, error);
+    fm_avro_schema *schema =
+        fm_registry_fetch_named(registry->http, name, subject, FM_SCHEMA_TO_READ, NULL, error);
     if (schema) {
         fm_avro_schema_entrust(schema, &registry->arena);
-        fm_table_put(&registry->schemas, fm_arena_copy(&registry->arena, name), schema);
+        fm_table_put(&registry->schemas, fm_arena_copy(&registry->arena, key), schema);
     } else if (error->code == FM_E_UNKNOWN_SCHEMA) {
-        registry->miss.name.length = 0;
-        fm_buffer_add(&registry->miss.name, name);
+        registry->miss.key.length = 0;
+        fm_buffer_add(&registry->miss.key, key);
         registry->miss.until_ms = fm_uptime_ms() + MISS_LIFE_MS;
         registry->miss.error = *error;
     }
     return schema;
 }
 
-const fm_avro_schema *fm_registry_schema(fm_registry *registry, fm_str name, fm_error *error) {
+const fm_avro_schema *fm_registry_schema(fm_registry *registry, fm_str name, fm_str topic, fm_error *error) {
+    fm_buffer text = {0};
+    fm_buffer_add(&text, name);
+    fm_buffer_printf(&text, "%.*s-value", FM_STR_ARG(topic));
+    fm_str key = fm_buffer_text(&text), subject = {key.data + name.length, key.length - name.length};
     fm_registry_acquire(registry);
-    const fm_avro_schema *schema = fm_table_get(&registry->schemas, name);
-    if (!schema) schema = learn(registry, name, error);
+    const fm_avro_schema *schema = fm_table_get(&registry->schemas, key);
+    if (!schema) schema = learn(registry, key, name, subject, error);
     fm_registry_release(registry);
+    fm_buffer_free(&text);
     return schema;
 }
 

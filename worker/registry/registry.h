@@ -9,12 +9,9 @@ typedef struct fm_registry fm_registry;
 fm_registry *fm_registry_new(const fm_registry_settings *settings, fm_error *error);
 void fm_registry_destroy(fm_registry *registry);
 
-/* Confluent's name for a schema is a 0 and a big-endian id, or a 1 and a GUID. */
-enum { FM_SCHEMA_ID_BYTES = 5, FM_SCHEMA_GUID_BYTES = 17 };
-
-/* The schema with such a name, which lasts as long as the registry. NULL with unknown_schema, or with what
- * a request fails with. */
-const fm_avro_schema *fm_registry_schema(fm_registry *registry, fm_str name, fm_error *error);
+/* The schema that has this name for the values of `topic`. It lasts as long as the registry. NULL with
+ * unknown_schema, or with what a request fails with. */
+const fm_avro_schema *fm_registry_schema(fm_registry *registry, fm_str name, fm_str topic, fm_error *error);
 
 /* Threads take turns at the connection, so those of one worker never race to extend a subject. */
 fm_registry_http *fm_registry_acquire(fm_registry *registry);

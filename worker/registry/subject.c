@@ -41,33 +41,48 @@ bool fm_subject_latest(fm_registry_http *http, fm_str subject, fm_registered *la
                 FM_STR_ARG(subject)));
 }
 
+/* A schema on its way to a subject. */
+typedef struct {
+    fm_str subject;
+    const json_t *definition;
+    fm_schema_use use;
+} offer;
+
+static verdict refuse(const offer *offered, const fm_registry_reply *reply, fm_error *error) {
+    if (reply->is_too_large)
+        fm_error_set(
+            error, FM_E_SCHEMA_MISMATCH,
+            "the schema for '%.*s' has %zu bytes, too many for the registry (HTTP %ld); give a smaller "
+            "one as output.schema, with an Avro map for fields whose names are data",
+            FM_STR_ARG(offered->subject), json_string_length(json_object_get(offered->definition, "schema")),
+            reply->status);
+    else
+        fm_error_set(error, FM_E_SCHEMA_MISMATCH, "the registry refused the schema for '%.*s' (HTTP %ld): %s",
+                     FM_STR_ARG(offered->subject), reply->status, reply->reason);
+    return REFUSED;
+}
+
 /* `rest` of the path is "/versions" to register, and "" to look up. */
-static verdict post(fm_registry_http *http, fm_str subject, const char *rest, const fm_avro_schema *schema,
-                    int32_t *id, fm_error *error) {
+static verdict post(fm_registry_http *http, const offer *offered, const char *rest, int32_t *id,
+                    fm_error *error) {
     fm_arena arena = {0};
-    const char *path = fm_subject_path(&arena, subject, rest);
-    fm_str text = fm_avro_schema_text(schema);
-    json_t *body = json_pack("{s:s%}", "schema", text.data, text.length);
+    const char *path = fm_subject_path(&arena, offered->subject, rest);
     fm_registry_reply reply;
     verdict result = FAILED;
-    if (fm_registry_request(http, path, body, &reply, error)) {
+    if (fm_registry_request(http, path, offered->definition, &reply, error)) {
         const json_t *number = json_object_get(reply.body, "id");
         *id = (int32_t)json_integer_value(number);
-        if (reply.status == 200 && json_is_integer(number)) {
-            result = ACCEPTED;
-        } else if (reply.status == 409 && !reply.error_code) {
+        if (reply.status == 200 && json_is_integer(number))
+            result = fm_rules_check(http, path, reply.body, offered->use, error) ? ACCEPTED : FAILED;
+        else if (reply.status == 409 && !reply.error_code)
             result = LOST_RACE;
-        } else if (reply.status == 409 || reply.status == 413 || reply.error_code == INCOMPATIBLE ||
-                   reply.error_code == INVALID_SCHEMA || (!*rest && reply.status == 404)) {
-            result = REFUSED;
-            fm_error_set(error, FM_E_SCHEMA_MISMATCH,
-                         "the registry refused the schema for '%.*s' (HTTP %ld): %s", FM_STR_ARG(subject),
-                         reply.status, reply.reason);
-        } else {
+        else if (reply.status == 409 || (reply.status == 422 && !reply.error_code) || reply.is_too_large ||
+                 reply.error_code == INCOMPATIBLE || reply.error_code == INVALID_SCHEMA ||
+                 (!*rest && reply.status == 404))
+            result = refuse(offered, &reply, error);
+        else
             fm_registry_unexpected(http, path, &reply, error);
-        }
     }
-    json_decref(body);
     fm_arena_free(&arena);
     return result;
 }
@@ -77,13 +92,25 @@ static bool is_contended(fm_str subject, fm_error *error) {
                    FM_STR_ARG(subject));
 }
 
+static bool look_up_or_register(fm_registry_http *http, const offer *offered, int32_t *id, fm_error *error) {
+    /* Looking up needs only the right to read. */
+    verdict result = post(http, offered, "", id, error);
+    if (result == REFUSED) result = post(http, offered, "/versions", id, error);
+    return result == LOST_RACE ? is_contended(offered->subject, error) : result == ACCEPTED;
+}
+
 bool fm_subject_register(fm_registry_http *http, fm_str subject, const fm_avro_schema *schema, int32_t *id,
                          fm_error *error) {
-    /* Looking up needs only the right to read. */
-    verdict result = post(http, subject, "", schema, id, error);
-    if (result == REFUSED) result = post(http, subject, "/versions", schema, id, error);
-    if (result == REFUSED) return fm_fail(error, FM_E_FATAL, "output.schema: %s", error->message);
-    return result == LOST_RACE ? is_contended(subject, error) : result == ACCEPTED;
+    json_t *definition = fm_schema_definition(schema);
+    bool done = look_up_or_register(http, &(offer){subject, definition, FM_SCHEMA_TO_WRITE}, id, error);
+    json_decref(definition);
+    if (done || error->code != FM_E_SCHEMA_MISMATCH) return done;
+    return fm_fail(error, FM_E_FATAL, "output.schema: %s", error->message);
+}
+
+bool fm_subject_adopt(fm_registry_http *http, fm_str subject, const json_t *definition, fm_error *error) {
+    int32_t id;
+    return look_up_or_register(http, &(offer){subject, definition, FM_SCHEMA_TO_PASS_ON}, &id, error);
 }
 
 static bool fetch_back_to_sound(fm_registry_http *http, fm_str subject, versions *list, fm_error *error) {
@@ -158,12 +185,13 @@ static bool must_mend(const attempt *last, const versions *list) {
  */
 static bool propose(fm_registry_http *http, fm_str subject, int64_t version, const fm_avro_schema *next,
                     attempt *last, fm_error *error) {
-    fm_registered latest;
-    if (!fetch(http, subject, FM_LATEST_VERSION, &latest, error)) return false;
-    fm_avro_schema_destroy(latest.schema);
-    if (latest.version != version) return true;
+    json_t *definition;
+    if (!fm_registry_define_successor(http, subject, version, next, &definition, error)) return false;
+    if (!definition) return true;
     last->extended_version = version;
-    last->verdict = post(http, subject, "/versions", next, &last->id, error);
+    last->verdict =
+        post(http, &(offer){subject, definition, FM_SCHEMA_TO_WRITE}, "/versions", &last->id, error);
+    json_decref(definition);
     return last->verdict != FAILED;
 }
 
@@ -176,6 +204,7 @@ static bool extend(fm_registry_http *http, fm_str subject, fm_avro_draft_setting
         if (!fetch_back_to_sound(http, subject, list, error)) return false;
         fm_registered latest = list->count ? list->items[0] : (fm_registered){0};
         if (list->count && !must_mend(&last, list) &&
+            fm_avro_schema_is_named(list->items[list->count - 1].schema, settings) &&
             can_write(list->items[list->count - 1].schema, record, NULL))
             return true;
         if (!is_worth_repeating(&last, &latest, list->count == 1, error)) return false;

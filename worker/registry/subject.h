@@ -14,6 +14,9 @@ bool fm_subject_latest(fm_registry_http *http, fm_str subject, fm_registered *la
 bool fm_subject_register(fm_registry_http *http, fm_str subject, const fm_avro_schema *schema, int32_t *id,
                          fm_error *error);
 
+/* The same for a `definition` that the registry gave, whose id stays. A refusal is schema_mismatch. */
+bool fm_subject_adopt(fm_registry_http *http, fm_str subject, const json_t *definition, fm_error *error);
+
 /* The latest schema, extended first if FM_AVRO_EXACT could not write the record with it. Any number of
  * workers may do this at once. What cannot be added, or is refused, is schema_mismatch. */
 bool fm_subject_extend(fm_registry_http *http, fm_str subject, fm_avro_draft_settings settings,
