@@ -19,6 +19,7 @@ static size_t add_letter(fm_engine *engine, size_t stage, const fm_value *record
     *letter = (fm_letter){.message = passage.whole ? *engine->input : *passage.message,
                           .code = engine->error.code,
                           .reason = keep_scratch(engine),
+                          .path = fm_arena_copy(&engine->effects.arena, fm_str_of(engine->error.path)),
                           .stage = fm_stage_name(engine, stage),
                           .payload = passage.whole ? FM_PAYLOAD_ORIGINAL : FM_PAYLOAD_RECORD,
                           .pipeline = engine->pipeline->name};
@@ -35,14 +36,17 @@ static size_t add_letter(fm_engine *engine, size_t stage, const fm_value *record
 
 static bool stop(fm_engine *engine, size_t stage, const fm_origin *origin) {
     fm_error *error = &engine->error;
-    fm_str place =
-        origin->partition == FM_NO_PARTITION
-            ? fm_arena_printf(&engine->arena, "%.*s:%" PRId64, FM_STR_ARG(origin->source), origin->offset)
-            : fm_arena_printf(&engine->arena, "%.*s partition %d offset %" PRId64, FM_STR_ARG(origin->source),
-                              origin->partition, origin->offset);
+    const char *code = fm_code_name(error->code), *name = fm_stage_name(engine, stage).data;
     engine->halt = FM_HALT_STOP;
-    return fm_fail(error, error->code, "stopped at %s (on_error: stop): %s in %s: %s", place.data,
-                   fm_code_name(error->code), fm_stage_name(engine, stage).data, error->message);
+    if (origin->partition == FM_NO_PARTITION)
+        return fm_fail(error, error->code, "stopped at %.*s:%" PRId64 " (on_error: stop): %s in %s: %s",
+                       FM_STR_ARG(origin->source), origin->offset, code, name, error->message);
+    /* A worker's log is read more widely than its topics, and the message may quote the record. */
+    return fm_fail(error, error->code,
+                   "stopped at %.*s partition %d offset %" PRId64 " (on_error: stop): %s in %s%s%s. "
+                   "With on_error: error, a dead letter gives the cause",
+                   FM_STR_ARG(origin->source), origin->partition, origin->offset, code, name,
+                   error->path[0] ? " at " : "", error->path);
 }
 
 static fm_passage with_tags(fm_engine *engine, size_t stage, fm_passage passage) {

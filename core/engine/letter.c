@@ -10,7 +10,8 @@ fm_letter fm_letter_copy(fm_arena *arena, const fm_letter *letter, size_t *bytes
     size_t size = fm_message_size(&letter->message);
     fm_letter copy = *letter;
     copy.message = *fm_message_copy(fm_arena_alloc(arena, size), &letter->message);
-    fm_str *texts[] = {&copy.message.value, &copy.reason, &copy.stage, &copy.pipeline, &copy.types};
+    fm_str *texts[] = {&copy.message.value, &copy.reason,   &copy.path,
+                       &copy.stage,         &copy.pipeline, &copy.types};
     copy.message.value = letter->message.value;
     for (size_t i = 0; i < FM_COUNT(texts); i++) {
         *texts[i] = fm_arena_copy(arena, *texts[i]);

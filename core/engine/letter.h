@@ -16,6 +16,7 @@ typedef struct {
     fm_message message;
     fm_code code;
     fm_str reason;
+    fm_str path;  /* The field at fault, for the log. It may be absent, and is not stored. */
     fm_str stage; /* A stage's name, "input" or "output". */
     fm_payload payload;
     fm_str pipeline; /* May be absent. */

@@ -25,14 +25,16 @@ static count *add(fm_tally *tally, fm_series series, int64_t amount) {
     return &tally->counts.items[tally->counts.count - 1];
 }
 
+/* The log is read more widely than the topics, so it leaves out the reason, which may quote the record. */
 void fm_tally_letter(fm_tally *tally, const fm_letter *letter) {
     const fm_origin *origin = &letter->message.origin;
     count *first = add(tally, FM_SERIES(DEAD_LETTERS, letter->stage.data, fm_code_name(letter->code)), 1);
     if (first)
         fm_error_set(&first->example, letter->code,
-                     "dead letter for %.*s partition %d offset %" PRId64 ": %s in %s: %.*s",
+                     "dead letter for %.*s partition %d offset %" PRId64 ": %s in %s%s%.*s",
                      FM_STR_ARG(origin->source), origin->partition, origin->offset,
-                     fm_code_name(letter->code), letter->stage.data, FM_STR_ARG(letter->reason));
+                     fm_code_name(letter->code), letter->stage.data, letter->path.length ? " at " : "",
+                     FM_STR_ARG(letter->path));
 }
 
 void fm_tally_discard(fm_tally *tally, const char *stage, const char *reason) {
