@@ -15,6 +15,7 @@ void fm_codec_source_destroy(fm_codec_source *source);
 typedef struct {
     fm_decoder decoder;
     fm_encoder encoder;
+    int64_t wait_until_ms;
 } fm_codecs;
 
 fm_codecs *fm_codecs_new(fm_codec_source *source);

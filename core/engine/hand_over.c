@@ -81,7 +81,7 @@ static bool take_clock(fm_engine *engine, fm_lane *lane, const fm_value *entry) 
         name.data = memcpy(origin->name, name.data, name.length);
         fm_table_put(&lane->origin_clocks, name, origin);
     }
-    origin->clock_ms = clock_ms;
+    origin->clock_ms = fm_stream_is_plausible(clock_ms, engine->stream->now_ms) ? clock_ms : FM_NO_TIME;
     return true;
 }
 
@@ -99,7 +99,8 @@ int64_t fm_hand_over_clock(fm_engine *engine, const fm_lane *lane) {
     for (size_t t = 0; t < topics.count; t++) {
         for (int32_t partition = 0; partition < stream->partition_counts[t]; partition++) {
             const origin_clock *origin = find_origin(engine, lane, topics.items[t], partition);
-            if (!origin) return FM_NO_TIME;
+            if (!origin || !fm_stream_is_plausible(origin->clock_ms, stream->counts_as_of_ms))
+                return FM_NO_TIME;
             lowest_ms = FM_MIN(lowest_ms, origin->clock_ms);
         }
     }
@@ -120,10 +121,12 @@ static bool take_record(fm_engine *engine, const fm_lane *lane, const fm_value *
         return fm_fail(&engine->error, FM_E_FATAL,
                        "records were handed over for another group_by, scan, scope or strategy. %s",
                        FM_OTHER_RULE_ADVICE);
+    if (!fm_stream_is_plausible(clock_ms, stream->now_ms)) clock_ms = stream->now_ms;
     /* An added partition may start with old records, which must not expire as they arrive. */
     stream->member_clock_ms = FM_MAX(clock_ms, lane->clock_ms);
     fm_unit unit = fm_unit_begin(engine, engine->merge_stage, &record, message);
-    fm_merge_enter(engine, engine->merge_stage, &record, (fm_passage){message, false}, 0);
+    if (!fm_stream_gives_up(engine, stream->step.give_up_message))
+        fm_merge_enter(engine, engine->merge_stage, &record, (fm_passage){message, false}, 0);
     if (fm_unit_end(engine, &unit)) fm_merge_across_messages(engine, 0);
     return true;
 }
@@ -139,6 +142,9 @@ bool fm_hand_over_receive(fm_engine *engine, fm_lane *lane) {
     }
     fm_error_set(error, error->code, "cannot take %.*s partition %d offset %" PRId64 " as a hand-over: %s",
                  FM_STR_ARG(lane->topic), lane->partition, input->origin.offset, error->message);
+    if (error->code != FM_E_FATAL && !engine->stream->step.skips_unreadable)
+        fm_error_set(error, FM_E_FATAL, "%s. To make it a dead letter and go on, run once with --accept-loss",
+                     error->message);
     fm_unit unit = fm_unit_begin(engine, FM_AT_INPUT, NULL, input);
     fm_failure_handle(engine, FM_AT_INPUT, engine->pipeline->errors.on_error, NULL,
                       (fm_passage){input, true});

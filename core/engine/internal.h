@@ -50,10 +50,13 @@ struct fm_engine {
 
 typedef struct fm_stream {
     fm_stream_settings settings;
-    char rule_digest[FM_RULE_DIGEST_BYTES];
-    fm_lane *lane;           /* Of the message in hand. */
-    int64_t member_clock_ms; /* Likewise. */
-    fm_open_groups due;      /* Closed in slices, from `next_due` on. */
+    char rule_digest[FM_RULE_DIGEST_BYTES], inputs_digest[FM_RULE_DIGEST_BYTES];
+    fm_stream_step step;
+    const fm_error *gives_up_result; /* Of the group that is being closed. */
+    int64_t now_ms;                  /* Of the message in hand. */
+    fm_lane *lane;                   /* Of the message in hand. */
+    int64_t member_clock_ms;         /* Likewise. */
+    fm_open_groups due;              /* Closed in slices, from `next_due` on. */
     size_t next_due;
     bool may_exceed_memory;
     int32_t *partition_counts;
@@ -124,6 +127,10 @@ bool fm_merge_close(fm_engine *engine, fm_open_group *group, fm_closed_by closed
 
 /* stream.c */
 
+/* Whether a stored time can be true: a host whose clock was ahead may have written it. */
+bool fm_stream_is_plausible(int64_t time_ms, int64_t now_ms);
+/* If the caller has given up on the work in hand, halts as at a limit. */
+bool fm_stream_gives_up(fm_engine *engine, const fm_error *cause);
 /* Sets the deadline from the group's times. */
 void fm_stream_schedule(const fm_engine *engine, fm_open_group *group);
 

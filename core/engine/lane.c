@@ -43,6 +43,7 @@ void fm_lane_destroy(fm_lane *lane) {
     fm_buffer_free(&lane->closed_keys);
     fm_buffer_free(&lane->name);
     free(lane->unreadable);
+    free(lane->unreadable_summary);
     free(lane);
 }
 

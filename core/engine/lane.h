@@ -35,12 +35,14 @@ struct fm_lane {
     fm_str topic;
     int32_t partition;
     bool has_state, restoring, takes_hand_overs;
-    int64_t clock_ms;
+    int64_t clock_ms, committed_clock_ms;
+    int64_t latest_ms;        /* No group has a later time. */
     fm_open_groups deadlines; /* A binary heap. */
     fm_open_groups changed;
-    fm_buffer closed_keys;  /* Of stored groups, each ending in a NUL. */
-    fm_table origin_clocks; /* What marks have said, by the name of the input lane. */
-    fm_error *unreadable;   /* Why a group could not be restored. */
+    fm_buffer closed_keys;        /* Of stored groups, each ending in a NUL. */
+    fm_table origin_clocks;       /* What marks have said, by the name of the input lane. */
+    fm_error *unreadable;         /* Why a group could not be restored. */
+    fm_error *unreadable_summary; /* Why its latest summary could not. */
 };
 
 static inline fm_str fm_open_group_key(const fm_open_group *group) {

@@ -83,7 +83,8 @@ bool fm_merge_close(fm_engine *engine, fm_open_group *group, fm_closed_by closed
         send_on(engine, stage, &record, message, closed_by);
     } else {
         fm_unit unit = fm_unit_begin(engine, stage + 1, &record, message);
-        send_on(engine, stage, &record, message, closed_by);
+        if (!engine->stream || !fm_stream_gives_up(engine, engine->stream->gives_up_result))
+            send_on(engine, stage, &record, message, closed_by);
         fm_unit_end(engine, &unit);
     }
     fm_arena_rewind(&engine->arena, mark);

@@ -98,6 +98,8 @@ static void put_summary(fm_engine *engine, const fm_lane *lane) {
     fm_stored_add_number(&object, "open_groups", (int64_t)lane->groups.count);
     fm_stored_add_number(&object, "repartition_partitions",
                          lane->takes_hand_overs ? engine->stream->settings.repartition_partitions : 0);
+    if (!lane->takes_hand_overs)
+        fm_map_builder_add(&object, FM_STR("inputs"), fm_string(fm_str_of(engine->stream->inputs_digest)));
     fm_value summary = fm_map_builder_finish(&object);
     put(engine, lane, (fm_str){0}, fm_json_text(&engine->arena, &summary));
 }
@@ -179,21 +181,32 @@ static void restore_group(fm_engine *engine, fm_lane *lane, fm_str key, fm_str v
     *lane->unreadable = engine->error;
 }
 
+static void restore_summary(fm_engine *engine, fm_lane *lane, fm_str value) {
+    fm_lane_summary summary;
+    free(lane->unreadable_summary);
+    lane->unreadable_summary = NULL;
+    if (!value.data) return;
+    if (fm_lane_summary_read(&engine->arena, value, &summary, &engine->error))
+        lane->clock_ms = FM_MAX(lane->committed_clock_ms, summary.clock_ms);
+    else
+        *(lane->unreadable_summary = FM_NEW(fm_error)) = engine->error;
+}
+
 void fm_stream_restore(fm_engine *engine, fm_lane *lane, fm_str key, fm_str value) {
     fm_str name = fm_buffer_text(&lane->name);
     if (key.length <= name.length || !fm_str_starts_with(key, name)) return;
     fm_str rest = {key.data + name.length, key.length - name.length};
-    fm_value summary;
-    int64_t clock_ms;
     if (rest.data[0] == ',' && rest.length > 2)
         restore_group(engine, lane, (fm_str){rest.data + 1, rest.length - 2}, value);
-    else if (rest.data[0] == ']' && fm_stored_read(&engine->arena, value, &summary, &engine->error) &&
-             fm_stored_read_number(&summary, "clock", &clock_ms))
-        lane->clock_ms = FM_MAX(lane->clock_ms, clock_ms);
+    else if (rest.data[0] == ']')
+        restore_summary(engine, lane, value);
     fm_arena_reset(&engine->arena);
 }
 
 bool fm_stream_restored(fm_engine *engine, fm_lane *lane, fm_error *error) {
+    if (lane->unreadable_summary)
+        return fm_fail(error, FM_E_FATAL, "cannot restore the summary of %.*s partition %d: %s",
+                       FM_STR_ARG(lane->topic), lane->partition, lane->unreadable_summary->message);
     fm_lane_sort(lane);
     for (fm_open_group *group = lane->oldest; group; group = group->newer) {
         if (!group->members)

@@ -32,15 +32,31 @@ bool fm_stored_read_message(fm_arena *arena, const fm_value *object, fm_message 
 bool fm_stored_read_tree(fm_arena *arena, const fm_value *object, const char *name, fm_type_pool *pool,
                          fm_value *tree);
 
+typedef struct {
+    enum { FM_STATE_KEY_FOREIGN, FM_STATE_KEY_GROUP, FM_STATE_KEY_SUMMARY, FM_STATE_KEY_COMMITTED } kind;
+    fm_str topic;
+    int64_t partition;
+} fm_state_key;
+
+fm_state_key fm_state_key_read(fm_arena *arena, fm_str key);
+/* A quick test that spares reading most keys. */
+bool fm_is_group_key(fm_str key);
+
+/* The state topic's record that the group has committed an offset for a partition. It outlives the offset. */
+fm_message fm_commit_record(fm_arena *arena, fm_str topic, int32_t partition);
+
 /* What the state topic says of one lane. Each checkpoint of the lane ends with it. */
 typedef struct {
-    fm_str topic, rule;
-    int64_t open_groups;
+    fm_str rule;
+    fm_str inputs; /* With `scope: partition`: the digest of its writer's input topics. May be absent. */
+    int64_t clock_ms, open_groups;
     int64_t repartition_partitions; /* 0 unless the scope is `all`. */
 } fm_lane_summary;
 
-/* False for any other record of the state topic. */
-bool fm_lane_summary_read(fm_arena *arena, fm_str key, fm_str value, fm_lane_summary *summary);
+/* The same for the same topics in any order. */
+void fm_inputs_digest(const fm_str *topics, size_t count, char digest[FM_RULE_DIGEST_BYTES]);
+/* Fails as fm_stored_read does. */
+bool fm_lane_summary_read(fm_arena *arena, fm_str value, fm_lane_summary *summary, fm_error *error);
 /* The digest of the rule that a record was handed over under. False for a mark. */
 bool fm_hand_over_rule(fm_arena *arena, fm_str value, fm_str *digest);
 

@@ -3,12 +3,16 @@
 
 /* Closing stops after this many groups, or this much of their memory, so that the caller can commit. */
 enum { SLICE_GROUPS = 1000, SLICE_BYTES = 8 << 20 };
+/* Hosts' clocks differ by less than this. */
+enum { MAX_CLOCK_SKEW_MS = 10 * 60 * 1000 };
 
 void fm_stream_start(fm_engine *engine, const fm_stream_settings *settings) {
     assert(engine->merge && !engine->stream);
     fm_stream *stream = engine->stream = FM_NEW(fm_stream);
     stream->settings = *settings;
     fm_rule_digest(engine->merge->rule, stream->rule_digest);
+    fm_inputs_digest(engine->pipeline->input.topics.items, engine->pipeline->input.topics.count,
+                     stream->inputs_digest);
     stream->partition_counts = fm_alloc_zeroed(engine->pipeline->input.topics.count + 1, sizeof(int32_t));
     stream->counts_as_of_ms = FM_NO_TIME;
 }
@@ -27,7 +31,7 @@ fm_lane *fm_stream_open_lane(fm_engine *engine, fm_str topic, int32_t partition,
     lane->partition = partition;
     lane->takes_hand_overs = spans_all && fm_str_equal(topic, engine->stream->settings.repartition_topic);
     lane->has_state = lane->restoring = !spans_all || lane->takes_hand_overs;
-    lane->clock_ms = clock_ms;
+    lane->clock_ms = lane->committed_clock_ms = clock_ms;
     fm_lane_name(topic, partition, &engine->arena, &lane->name);
     fm_arena_reset(&engine->arena);
     FM_PUSH(engine->lanes, lane);
@@ -49,9 +53,50 @@ static int64_t after(int64_t time_ms, int64_t duration_ms) {
 }
 
 void fm_stream_schedule(const fm_engine *engine, fm_open_group *group) {
+    group->lane->latest_ms = FM_MAX(group->lane->latest_ms, group->latest_ms);
     int64_t aged_ms = after(group->first_ms, engine->merge->max_age_ms);
     int64_t idle_ms = after(group->latest_ms, engine->merge->idle_ms);
     fm_lane_set_deadline(group, FM_MIN(aged_ms, idle_ms));
+}
+
+bool fm_stream_is_plausible(int64_t time_ms, int64_t now_ms) {
+    return time_ms <= now_ms || time_ms - MAX_CLOCK_SKEW_MS <= now_ms;
+}
+
+bool fm_stream_correct_clock(fm_engine *engine, fm_lane *lane, int64_t now_ms) {
+    if (fm_stream_is_plausible(FM_MAX(lane->clock_ms, lane->latest_ms), now_ms)) return false;
+    if (!fm_stream_is_plausible(lane->clock_ms, now_ms)) lane->clock_ms = FM_NO_TIME;
+    lane->latest_ms = FM_NO_TIME;
+    for (fm_open_group *group = lane->oldest; group; group = group->newer) {
+        if (!fm_stream_is_plausible(group->latest_ms, now_ms)) {
+            group->first_ms = FM_MIN(group->first_ms, now_ms);
+            group->latest_ms = now_ms;
+            fm_lane_note_change(group);
+        }
+        fm_stream_schedule(engine, group);
+    }
+    if (engine->stream->next_due < engine->stream->due.count &&
+        engine->stream->due.items[engine->stream->next_due]->lane == lane)
+        engine->stream->due.count = engine->stream->next_due = 0;
+    return true;
+}
+
+void fm_stream_plan_step(fm_engine *engine, fm_stream_step step) {
+    engine->stream->step = step;
+}
+
+bool fm_stream_gives_up(fm_engine *engine, const fm_error *cause) {
+    if (!cause) return false;
+    engine->error = *cause;
+    engine->halt = FM_HALT_LIMIT;
+    return true;
+}
+
+size_t fm_stream_memory(const fm_engine *engine) {
+    size_t memory = 0;
+    for (size_t i = 0; i < engine->lanes.count; i++)
+        memory += engine->lanes.items[i]->memory;
+    return memory;
 }
 
 /* The group that must make room, or NULL. */
@@ -74,10 +119,15 @@ typedef struct {
 
 static fm_outcome close_in_slice(fm_engine *engine, slice *done, fm_open_group *group,
                                  fm_closed_by closed_by) {
-    if (done->groups >= SLICE_GROUPS || done->bytes >= SLICE_BYTES) return FM_AGAIN;
+    size_t max_groups = engine->stream->step.max_groups;
+    if (done->groups >= SLICE_GROUPS || (max_groups && done->groups >= max_groups) ||
+        done->bytes >= SLICE_BYTES)
+        return FM_AGAIN;
     done->groups++;
     done->bytes += group->memory;
+    engine->stream->gives_up_result = engine->stream->step.give_up_group;
     fm_merge_close(engine, group, closed_by, group->last);
+    engine->stream->gives_up_result = NULL;
     return fm_engine_conclude(engine);
 }
 
@@ -96,7 +146,7 @@ static fm_outcome close_due(fm_engine *engine, slice *done) {
     return FM_DONE;
 }
 
-static fm_outcome settle(fm_engine *engine, fm_lane *lane, int64_t clock_ms) {
+static fm_outcome settle(fm_engine *engine, fm_lane *lane, int64_t clock_ms, bool is_for_message) {
     assert(!lane->restoring);
     slice done = {0};
     fm_outcome outcome = close_due(engine, &done);
@@ -107,32 +157,34 @@ static fm_outcome settle(fm_engine *engine, fm_lane *lane, int64_t clock_ms) {
     for (fm_open_group *group;
          outcome == FM_DONE && engine->stream->may_exceed_memory && (group = group_over_memory(engine));)
         outcome = close_in_slice(engine, &done, group, FM_CLOSED_MEMORY);
-    return outcome;
+    return outcome == FM_DONE && is_for_message && done.groups ? FM_AGAIN : outcome;
 }
 
 static fm_outcome feed_hand_over(fm_engine *engine, fm_lane *lane, const fm_message *message) {
-    fm_outcome outcome = settle(engine, lane, FM_NO_TIME);
+    fm_outcome outcome = settle(engine, lane, FM_NO_TIME, true);
     if (outcome != FM_DONE) return outcome;
     engine->input = message;
     bool is_mark = fm_hand_over_receive(engine, lane);
     outcome = fm_engine_conclude(engine);
     /* Taking a mark twice does no harm, so the call may be repeated from here. */
-    return is_mark ? settle(engine, lane, fm_hand_over_clock(engine, lane)) : outcome;
+    return is_mark ? settle(engine, lane, fm_hand_over_clock(engine, lane), true) : outcome;
 }
 
 fm_outcome fm_stream_feed(fm_engine *engine, fm_lane *lane, const fm_message *message, int64_t now_ms) {
     engine->stream->lane = lane;
+    engine->stream->now_ms = now_ms;
     if (lane->takes_hand_overs) return feed_hand_over(engine, lane, message);
     bool moves_clock = message->timestamp_ms >= 0 && message->timestamp_ms <= now_ms;
-    fm_outcome outcome = settle(engine, lane, moves_clock ? message->timestamp_ms : FM_NO_TIME);
+    fm_outcome outcome = settle(engine, lane, moves_clock ? message->timestamp_ms : FM_NO_TIME, true);
     if (outcome != FM_DONE) return outcome;
     /* Until the lane has a clock, the latest time that a member can be of: so nothing expires early. */
     engine->stream->member_clock_ms = lane->clock_ms == FM_NO_TIME ? now_ms : lane->clock_ms;
-    return fm_engine_feed(engine, message);
+    const fm_error *cause = engine->stream->step.give_up_message;
+    return cause ? fm_engine_feed_failed(engine, message, cause) : fm_engine_feed(engine, message);
 }
 
 fm_outcome fm_stream_tick(fm_engine *engine, fm_lane *lane, int64_t at_end_ms) {
-    return settle(engine, lane, lane->takes_hand_overs ? fm_hand_over_clock(engine, lane) : at_end_ms);
+    return settle(engine, lane, lane->takes_hand_overs ? fm_hand_over_clock(engine, lane) : at_end_ms, false);
 }
 
 fm_outcome fm_stream_close(fm_engine *engine, fm_lane *lane) {

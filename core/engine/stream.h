@@ -36,9 +36,24 @@ void fm_stream_restore(fm_engine *engine, fm_lane *lane, fm_str key, fm_str valu
 /* False if groups remain that this pipeline cannot go on with. */
 bool fm_stream_restored(fm_engine *engine, fm_lane *lane, fm_error *error);
 
+/* The bytes that the open groups take, restored or not. */
+size_t fm_stream_memory(const fm_engine *engine);
+/* Forgets the lane's times that lie far ahead of the wall clock, and tells whether there were any. */
+bool fm_stream_correct_clock(fm_engine *engine, fm_lane *lane, int64_t now_ms);
+
+/* How the calls below go about their work, for a caller whose transactions time out. {0} is the usual way. */
+typedef struct {
+    size_t max_groups; /* To close in one call. */
+    /* If set, the message, or the result of a group that is due, becomes a letter with this cause. */
+    const fm_error *give_up_message, *give_up_group;
+    bool skips_unreadable; /* A hand-over that is none becomes a letter. Otherwise it stops the engine. */
+} fm_stream_step;
+
+void fm_stream_plan_step(fm_engine *engine, fm_stream_step step);
+
 /* Each of these first closes what is due, and those groups come out whatever the outcome. */
 
-/* The lane's next message: input, a hand-over or a mark. */
+/* The lane's next message: input, a hand-over or a mark. A call that closed groups gives FM_AGAIN. */
 fm_outcome fm_stream_feed(fm_engine *engine, fm_lane *lane, const fm_message *message, int64_t now_ms);
 /* The lane has been fed all that its partition held at `at_end_ms`. FM_NO_TIME only closes what is due. */
 fm_outcome fm_stream_tick(fm_engine *engine, fm_lane *lane, int64_t at_end_ms);

@@ -168,3 +168,23 @@ def test_a_broker_that_cannot_do_transactions_gets_advice(workers):
         pipe.update(delivery="at_least_once")
         pipe.run()
         assert pipe.values() == [{"n": 1}]
+
+
+def test_sighup_stops_the_worker_as_sigterm_does(pipeline, kafka):
+    pipe = pipeline()
+    pipe.send({"n": 1})
+    worker = pipe.start()
+    pipe.wait_caught_up()
+    worker.signal(signal.SIGHUP)
+    assert worker.wait() == 0
+    assert "got SIGHUP" in worker.log
+    assert kafka.members(pipe.group) == []
+
+
+@pytest.mark.parametrize(("on_error", "status"), [("error", 0), ("stop", 1)])
+def test_the_log_names_a_failure_and_quotes_no_value(pipeline, on_error, status):
+    pipe = pipeline([{"cast": {"fields": {"card": "long"}}}], errors={"on_error": on_error})
+    pipe.send({"card": "4111-1111"})
+    log = pipe.run(status=status).log
+    assert re.search(r"partition 0 offset 0.*: invalid_value in cast at /card", log)
+    assert "4111" not in log

@@ -83,18 +83,27 @@ class Cluster:
     properties   server properties, over the defaults
     listeners    more listeners, as name to security protocol: {"SECURE": "SASL_SSL"}
     jvm_options  more options for java
+    classes      a folder of more classes for the broker
     format_args  more arguments for the storage tool, such as --add-scram
     light        False gives the JVM its optimising compiler and default collector, for benchmarks
     """
 
     def __init__(
-        self, nodes=1, *, properties=None, listeners=None, jvm_options=(), format_args=(), light=True
+        self,
+        nodes=1,
+        *,
+        properties=None,
+        listeners=None,
+        jvm_options=(),
+        classes=None,
+        format_args=(),
+        light=True,
     ):
         self._protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
         self._properties = properties or {}
         self._format_args = format_args
         self._java = ["java", "-Xmx1g", *(LIGHT_JVM if light else []), *jvm_options]
-        self._java += ["-cp", f"{kafka_jars()}/*"]
+        self._java += ["-cp", f"{kafka_jars()}/*" + (f":{classes}" if classes else "")]
         self.folder = Path(tempfile.mkdtemp(prefix="flatmill-kafka-"))
         self.nodes = [Node(index + 1, self.folder, self._protocols) for index in range(nodes)]
         atexit.register(self.close)
@@ -125,6 +134,12 @@ class Cluster:
             node.process.send_signal(signum)
         for node in victims:
             node.process.wait()
+
+    def run_tool(self, name, *args):
+        """Runs one of Kafka's own command-line tools, such as kafka.admin.ConfigCommand."""
+        subprocess.run(
+            [*self._java, name, "--bootstrap-server", self.brokers, *args], check=True, capture_output=True
+        )
 
     def restart(self, *nodes, wait=True):
         """Starts those of these nodes (default: all) that are down. None gets ready without a majority."""

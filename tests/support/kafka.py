@@ -12,7 +12,15 @@ from confluent_kafka import (
     Producer,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, NewTopic, OffsetSpec
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    NewTopic,
+    OffsetSpec,
+)
 
 from .records import Message, encode
 from .wait import wait_until
@@ -76,6 +84,28 @@ class Kafka:
         _only(self.admin.create_topics([NewTopic(name, partitions, config=settings)]))
         self._await_partitions(name, partitions)
         return name
+
+    def delete_topic(self, topic):
+        _only(self.admin.delete_topics([topic]))
+        wait_until(lambda: not self.partition_count(topic), f"{topic} to be gone")
+        self._producer = None  # It would go on with its sequence numbers.
+
+    def configure_topic(self, topic, name, value):
+        entry = ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
+        _only(
+            self.admin.incremental_alter_configs(
+                [ConfigResource("topic", topic, incremental_configs=[entry])]
+            )
+        )
+        wait_until(lambda: self.topic_config(topic)[name] == str(value), f"{name} of {topic} to change")
+
+    def delete_group(self, group):
+        """Drops its offsets, as their expiry would."""
+        _retrying(lambda: _only(self.admin.delete_consumer_groups([group])))
+
+    def commit(self, group, offset):
+        """Commits a TopicPartition for a group that has no members."""
+        _retrying(lambda: self._outsider(group).commit(offsets=[offset], asynchronous=False))
 
     def grow_topic(self, topic, partitions):
         _only(self.admin.create_partitions([NewPartitions(topic, partitions)]))

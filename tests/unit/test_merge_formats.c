@@ -18,7 +18,10 @@ static harness *start(void) {
 }
 
 static void feed(harness *h, fm_lane *lane, fm_message message) {
-    assert_int_equal(fm_stream_feed(h->engine, lane, &message, INT64_MAX), FM_DONE);
+    fm_outcome outcome;
+    while ((outcome = fm_stream_feed(h->engine, lane, &message, INT64_MAX)) == FM_AGAIN) {
+    }
+    assert_int_equal(outcome, FM_DONE);
 }
 
 static fm_str json_or_absent(fm_arena *arena, const fm_value *value) {
@@ -117,7 +120,7 @@ TEST(the_state_sample_restores) {
     assert(sample.items);
     const harness_record *last = &sample.items[sample.count - 1];
     fm_lane_summary summary;
-    assert_true(fm_lane_summary_read(&h->arena, last->key, last->value, &summary));
+    assert_true(fm_lane_summary_read(&h->arena, last->value, &summary, &(fm_error){0}));
     assert_int_equal(summary.open_groups, 1);
     harness_destroy(h);
 }

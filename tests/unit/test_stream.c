@@ -8,7 +8,10 @@ enum { NOW_MS = 1000000 };
 
 static void feed(harness *h, fm_lane *lane, const char *value, int64_t timestamp_ms) {
     fm_message message = harness_message(value, timestamp_ms);
-    assert_int_equal(fm_stream_feed(h->engine, lane, &message, NOW_MS), FM_DONE);
+    fm_outcome outcome;
+    while ((outcome = fm_stream_feed(h->engine, lane, &message, NOW_MS)) == FM_AGAIN) {
+    }
+    assert_int_equal(outcome, FM_DONE);
 }
 
 static void tick(harness *h, fm_lane *lane, int64_t at_end_ms) {
@@ -145,10 +148,50 @@ TEST(what_cannot_be_handed_over_keeps_its_original_bytes) {
     harness_destroy(h);
 }
 
-TEST(a_foreign_message_among_hand_overs_is_a_letter) {
+TEST(a_foreign_message_among_hand_overs_stops_the_engine_until_the_loss_is_accepted) {
     harness *h = harness_new_stream(MERGE("idle: 1s"), AMPLE);
-    feed(h, harness_open(h, HARNESS_REPARTITION, 0, FM_NO_TIME, NULL), "{\"k\":1}", 0);
-    harness_expect(h, "invalid_json at input: {\"k\":1}\n");
+    fm_lane *lane = harness_open(h, HARNESS_REPARTITION, 0, FM_NO_TIME, NULL);
+    fm_message message = harness_message("{\"v\":99}", 0);
+    assert_int_equal(fm_stream_feed(h->engine, lane, &message, NOW_MS), FM_STOPPED);
+    harness_expect(h, "");
+    fm_stream_plan_step(h->engine, (fm_stream_step){.skips_unreadable = true});
+    feed(h, lane, "{\"v\":99}", 0);
+    harness_expect(h, "invalid_json at input: {\"v\":99}\n");
+    harness_destroy(h);
+}
+
+TEST(times_from_a_clock_that_was_a_year_ahead_are_not_believed) {
+    const int64_t ahead_ms = NOW_MS + 365LL * 86400000;
+    const char *yaml = MERGE("scope: partition, max_age: 1s, count_into: /n");
+    harness *wrong = harness_new_stream(yaml, AMPLE), *right = harness_new_stream(yaml, AMPLE);
+    fm_lane *lane = harness_open(wrong, "in", 0, FM_NO_TIME, NULL);
+    tick(wrong, lane, ahead_ms);
+    feed(wrong, lane, "{\"k\":1}", 0);
+    checkpoint(wrong);
+
+    lane = harness_open(right, "in", 0, fm_lane_clock(lane), &wrong->state);
+    assert_true(fm_stream_correct_clock(right->engine, lane, NOW_MS));
+    assert_false(fm_stream_correct_clock(right->engine, lane, NOW_MS));
+    feed(right, lane, "{\"k\":2}", NOW_MS);
+    feed(right, lane, "{\"k\":2}", NOW_MS);
+    tick(right, lane, NOW_MS + 999);
+    harness_expect(right, "");
+    tick(right, lane, NOW_MS + 1000);
+    harness_expect(right, "{\"k\":1,\"n\":1} (max_age)\n{\"k\":2,\"n\":2} (max_age)\n");
+    harness_destroy(wrong);
+    harness_destroy(right);
+}
+
+TEST(a_group_that_is_given_up_becomes_a_letter_with_its_result) {
+    harness *h = harness_new_stream(MERGE("scope: partition, max_age: 1s"), AMPLE);
+    fm_lane *lane = harness_open(h, "in", 0, FM_NO_TIME, NULL);
+    feed(h, lane, "[{\"k\":1},{\"k\":2}]", 0);
+    fm_error cause = {FM_E_LIMIT_EXCEEDED, "too slow", ""};
+    fm_stream_plan_step(h->engine, (fm_stream_step){.max_groups = 1, .give_up_group = &cause});
+    assert_int_equal(fm_stream_tick(h->engine, lane, 1000), FM_AGAIN);
+    fm_stream_plan_step(h->engine, (fm_stream_step){0});
+    tick(h, lane, 1000);
+    harness_expect(h, "limit_exceeded at output: {\"k\":1}\n{\"k\":2} (max_age)\n");
     harness_destroy(h);
 }
 
@@ -203,7 +246,9 @@ int main(void) {
         cmocka_unit_test(expiry_goes_in_slices_that_survive_a_crash),
         cmocka_unit_test(a_member_too_large_to_store_comes_out_at_the_checkpoint),
         cmocka_unit_test(what_cannot_be_handed_over_keeps_its_original_bytes),
-        cmocka_unit_test(a_foreign_message_among_hand_overs_is_a_letter),
+        cmocka_unit_test(a_foreign_message_among_hand_overs_stops_the_engine_until_the_loss_is_accepted),
+        cmocka_unit_test(times_from_a_clock_that_was_a_year_ahead_are_not_believed),
+        cmocka_unit_test(a_group_that_is_given_up_becomes_a_letter_with_its_result),
         cmocka_unit_test(groups_of_another_rule_are_refused_until_they_close),
         cmocka_unit_test(an_outage_spoils_the_engine_only_if_a_group_changed),
     };

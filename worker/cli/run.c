@@ -11,13 +11,14 @@
 enum { LONGEST_INSTANCE_ID = 128 };
 
 static atomic_bool stop;
+static volatile sig_atomic_t stop_signal;
 
 /* A second signal ends the process at once, which loses nothing. The default action would not do: it is
  * ignored in a container's first process. */
 static void on_signal(int number) {
-    (void)number;
     static atomic_flag was_signalled = ATOMIC_FLAG_INIT;
     if (atomic_flag_test_and_set(&was_signalled)) _Exit(FM_EXIT_FAILED);
+    stop_signal = number;
     stop = true;
 }
 
@@ -25,6 +26,8 @@ static void stop_on_signals(void) {
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGINT, &action, NULL);
+    /* Under nohup it stays ignored. */
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, NULL);
 }
 
 static bool is_instance_id(const char *text) {
@@ -39,6 +42,7 @@ static bool read_flags(const fm_arguments *arguments, fm_service_settings *setti
                                       .instance_id = fm_flag_text(arguments, "instance-id"),
                                       .until_end = fm_flag_count(arguments, "until-end"),
                                       .close_groups = fm_flag_count(arguments, "close-groups"),
+                                      .accepts_loss = fm_flag_count(arguments, "accept-loss"),
                                       .stop = &stop};
     const char *mistake = settings->close_groups && !settings->until_end ? "--close-groups needs --until-end"
                           : settings->instance_id && !is_instance_id(settings->instance_id)
@@ -59,6 +63,12 @@ static fm_exit serve(const fm_service_settings *settings) {
         return fm_kafka_job_status(false, &error);
     bool succeeded = fm_service_run(settings);
     fm_monitor_server_stop(server);
+    if (stop_signal)
+        fm_log(FM_LOG_INFO, "got %s",
+               stop_signal == SIGHUP
+                   ? "SIGHUP, which stops a worker as SIGTERM does; a restart reads the pipeline again"
+               : stop_signal == SIGINT ? "SIGINT"
+                                       : "SIGTERM");
     fm_log(FM_LOG_INFO, "stopped; messages in: %.0f, results: %.0f, dead letters: %.0f, discarded: %.0f",
            fm_metric_sum(FM_METRIC_MESSAGES_IN), fm_metric_sum(FM_METRIC_RECORDS_OUT),
            fm_metric_sum(FM_METRIC_DEAD_LETTERS), fm_metric_sum(FM_METRIC_DISCARDED));
@@ -82,6 +92,8 @@ static const fm_flag flags[] = {
      "A name that this worker keeps across restarts, so that a quick one moves no partitions."},
     {"until-end", 0, NULL, "Exits once the group has committed all that the input held at the start."},
     {"close-groups", 0, NULL, "With --until-end: closes the merge's open groups last."},
+    {"accept-loss", 0, NULL,
+     "Goes on, once, where stored groups or offsets are gone. Otherwise that stops the worker."},
     {0}};
 
 const fm_command fm_run_command = {.name = "run",

@@ -2,7 +2,9 @@
 
 #include "worker/kafka/trouble.h"
 
-enum { CHANGE_TIMEOUT_MS = 15000, DEFAULT_MAX_BYTES = 1048588 };
+#include <stdio.h>
+
+enum { CHANGE_TIMEOUT_MS = 15000, DEFAULT_MAX_BYTES = 1048588, DEFAULT_RETENTION_HOURS = 168 };
 
 typedef struct {
     rd_kafka_AdminOptions_t *options;
@@ -27,47 +29,13 @@ static rd_kafka_event_t *await(request sent) {
     return reply;
 }
 
-static void take_setting(fm_topic *topic, const char *name, const char *value, bool *is_stamped_by_broker) {
-    const struct {
-        const char *name;
-        int64_t *number;
-    } numbers[] = {{"max.message.bytes", &topic->max_bytes},
-                   {"retention.ms", &topic->retention_ms},
-                   {"retention.bytes", &topic->retention_bytes},
-                   {"message.timestamp.before.max.ms", &topic->timestamp_before_ms},
-                   {"message.timestamp.after.max.ms", &topic->timestamp_after_ms}};
-    for (size_t i = 0; i < FM_COUNT(numbers); i++)
-        if (strcmp(name, numbers[i].name) == 0) fm_str_to_int64(fm_str_of(value), numbers[i].number);
-    if (strcmp(name, "message.timestamp.type") == 0)
-        *is_stamped_by_broker = strcmp(value, "LogAppendTime") == 0;
-    if (strcmp(name, "cleanup.policy") != 0) return;
-    topic->compacts = strstr(value, "compact");
-    topic->deletes = strstr(value, "delete");
-}
+typedef bool setting_reader(void *target, const rd_kafka_ConfigEntry_t *entry, fm_error *error);
 
-static void take_settings(fm_topic *topic, const rd_kafka_ConfigResource_t *resource) {
-    size_t count;
-    bool is_stamped_by_broker = false;
-    const rd_kafka_ConfigEntry_t **entries = rd_kafka_ConfigResource_configs(resource, &count);
-    for (size_t i = 0; i < count; i++)
-        if (rd_kafka_ConfigEntry_value(entries[i]))
-            take_setting(topic, rd_kafka_ConfigEntry_name(entries[i]), rd_kafka_ConfigEntry_value(entries[i]),
-                         &is_stamped_by_broker);
-    if (is_stamped_by_broker) topic->timestamp_before_ms = topic->timestamp_after_ms = INT64_MAX;
-    topic->is_described = true;
-}
-
-bool fm_admin_describe(fm_cluster *cluster, fm_topic *topic, fm_error *error) {
-    *topic = (fm_topic){topic->name,
-                        topic->partitions,
-                        DEFAULT_MAX_BYTES,
-                        .retention_ms = -1,
-                        .retention_bytes = -1,
-                        .timestamp_before_ms = INT64_MAX,
-                        .timestamp_after_ms = INT64_MAX};
-    if (cluster->is_embedded) return true;
+/* Succeeds with `*is_described` false if this user may not read the settings. */
+static bool describe(fm_cluster *cluster, rd_kafka_ResourceType_t type, const char *name,
+                     setting_reader *take, void *target, bool *is_described, fm_error *error) {
     request sent = prepare(cluster, FM_REQUEST_TIMEOUT_MS);
-    rd_kafka_ConfigResource_t *asked = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic->name);
+    rd_kafka_ConfigResource_t *asked = rd_kafka_ConfigResource_new(type, name);
     rd_kafka_DescribeConfigs(cluster->admin, &asked, 1, sent.options, sent.queue);
     rd_kafka_ConfigResource_destroy(asked);
 
@@ -78,10 +46,101 @@ bool fm_admin_describe(fm_cluster *cluster, fm_topic *topic, fm_error *error) {
         code
             ? NULL
             : rd_kafka_DescribeConfigs_result_resources(rd_kafka_event_DescribeConfigs_result(reply), &count);
-    if (count && !(code = rd_kafka_ConfigResource_error(resources[0]))) take_settings(topic, resources[0]);
+    *is_described = count && !(code = rd_kafka_ConfigResource_error(resources[0]));
+    const rd_kafka_ConfigEntry_t **entries =
+        *is_described ? rd_kafka_ConfigResource_configs(resources[0], &count) : NULL;
+    bool is_taken = true;
+    for (size_t i = 0; entries && is_taken && i < count; i++)
+        is_taken = !rd_kafka_ConfigEntry_value(entries[i]) || take(target, entries[i], error);
     rd_kafka_event_destroy(reply);
-    return !code || fm_trouble_is_refusal(code) ||
-           fm_trouble_fail(cluster, error, code, "read the settings of the topic '%s'", topic->name);
+    return is_taken && (!code || fm_trouble_is_refusal(code) || code == RD_KAFKA_RESP_ERR_INVALID_REQUEST ||
+                        fm_trouble_fail(cluster, error, code, "read the settings of the %s '%s'",
+                                        type == RD_KAFKA_RESOURCE_TOPIC ? "topic" : "broker", name));
+}
+
+static void take_number(const rd_kafka_ConfigEntry_t *entry, const char *name, int64_t *number) {
+    if (strcmp(rd_kafka_ConfigEntry_name(entry), name) == 0)
+        fm_str_to_int64(fm_str_of(rd_kafka_ConfigEntry_value(entry)), number);
+}
+
+bool fm_broker_version_check(const char *version, fm_error *error) {
+    return strverscmp(version, "2.5") >= 0 ||
+           fm_fail(
+               error, FM_E_FATAL,
+               "these brokers run Kafka %.*s, which cannot refuse a transaction from a worker that has been "
+               "replaced; flatmill needs Kafka 2.5 or later, or delivery: at_least_once",
+               (int)strcspn(version, "-"), version);
+}
+
+typedef struct {
+    fm_topic *topic;
+    bool needs_fencing;
+} topic_reading;
+
+static bool take_topic_setting(void *target, const rd_kafka_ConfigEntry_t *entry, fm_error *error) {
+    const topic_reading *reading = target;
+    fm_topic *topic = reading->topic;
+    const char *name = rd_kafka_ConfigEntry_name(entry), *value = rd_kafka_ConfigEntry_value(entry);
+    take_number(entry, "max.message.bytes", &topic->max_bytes);
+    take_number(entry, "retention.ms", &topic->retention_ms);
+    take_number(entry, "retention.bytes", &topic->retention_bytes);
+    take_number(entry, "message.timestamp.before.max.ms", &topic->timestamp_before_ms);
+    take_number(entry, "message.timestamp.after.max.ms", &topic->timestamp_after_ms);
+    if (strcmp(name, "message.timestamp.type") == 0)
+        topic->is_stamped_by_broker = strcmp(value, "LogAppendTime") == 0;
+    if (strcmp(name, "cleanup.policy") == 0) {
+        topic->compacts = strstr(value, "compact");
+        topic->deletes = strstr(value, "delete");
+    }
+    /* librdkafka does not tell a broker's version, but up to Kafka 3.0 this setting's default is that. */
+    return !reading->needs_fencing || strcmp(name, "message.format.version") != 0 ||
+           !rd_kafka_ConfigEntry_is_default(entry) || fm_broker_version_check(value, error);
+}
+
+bool fm_admin_describe(fm_cluster *cluster, fm_topic *topic, fm_error *error) {
+    *topic = (fm_topic){topic->name,
+                        topic->partitions,
+                        DEFAULT_MAX_BYTES,
+                        .retention_ms = -1,
+                        .retention_bytes = -1,
+                        .timestamp_before_ms = INT64_MAX,
+                        .timestamp_after_ms = INT64_MAX};
+    topic_reading reading = {topic, cluster->pipeline->delivery == FM_EXACTLY_ONCE};
+    bool is_read =
+        cluster->is_embedded || describe(cluster, RD_KAFKA_RESOURCE_TOPIC, topic->name, take_topic_setting,
+                                         &reading, &topic->is_described, error);
+    if (topic->is_stamped_by_broker) topic->timestamp_before_ms = topic->timestamp_after_ms = INT64_MAX;
+    return is_read;
+}
+
+typedef struct {
+    fm_topic_defaults *defaults;
+    int64_t hours, minutes, ms; /* The finest that is set counts. */
+} broker_reading;
+
+static bool take_broker_setting(void *target, const rd_kafka_ConfigEntry_t *entry, fm_error *error) {
+    (void)error;
+    broker_reading *reading = target;
+    take_number(entry, "default.replication.factor", &reading->defaults->replicas);
+    take_number(entry, "min.insync.replicas", &reading->defaults->min_insync_replicas);
+    take_number(entry, "log.retention.hours", &reading->hours);
+    take_number(entry, "log.retention.minutes", &reading->minutes);
+    take_number(entry, "log.retention.ms", &reading->ms);
+    return true;
+}
+
+bool fm_admin_defaults(fm_cluster *cluster, const char *model, fm_topic_defaults *defaults, fm_error *error) {
+    fm_placement placement;
+    if (!fm_cluster_placement(cluster, model, &placement, error)) return false;
+    *defaults = (fm_topic_defaults){.replicas = placement.replicas, .min_insync_replicas = 1};
+    broker_reading reading = {defaults, DEFAULT_RETENTION_HOURS, 0, 0};
+    char broker[12];
+    snprintf(broker, sizeof broker, "%d", placement.answered_by);
+    bool is_read = describe(cluster, RD_KAFKA_RESOURCE_BROKER, broker, take_broker_setting, &reading,
+                            &(bool){false}, error);
+    defaults->retention_ms =
+        reading.ms ? reading.ms : 60000 * (reading.minutes ? reading.minutes : 60 * reading.hours);
+    return is_read;
 }
 
 rd_kafka_event_t *fm_admin_describe_group(fm_cluster *cluster) {
@@ -104,6 +163,12 @@ static bool conclude_change(fm_cluster *cluster, request sent, const char *actio
     if (count) code = rd_kafka_topic_result_error(results[0]);
     bool is_done = !code || code == done_already ||
                    fm_trouble_fail(cluster, error, code, "%s the topic '%s'", action, topic);
+    /* Managed clusters refuse settings this way. The same request would only be refused again. */
+    if (!is_done &&
+        (code == RD_KAFKA_RESP_ERR_INVALID_REQUEST || code == RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR ||
+         code == RD_KAFKA_RESP_ERR_INVALID_PARTITIONS ||
+         code == RD_KAFKA_RESP_ERR_INVALID_REPLICA_ASSIGNMENT))
+        error->code = FM_E_FATAL;
     if (!is_done && count && rd_kafka_topic_result_error_string(results[0]))
         fm_error_set(error, error->code, "%s (%s)", error->message,
                      rd_kafka_topic_result_error_string(results[0]));
@@ -111,17 +176,33 @@ static bool conclude_change(fm_cluster *cluster, request sent, const char *actio
     return is_done;
 }
 
-bool fm_admin_create(fm_cluster *cluster, const char *topic, int32_t partitions, const fm_property *settings,
-                     fm_error *error) {
+static bool advise_creating(const fm_cluster *cluster, const fm_new_topic *topic, fm_error *error) {
+    fm_buffer command = {0};
+    fm_buffer_printf(&command, "kafka-topics.sh --bootstrap-server %s --create --topic %s --partitions %d",
+                     cluster->address, topic->name, topic->partitions);
+    if (topic->replicas > 0) fm_buffer_printf(&command, " --replication-factor %d", topic->replicas);
+    for (size_t i = 0; i < topic->settings.count; i++)
+        fm_buffer_printf(&command, " --config %s=%s", topic->settings.items[i].name,
+                         topic->settings.items[i].value);
+    fm_error_set(error, FM_E_FATAL, "%s. Create it yourself, without what the cluster refuses: %s",
+                 error->message, command.data);
+    fm_buffer_free(&command);
+    return false;
+}
+
+bool fm_admin_create(fm_cluster *cluster, const fm_new_topic *topic, fm_error *error) {
     char reason[256];
-    rd_kafka_NewTopic_t *asked = rd_kafka_NewTopic_new(topic, partitions, -1, reason, sizeof reason);
-    if (!asked) return fm_fail(error, FM_E_FATAL, "cannot create the topic '%s': %s", topic, reason);
-    for (; settings->name; settings++)
-        rd_kafka_NewTopic_set_config(asked, settings->name, settings->value);
+    rd_kafka_NewTopic_t *asked =
+        rd_kafka_NewTopic_new(topic->name, topic->partitions, topic->replicas, reason, sizeof reason);
+    if (!asked) return fm_fail(error, FM_E_FATAL, "cannot create the topic '%s': %s", topic->name, reason);
+    for (size_t i = 0; i < topic->settings.count; i++)
+        rd_kafka_NewTopic_set_config(asked, topic->settings.items[i].name, topic->settings.items[i].value);
     request sent = prepare(cluster, CHANGE_TIMEOUT_MS);
     rd_kafka_CreateTopics(cluster->admin, &asked, 1, sent.options, sent.queue);
     rd_kafka_NewTopic_destroy(asked);
-    return conclude_change(cluster, sent, "create", topic, RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS, error);
+    return conclude_change(cluster, sent, "create", topic->name, RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS,
+                           error) ||
+           (error->code == FM_E_FATAL && advise_creating(cluster, topic, error));
 }
 
 bool fm_admin_grow(fm_cluster *cluster, const char *topic, int32_t partitions, fm_error *error) {

@@ -34,13 +34,73 @@ void fm_cluster_destroy(fm_cluster *cluster) {
     free(cluster);
 }
 
+static rd_kafka_resp_err_t ask_metadata(rd_kafka_t *client, const char *topic,
+                                        const struct rd_kafka_metadata **metadata) {
+    rd_kafka_topic_t *handle = rd_kafka_topic_new(client, topic, NULL);
+    rd_kafka_resp_err_t code = handle ? rd_kafka_metadata(client, 0, handle, metadata, FM_REQUEST_TIMEOUT_MS)
+                                      : rd_kafka_last_error();
+    if (handle) rd_kafka_topic_destroy(handle);
+    return code;
+}
+
+bool fm_cluster_placement(fm_cluster *cluster, const char *topic, fm_placement *placement, fm_error *error) {
+    const struct rd_kafka_metadata *metadata = NULL;
+    rd_kafka_resp_err_t code = ask_metadata(cluster->admin, topic, &metadata);
+    if (!metadata) return fm_trouble_fail(cluster, error, code, "look up the topic '%s'", topic);
+    bool has_partition = metadata->topic_cnt && metadata->topics[0].partition_cnt;
+    *placement =
+        (fm_placement){has_partition ? metadata->topics[0].partitions[0].replica_cnt : 1,
+                       metadata->orig_broker_id < 0 && metadata->broker_cnt ? metadata->brokers[0].id
+                                                                            : metadata->orig_broker_id};
+    rd_kafka_metadata_destroy(metadata);
+    return true;
+}
+
+static bool lacks_leader(const struct rd_kafka_metadata *metadata, int32_t partition) {
+    for (int i = 0; metadata->topic_cnt && i < metadata->topics[0].partition_cnt; i++)
+        if (metadata->topics[0].partitions[i].id == partition)
+            return metadata->topics[0].partitions[i].leader < 0;
+    return false;
+}
+
+bool fm_cluster_sort_out_leaderless(fm_cluster *cluster, rd_kafka_topic_partition_list_t *list,
+                                    rd_kafka_topic_partition_list_t *leaderless, fm_error *error) {
+    for (int i = list->cnt; i > 0;) {
+        const struct rd_kafka_metadata *metadata = NULL;
+        rd_kafka_resp_err_t code = ask_metadata(cluster->admin, list->elems[i - 1].topic, &metadata);
+        if (!metadata)
+            return fm_trouble_fail(cluster, error, code, "look up the topic '%s'", list->elems[i - 1].topic);
+        for (bool is_same_topic = true; is_same_topic;) {
+            const rd_kafka_topic_partition_t *one = &list->elems[--i];
+            is_same_topic = i && strcmp(one->topic, one[-1].topic) == 0;
+            if (!lacks_leader(metadata, one->partition)) continue;
+            rd_kafka_topic_partition_list_add(leaderless, one->topic, one->partition);
+            rd_kafka_topic_partition_list_del_by_idx(list, i);
+        }
+        rd_kafka_metadata_destroy(metadata);
+    }
+    return true;
+}
+
+bool fm_cluster_offset_at(fm_cluster *cluster, const char *topic, int32_t partition, int64_t time_ms,
+                          int64_t *offset, fm_error *error) {
+    int32_t count;
+    *offset = INT64_MAX;
+    if (!fm_cluster_partitions(cluster, cluster->admin, topic, &count, error)) return false;
+    if (partition >= count) return true;
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(list, topic, partition)->offset = FM_MAX(time_ms, 0);
+    rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(cluster->admin, list, FM_REQUEST_TIMEOUT_MS);
+    if (!code) code = list->elems[0].err;
+    if (!code && list->elems[0].offset >= 0) *offset = list->elems[0].offset;
+    rd_kafka_topic_partition_list_destroy(list);
+    return !code || fm_trouble_fail(cluster, error, code, "look up the offsets of '%s'", topic);
+}
+
 bool fm_cluster_partitions(fm_cluster *cluster, rd_kafka_t *client, const char *topic, int32_t *count,
                            fm_error *error) {
     const struct rd_kafka_metadata *metadata = NULL;
-    rd_kafka_topic_t *handle = rd_kafka_topic_new(client, topic, NULL);
-    rd_kafka_resp_err_t code = handle ? rd_kafka_metadata(client, 0, handle, &metadata, FM_REQUEST_TIMEOUT_MS)
-                                      : rd_kafka_last_error();
-    if (handle) rd_kafka_topic_destroy(handle);
+    rd_kafka_resp_err_t code = ask_metadata(client, topic, &metadata);
     if (metadata) {
         code = metadata->topic_cnt ? metadata->topics[0].err : RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
         *count = code ? 0 : metadata->topics[0].partition_cnt;

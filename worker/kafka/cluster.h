@@ -14,6 +14,10 @@ struct fm_cluster {
     char address[256];
     const char *state_topic, *repartition_topic, *replayed_topic;
     bool is_embedded; /* librdkafka's mock, which has no topic settings. */
+    /* Set before any loop starts. The first is the count that places the groups of `scope: all`, and the
+     * second the topic's own, which is larger only while those groups are being finished. */
+    int32_t placing_partitions, repartition_partitions;
+    bool state_topic_is_foreign; /* It holds another program's records, and a merge does not need it. */
 
     fm_client_context context;
     struct fm_oauth *oauth;
@@ -31,6 +35,18 @@ void fm_cluster_destroy(fm_cluster *cluster);
  * topic, and -1 if this user may not know. */
 bool fm_cluster_partitions(fm_cluster *cluster, rd_kafka_t *client, const char *topic, int32_t *count,
                            fm_error *error);
+typedef struct {
+    int replicas;        /* Of the topic's first partition. */
+    int32_t answered_by; /* A broker's id. */
+} fm_placement;
+
+bool fm_cluster_placement(fm_cluster *cluster, const char *topic, fm_placement *placement, fm_error *error);
+/* Moves the partitions that have no leader from `list`, which is sorted, to `leaderless`. */
+bool fm_cluster_sort_out_leaderless(fm_cluster *cluster, rd_kafka_topic_partition_list_t *list,
+                                    rd_kafka_topic_partition_list_t *leaderless, fm_error *error);
+/* The first offset of a partition with a timestamp of `time_ms` or later; INT64_MAX if there is none. */
+bool fm_cluster_offset_at(fm_cluster *cluster, const char *topic, int32_t partition, int64_t time_ms,
+                          int64_t *offset, fm_error *error);
 /* Appends all of a topic's partitions. Fails if it has none. */
 bool fm_cluster_list(fm_cluster *cluster, const char *topic, rd_kafka_topic_partition_list_t *list,
                      fm_error *error);

@@ -3,5 +3,15 @@
 
 #include "worker/kafka/cluster.h"
 
+typedef struct {
+    bool accepts_loss;  /* Deletes the groups of topics that are no longer read. */
+    bool closes_groups; /* Goes on with the former count, if the repartition topic has grown. */
+} fm_leftovers_policy;
+
 /* Fails with FM_E_FATAL if there are open groups or unread hand-overs that this pipeline would not finish. */
-bool fm_leftovers_check(fm_cluster *cluster, fm_error *error);
+bool fm_leftovers_settle(fm_cluster *cluster, fm_leftovers_policy policy, fm_error *error);
+
+/* The same, and it changes nothing in Kafka. */
+static inline bool fm_leftovers_check(fm_cluster *cluster, fm_error *error) {
+    return fm_leftovers_settle(cluster, (fm_leftovers_policy){0}, error);
+}

@@ -1,6 +1,7 @@
 /* What a merge across messages stores beside each committed offset. */
 #pragma once
 
+#include "core/record/error.h"
 #include "core/record/message.h"
 
 #include <librdkafka/rdkafka.h>
@@ -13,4 +14,6 @@ typedef struct {
 } fm_offset_note;
 
 void fm_offset_note_write(rd_kafka_topic_partition_t *offset, fm_offset_note note);
+/* Fails with FM_E_FATAL if a later release wrote it. */
+bool fm_offset_note_check(const rd_kafka_topic_partition_t *offset, fm_error *error);
 fm_offset_note fm_offset_note_read(const rd_kafka_topic_partition_t *offset);

@@ -1,6 +1,7 @@
 #include "worker/kafka/outbox.h"
 
 #include "core/engine/letter_parts.h"
+#include "worker/clock.h"
 #include "worker/monitor/log.h"
 #include "worker/random.h"
 
@@ -22,6 +23,7 @@ void fm_outbox_destroy(fm_outbox *outbox) {
     fm_topics_free(&outbox->topics);
     fm_tally_free(&outbox->tally);
     fm_refusals_free(&outbox->refusals);
+    fm_retention_guard_free(&outbox->retention);
     fm_arena_free(&outbox->arena);
     free(outbox);
 }
@@ -31,7 +33,7 @@ void fm_outbox_drop(fm_outbox *outbox) {
     fm_tally_drop(&outbox->tally);
     outbox->producer = NULL;
     outbox->is_connected = false;
-    outbox->sent = 0;
+    outbox->sent = outbox->sent_bytes = 0;
 }
 
 bool fm_outbox_connect(fm_outbox *outbox, fm_error *error) {
@@ -57,6 +59,7 @@ static bool is_refused(fm_outbox *outbox, size_t place, int32_t partition, const
     const fm_error *failure = fm_producer_failure(outbox->producer);
     if (failure->code) return false;
     outbox->sent++;
+    outbox->sent_bytes += (int64_t)(message->key.length + message->value.length);
     fm_producer_send(outbox->producer, place, partition, message);
     return fm_outbox_is_wary(outbox) && !fm_producer_flush(outbox->producer) && is_refusal(failure);
 }
@@ -74,10 +77,16 @@ static int32_t partition_for(const fm_topic *topic, const fm_message *message) {
                                             NULL, NULL);
 }
 
+bool fm_outbox_admit(fm_outbox *outbox, const fm_result *result, fm_error *error) {
+    const fm_topic *topic = &outbox->topics.items[FM_TOPIC_FIRST_TARGET + result->target];
+    if (!outbox->sent || !outbox->now_ms) outbox->now_ms = fm_now_ms();
+    return fm_refusals_admit(&outbox->refusals, topic, result, error) &&
+           fm_retention_admit(&outbox->retention, outbox->cluster, topic, &result->message, outbox->now_ms,
+                              error);
+}
+
 static bool admit(void *context, const fm_result *result, fm_error *error) {
-    fm_outbox *outbox = context;
-    return fm_refusals_admit(&outbox->refusals, &outbox->topics.items[FM_TOPIC_FIRST_TARGET + result->target],
-                             result, error);
+    return fm_outbox_admit(context, result, error);
 }
 
 static void take_result(void *context, const fm_result *result) {
@@ -117,6 +126,7 @@ static void take_discard(void *context, const char *stage, const char *reason) {
 }
 
 static void take_closed(void *context, const char *stage, const char *closed_by, int64_t members) {
+    ((fm_outbox *)context)->closed_groups++;
     fm_tally_closed(&((fm_outbox *)context)->tally, stage, closed_by, members);
 }
 
@@ -139,7 +149,8 @@ static void take_hand_over(void *context, fm_str key, fm_str value) {
     fm_outbox *outbox = context;
     const fm_topic *topic = &outbox->topics.items[FM_TOPIC_REPARTITION];
     fm_message message = {.key = key, .value = value};
-    if (key.data) fm_outbox_send(outbox, FM_TOPIC_REPARTITION, partition_for(topic, &message), &message);
+    fm_topic placing = {.partitions = outbox->cluster->placing_partitions};
+    if (key.data) fm_outbox_send(outbox, FM_TOPIC_REPARTITION, partition_for(&placing, &message), &message);
     for (int32_t partition = 0; !key.data && partition < topic->partitions; partition++)
         fm_outbox_send(outbox, FM_TOPIC_REPARTITION, partition, &message);
 }
@@ -158,7 +169,7 @@ fm_stream_settings fm_outbox_stream(fm_outbox *outbox) {
                                 .hand_over = take_hand_over,
                                 .state = take_state,
                                 .repartition_topic = fm_str_of(outbox->cluster->repartition_topic),
-                                .repartition_partitions = repartition->partitions,
+                                .repartition_partitions = outbox->cluster->placing_partitions,
                                 .hand_over_bytes = room_in(repartition),
                                 .group_bytes = room_in(&outbox->topics.items[FM_TOPIC_STATE])};
 }
@@ -179,6 +190,6 @@ bool fm_outbox_commit(fm_outbox *outbox, const rd_kafka_topic_partition_list_t *
     fm_refusals_committed(&outbox->refusals, outbox->sent);
     fm_tally_publish(&outbox->tally);
     if (!fm_outbox_is_wary(outbox)) outbox->unplaced_refusals = 0;
-    outbox->sent = 0;
+    outbox->sent = outbox->sent_bytes = 0;
     return true;
 }

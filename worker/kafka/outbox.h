@@ -5,6 +5,7 @@
 #include "core/engine/stream.h"
 #include "worker/kafka/producer.h"
 #include "worker/kafka/refusals.h"
+#include "worker/kafka/retention.h"
 #include "worker/monitor/tally.h"
 
 typedef struct {
@@ -15,7 +16,10 @@ typedef struct {
     fm_producer *producer;
     bool is_connected;
     fm_tally tally;
-    int64_t sent; /* Messages since the last commit. */
+    int64_t sent, sent_bytes; /* Since the last commit. */
+    int64_t now_ms;           /* As of the first message since then. */
+    int64_t closed_groups;    /* Ever, committed or not. */
+    fm_retention_guard retention;
 
     fm_refusals refusals;
     int unplaced_refusals; /* In a row, of messages that are no results and so cannot become letters. */
@@ -31,6 +35,8 @@ void fm_outbox_destroy(fm_outbox *outbox);
 /* Prepares the topics and starts a producer. Repeat it after FM_E_UNAVAILABLE. */
 bool fm_outbox_connect(fm_outbox *outbox, fm_error *error);
 
+/* Whether the result's topic would take it, and keep it. */
+bool fm_outbox_admit(fm_outbox *outbox, const fm_result *result, fm_error *error);
 fm_sink fm_outbox_sink(fm_outbox *outbox);
 /* Holds until the next fm_outbox_drop. The caller sets memory_bytes. */
 fm_stream_settings fm_outbox_stream(fm_outbox *outbox);

@@ -2,6 +2,7 @@
 
 #include "worker/clock.h"
 #include "worker/kafka/trouble.h"
+#include "worker/monitor/flood.h"
 
 #include <inttypes.h>
 
@@ -14,6 +15,7 @@ struct fm_producer {
     rd_kafka_topic_t **handles;
     bool is_transactional, is_in_transaction, knows_partitions;
     int64_t timeout_ms, asking_since_ms;
+    bool was_throttled;
     fm_error failure;
 };
 
@@ -41,6 +43,21 @@ static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, v
     if (message->err)
         note_failure(((fm_client_context *)opaque)->owner, code_of(message->err), "write to",
                      rd_kafka_topic_name(message->rkt), rd_kafka_err2str(message->err));
+}
+
+static void on_throttle(rd_kafka_t *client, const char *broker, int32_t broker_id, int throttle_ms,
+                        void *opaque) {
+    (void)broker_id;
+    if (!throttle_ms) return;
+    ((fm_producer *)((fm_client_context *)opaque)->owner)->was_throttled = true;
+    char client_id[256] = "";
+    fm_error notice;
+    rd_kafka_conf_get(rd_kafka_conf(client), "client.id", client_id, &(size_t){sizeof client_id - 1});
+    fm_error_set(
+        &notice, FM_OK,
+        "%s holds writes back by %d ms: raise the producer quota of this user or of the client.id '%s'",
+        broker, throttle_ms, client_id);
+    fm_flood_log(FM_LOG_WARNING, "writes held back by a quota", 1, notice.message);
 }
 
 static bool succeeds(fm_producer *producer, const char *action, rd_kafka_error_t *error) {
@@ -91,6 +108,7 @@ fm_producer *fm_producer_new(fm_cluster *cluster, const fm_topics *topics, const
     if (transactional_id) fm_client_set(conf, "transactional.id", "%s", transactional_id);
     fit_topics(conf, topics);
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
+    rd_kafka_conf_set_throttle_cb(conf, on_throttle);
     if (!(producer->client = fm_client_open(&producer->context, FM_CLIENT_PRODUCER, conf, error))) {
         fm_producer_destroy(producer);
         return NULL;
@@ -222,6 +240,12 @@ void fm_producer_abandon(fm_producer *producer) {
     if (producer->is_in_transaction)
         succeeds(producer, "abort", rd_kafka_abort_transaction(producer->client, FM_REQUEST_TIMEOUT_MS));
     producer->is_in_transaction = false;
+}
+
+bool fm_producer_take_throttling(fm_producer *producer) {
+    bool was_throttled = producer->was_throttled;
+    producer->was_throttled = false;
+    return was_throttled;
 }
 
 const fm_error *fm_producer_failure(const fm_producer *producer) {

@@ -25,6 +25,8 @@ bool fm_producer_commit(fm_producer *producer, const rd_kafka_topic_partition_li
 /* For a producer that has no successor, so that readers need not wait for the transaction's timeout. */
 void fm_producer_abandon(fm_producer *producer);
 
+/* Whether a quota has held it back since the last call. */
+bool fm_producer_take_throttling(fm_producer *producer);
 /* Its code is FM_OK until there is a failure. FM_E_TOO_LARGE and FM_E_REJECTED mean that a broker refused a
  * batch for what it held. */
 const fm_error *fm_producer_failure(const fm_producer *producer);

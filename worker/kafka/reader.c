@@ -84,11 +84,30 @@ fm_cursor *fm_reader_open(fm_reader *reader, const char *topic, int32_t partitio
     fm_cursor *cursor = FM_NEW(fm_cursor);
     rd_kafka_topic_t *handle = rd_kafka_topic_new(reader->fetcher->client, topic, NULL);
     assert(handle);
-    *cursor =
-        (fm_cursor){fm_str_of(rd_kafka_topic_name(handle)), partition, position, end, owner, handle, false};
+    *cursor = (fm_cursor){fm_str_of(rd_kafka_topic_name(handle)),
+                          partition,
+                          position,
+                          end,
+                          owner,
+                          handle,
+                          .leader_epoch = FM_NO_EPOCH};
     FM_PUSH(reader->cursors, cursor);
     fm_reader_set_end(reader, cursor, end);
     return cursor;
+}
+
+void fm_reader_expect_epoch(fm_reader *reader, fm_cursor *cursor, int32_t leader_epoch) {
+    cursor->leader_epoch = leader_epoch;
+    if (leader_epoch == FM_NO_EPOCH || !cursor->is_fetching) return;
+    /* Only a seek takes an epoch. */
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_t *at =
+        rd_kafka_topic_partition_list_add(list, cursor->topic.data, cursor->partition);
+    at->offset = cursor->position;
+    fm_epoch_set(at, leader_epoch);
+    rd_kafka_error_t *error = rd_kafka_seek_partitions(reader->fetcher->client, list, -1);
+    if (error) rd_kafka_error_destroy(error);
+    rd_kafka_topic_partition_list_destroy(list);
 }
 
 void fm_reader_open_all(fm_reader *reader, const rd_kafka_topic_partition_list_t *starts,
@@ -134,7 +153,10 @@ static fm_cursor *cursor_of(fm_reader *reader, const rd_kafka_message_t *message
 }
 
 static void move(fm_reader *reader, fm_cursor *cursor, int64_t offset) {
-    cursor->position = FM_MAX(cursor->position, FM_MIN(offset, cursor->end));
+    offset = FM_MIN(offset, cursor->end);
+    /* The markers that it passes may be of a later epoch. */
+    if (offset > cursor->position) cursor->leader_epoch = FM_NO_EPOCH;
+    cursor->position = FM_MAX(cursor->position, offset);
     if (cursor->position >= cursor->end) fetch(reader, cursor, false);
 }
 
@@ -156,9 +178,12 @@ static void unpack(fm_reader *reader, const rd_kafka_message_t *held, const fm_c
 }
 
 /* False unless librdkafka goes on by itself and skips nothing. */
-static bool is_passing(const rd_kafka_message_t *event, const fm_cursor *cursor, fm_error *error) {
+static bool is_passing(const rd_kafka_message_t *event, fm_cursor *cursor, fm_error *error) {
     fm_error_set(error, FM_E_FATAL, "cannot read %s partition %d at offset %" PRId64 ": %s",
                  cursor->topic.data, cursor->partition, cursor->position, rd_kafka_message_errstr(event));
+    /* With auto.offset.reset=error, librdkafka wraps that code in another. */
+    cursor->is_truncated =
+        (int)event->err == LOG_TRUNCATION || strstr(rd_kafka_message_errstr(event), "log truncation");
     switch ((int)event->err) {
     case RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET:
     case RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE:
@@ -223,6 +248,8 @@ void fm_reader_take(fm_reader *reader) {
     if (reader->taken_bytes * WAKINGS_PER_QUEUE >= reader->fetcher->queue_bytes ||
         ++reader->taken_messages * WAKINGS_PER_QUEUE >= reader->fetcher->queue_messages)
         wake_fetcher(reader);
+    int32_t leader_epoch = fm_epoch_of_message(reader->held);
     release(reader);
     move(reader, reader->cursor, reader->message.origin.offset + 1);
+    reader->cursor->leader_epoch = leader_epoch;
 }

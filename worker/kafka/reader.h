@@ -3,6 +3,7 @@
 #pragma once
 
 #include "worker/kafka/cluster.h"
+#include "worker/kafka/leader_epoch.h"
 
 #define FM_NO_END INT64_MAX
 
@@ -27,6 +28,8 @@ typedef struct {
     void *owner;
     rd_kafka_topic_t *handle;
     bool is_fetching;
+    int32_t leader_epoch; /* Of the message just before the position, or FM_NO_EPOCH. */
+    bool is_truncated;    /* The partition no longer holds that message. */
 } fm_cursor;
 
 fm_reader *fm_reader_new(fm_fetcher *fetcher);
@@ -35,6 +38,8 @@ void fm_reader_destroy(fm_reader *reader);
 /* Reads the partition from `position` up to, and not including, `end`. */
 fm_cursor *fm_reader_open(fm_reader *reader, const char *topic, int32_t partition, int64_t position,
                           int64_t end, void *owner);
+/* For a cursor that was just opened: reading fails unless the message before its position has this epoch. */
+void fm_reader_expect_epoch(fm_reader *reader, fm_cursor *cursor, int32_t leader_epoch);
 /* One cursor for each of `starts`, up to the offset at the same place in `ends`. */
 void fm_reader_open_all(fm_reader *reader, const rd_kafka_topic_partition_list_t *starts,
                         const rd_kafka_topic_partition_list_t *ends);

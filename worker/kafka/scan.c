@@ -1,5 +1,6 @@
 #include "worker/kafka/scan.h"
 
+#include "worker/kafka/membership.h"
 #include "worker/kafka/trouble.h"
 
 enum { POLL_MS = 100, MOST_SILENT_POLLS = 150 };
@@ -15,6 +16,28 @@ bool fm_stretches_of(fm_fetcher *fetcher, const char *topic, fm_stretches *stret
     return fm_cluster_watermarks(cluster, fetcher->client, stretches->starts, RD_KAFKA_OFFSET_BEGINNING,
                                  error) &&
            fm_cluster_watermarks(cluster, fetcher->client, stretches->ends, RD_KAFKA_OFFSET_END, error);
+}
+
+bool fm_stretches_unread(fm_fetcher *fetcher, const char *topic, fm_start_from start_from,
+                         fm_stretches *stretches, fm_error *error) {
+    fm_cluster *cluster = fetcher->context.cluster;
+    if (!fm_stretches_of(fetcher, topic, stretches, error)) return false;
+    rd_kafka_topic_partition_list_t *committed = rd_kafka_topic_partition_list_copy(stretches->starts);
+    fm_membership *outsider = fm_membership_new(cluster, NULL, error);
+    bool is_known = outsider && fm_cluster_committed(cluster, outsider->client, committed, error);
+    /* A refusal to name the group's coordinator looks like a timeout, until the client is polled. */
+    fm_error refusal;
+    if (outsider && !is_known && !fm_membership_poll(outsider, 0, &refusal)) *error = refusal;
+    bool starts_at_end = start_from == FM_START_LATEST;
+    for (int i = 0; i < committed->cnt; i++)
+        starts_at_end = starts_at_end && committed->elems[i].offset < 0;
+    for (int i = 0; is_known && i < committed->cnt; i++) {
+        int64_t *start = &stretches->starts->elems[i].offset;
+        *start = FM_MAX(*start, (starts_at_end ? stretches->ends : committed)->elems[i].offset);
+    }
+    fm_membership_destroy(outsider);
+    rd_kafka_topic_partition_list_destroy(committed);
+    return is_known;
 }
 
 void fm_stretches_free(fm_stretches *stretches) {

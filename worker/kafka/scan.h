@@ -13,6 +13,9 @@ typedef struct {
 
 /* All that is committed in a topic now. Free the stretches even after a failure. */
 bool fm_stretches_of(fm_fetcher *fetcher, const char *topic, fm_stretches *stretches, fm_error *error);
+/* The same, less what the group has committed, or would skip by `start_from`. */
+bool fm_stretches_unread(fm_fetcher *fetcher, const char *topic, fm_start_from start_from,
+                         fm_stretches *stretches, fm_error *error);
 void fm_stretches_free(fm_stretches *stretches);
 
 /* Fails with FM_E_UNAVAILABLE if nothing comes for a long time. */

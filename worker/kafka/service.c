@@ -26,11 +26,16 @@ static bool note_input_ends(fm_service *service, fm_error *error) {
 
 static bool try_to_prepare(fm_service *service, fm_error *error) {
     fm_topics topics = {0};
-    bool is_prepared = fm_leftovers_check(service->cluster, error) &&
-                       fm_topics_prepare(service->cluster, FM_TOPICS_TO_RUN, &topics, error) &&
+    fm_cluster *cluster = service->cluster;
+    fm_leftovers_policy policy = {service->settings.accepts_loss, service->settings.close_groups};
+    bool is_prepared = fm_leftovers_settle(cluster, policy, error) &&
+                       fm_topics_prepare(cluster, FM_TOPICS_TO_RUN, &topics, error) &&
                        (!service->settings.instance_id ||
                         fm_membership_digest(service->cluster, service->input_digest, error)) &&
                        (!service->settings.until_end || note_input_ends(service, error));
+    if (is_prepared && !cluster->repartition_partitions)
+        cluster->placing_partitions = cluster->repartition_partitions =
+            topics.items[FM_TOPIC_REPARTITION].partitions;
     fm_topics_free(&topics);
     return is_prepared;
 }
@@ -44,6 +49,7 @@ static bool prepare(fm_service *service, fm_error *error) {
         fm_health_report(0, error->message);
         fm_sleep_ms(fm_outage_note(&outage, error));
     }
+    if (outage.cause.code) fm_stall_note(&service->stall, outage.since_ms);
     if (!*service->settings.stop) fm_outage_end(&outage);
     return true;
 }
@@ -74,7 +80,9 @@ static bool run_loops(fm_service *service) {
 }
 
 bool fm_service_run(const fm_service_settings *settings) {
-    fm_service service = {.settings = *settings};
+    fm_service service = {.settings = *settings,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .recorded = rd_kafka_topic_partition_list_new(0)};
     fm_error error;
     bool succeeded = (service.codecs = fm_codec_source_new(settings->pipeline, &error)) &&
                      (service.cluster = fm_cluster_new(settings->pipeline, &error));
@@ -85,6 +93,7 @@ bool fm_service_run(const fm_service_settings *settings) {
     if (!succeeded) fm_log(FM_LOG_ERROR, "%s", error.message);
     if (succeeded && !*settings->stop) succeeded = run_loops(&service);
     fm_partition_list_destroy(service.input_ends);
+    fm_partition_list_destroy(service.recorded);
     fm_cluster_destroy(service.cluster);
     if (service.codecs) fm_codec_source_destroy(service.codecs);
     fm_flood_flush(true);

@@ -9,7 +9,7 @@ typedef struct {
     const fm_pipeline *pipeline;
     size_t threads;
     const char *instance_id; /* Or NULL. */
-    bool until_end, close_groups;
+    bool until_end, close_groups, accepts_loss;
     bool is_embedded;  /* On librdkafka's mock cluster, with its topics in place. */
     atomic_bool *stop; /* A signal handler may set it. A loop that fails does. */
 } fm_service_settings;

@@ -1,12 +1,10 @@
 #include "worker/kafka/topics.h"
 
 #include "worker/clock.h"
+#include "worker/kafka/topic_creation.h"
 #include "worker/monitor/flood.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
-enum { APPEAR_TRIES = 40, APPEAR_PAUSE_MS = 50, SEGMENT_BYTES = 64 << 20 };
+enum { APPEAR_TRIES = 40, APPEAR_PAUSE_MS = 50 };
 
 bool fm_pipeline_hands_over(const fm_pipeline *pipeline) {
     return pipeline->stateful_merge &&
@@ -109,30 +107,7 @@ bool fm_topics_inspect(fm_cluster *cluster, fm_topics *topics, size_t place, fm_
 
 static bool create(fm_cluster *cluster, const fm_topic *topic, size_t place, const fm_topic *largest,
                    fm_error *error) {
-    /* A hand-over wraps its record. Small segments let the broker compact and delete soon. */
-    int64_t bytes = FM_MIN(largest->max_bytes + (place == FM_TOPIC_REPARTITION ? largest->max_bytes / 4 : 0),
-                           FM_MAX_MESSAGE_SIZE);
-    char max_bytes[24], segment_bytes[24];
-    snprintf(max_bytes, sizeof max_bytes, "%" PRId64, bytes);
-    snprintf(segment_bytes, sizeof segment_bytes, "%" PRId64, FM_MAX(bytes, SEGMENT_BYTES));
-    const fm_property settings[FM_TOPIC_FIRST_TARGET + 1][6] = {
-        [FM_TOPIC_LETTERS] = {{"cleanup.policy", "delete"}},
-        [FM_TOPIC_STATE] = {{"cleanup.policy", "compact"},
-                            {"max.message.bytes", max_bytes},
-                            {"segment.bytes", segment_bytes}},
-        [FM_TOPIC_REPARTITION] = {{"cleanup.policy", "delete"},
-                                  {"retention.ms", "-1"},
-                                  {"retention.bytes", "-1"},
-                                  {"max.message.bytes", max_bytes},
-                                  {"segment.bytes", segment_bytes}},
-        [FM_TOPIC_REPLAYED] = {{"cleanup.policy", "compact"}},
-    };
-    if (!may_create(cluster, topic, error) ||
-        !fm_admin_create(cluster, topic->name, largest->partitions,
-                         settings[FM_MIN(place, FM_TOPIC_FIRST_TARGET)], error))
-        return false;
-    fm_log(FM_LOG_INFO, "created the topic %s (partitions: %d)", topic->name, largest->partitions);
-    return true;
+    return may_create(cluster, topic, error) && fm_topic_create(cluster, topic->name, place, largest, error);
 }
 
 static bool grow(fm_cluster *cluster, const fm_topic *topic, int32_t least, fm_error *error) {
@@ -171,7 +146,32 @@ bool fm_topics_prepare(fm_cluster *cluster, fm_topics_use use, fm_topics *topics
         if (place >= FM_TOPIC_FIRST_TARGET)
             largest.max_bytes = FM_MAX(largest.max_bytes, topics->items[place].max_bytes);
     }
-    return true;
+    const fm_topic *repartition = &topics->items[FM_TOPIC_REPARTITION];
+    return !repartition->name || fm_topics_check_repartition(cluster, repartition->partitions, error);
+}
+
+bool fm_topics_check_repartition(const fm_cluster *cluster, int32_t partitions, fm_error *error) {
+    /* A broker that has not yet heard of the topic gives a smaller count. */
+    return !cluster->repartition_partitions || partitions <= cluster->repartition_partitions ||
+           fm_fail(error, FM_E_FATAL,
+                   "%s has grown from %d partitions to %d, which would part records from their "
+                   "open groups. %s",
+                   cluster->repartition_topic, cluster->repartition_partitions, partitions,
+                   FM_REPARTITION_ADVICE);
+}
+
+bool fm_topics_prepare_state(fm_cluster *cluster, fm_topic *state, fm_error *error) {
+    fm_topic largest;
+    *state = (fm_topic){.name = cluster->state_topic};
+    if (!count_partitions(cluster, state, error)) return false;
+    if (!state->partitions) {
+        if (!fm_topics_check_inputs(cluster, &largest, error)) return false;
+        largest.partitions = 1;
+        if (!create(cluster, state, FM_TOPIC_STATE, &largest, error) ||
+            !await_partitions(cluster, state, 1, error))
+            return false;
+    }
+    return fm_admin_describe(cluster, state, error);
 }
 
 void fm_topics_free(fm_topics *topics) {

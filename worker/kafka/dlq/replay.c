@@ -67,7 +67,7 @@ static void keep_discard(void *context, const char *stage, const char *reason) {
 static bool admit(void *context, const fm_result *result, fm_error *error) {
     fm_outbox *outbox = ((replay *)context)->outbox;
     const fm_topic *topic = &outbox->topics.items[FM_TOPIC_FIRST_TARGET + result->target];
-    return !topic->partitions || fm_refusals_admit(&outbox->refusals, topic, result, error);
+    return !topic->partitions || fm_outbox_admit(outbox, result, error);
 }
 
 static void send_mark(void *context, fm_str key, fm_mark_kind kind) {

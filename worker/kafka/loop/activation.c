@@ -6,30 +6,50 @@
 
 #include <inttypes.h>
 
-enum { RESTORE_ROUND_MS = 100, RESTORE_POLL_MS = 10, LATEST_PAUSE_MS = 50, MOST_DOUBTS = 2 };
+enum { RESTORE_ROUND_MS = 100, RESTORE_POLL_MS = 10, LATEST_PAUSE_MS = 50, MEMORY_SLACK_BYTES = 1 << 20 };
 
-static int64_t choose_start(fm_partition *partition, int64_t first, int64_t end) {
-    int64_t committed = partition->committed;
-    bool is_past_end = committed > end && partition->fell_out_of_range;
-    partition->fell_out_of_range = false;
-    if (committed >= 0 && committed < first) {
-        fm_log(FM_LOG_WARNING,
-               "%s partition %d: offsets %" PRId64 " to %" PRId64 " were deleted before they were read",
-               partition->topic, partition->number, committed, first - 1);
-        fm_metric_add(FM_SERIES(OFFSETS_SKIPPED, NULL), (double)(first - committed));
-    }
-    if (!is_past_end) return FM_MAX(committed, first);
+/* Input that retention deleted is no reason to stop, since stopping would lose more. */
+static void warn_of_gap(const fm_partition *partition, int64_t first) {
     fm_log(FM_LOG_WARNING,
-           "%s partition %d ends at %" PRId64 ", before the committed offset %" PRId64
-           ": it was truncated or made anew, and is read from its start",
-           partition->topic, partition->number, end, committed);
-    return first;
+           "%s partition %d: offsets %" PRId64 " to %" PRId64 " were deleted before they were read",
+           partition->topic, partition->number, partition->committed, first - 1);
+    fm_metric_add(FM_SERIES(OFFSETS_SKIPPED, NULL), (double)(first - partition->committed));
+}
+
+static bool choose_start(fm_loop *loop, fm_partition *partition, int64_t first, int64_t end) {
+    int64_t committed = partition->committed;
+    bool has_gap = committed >= 0 && committed < first;
+    partition->start = FM_MAX(committed, first);
+    if (committed > end)
+        fm_error_set(&loop->error, FM_OK,
+                     "%s partition %d ends at %" PRId64 ", before the committed offset %" PRId64
+                     ": it was truncated or made anew. Going on would read it from its start",
+                     partition->topic, partition->number, end, committed);
+    else if (partition->is_truncated && committed >= 0)
+        fm_error_set(&loop->error, FM_OK,
+                     "%s partition %d was truncated before the committed offset %" PRId64
+                     ", and holds other records there now. Going on would read it from its start",
+                     partition->topic, partition->number, committed);
+    else if (has_gap && !partition->is_input)
+        fm_error_set(&loop->error, FM_OK,
+                     "%s partition %d: offsets %" PRId64 " to %" PRId64
+                     " were deleted before they reached their groups",
+                     partition->topic, partition->number, committed, first - 1);
+    else
+        return true;
+    partition->start = first;
+    return fm_loss_settle(loop, partition);
 }
 
 static void activate(fm_loop *loop, fm_partition *partition) {
     partition->cursor = fm_reader_open(loop->reader, partition->topic, partition->number, partition->start,
                                        partition->stop_at, partition);
+    if (partition->start == partition->committed)
+        fm_reader_expect_epoch(loop->reader, partition->cursor, partition->leader_epoch);
+    if (partition->is_input && partition->committed >= 0 && partition->committed < partition->start)
+        warn_of_gap(partition, partition->start);
     partition->state = FM_PARTITION_ACTIVE;
+    partition->is_truncated = false;
     loop->committed_at_ms = fm_uptime_ms();
     loop->survey_at_ms = loop->inputs_at_ms = 0;
 }
@@ -77,16 +97,44 @@ static bool begin_restore(fm_loop *loop, const rd_kafka_topic_partition_list_t *
     return is_measured;
 }
 
-static void place(fm_loop *loop, const rd_kafka_topic_partition_t *committed, int64_t first, int64_t end) {
+static bool place(fm_loop *loop, const rd_kafka_topic_partition_t *committed, int64_t first, int64_t end) {
     fm_partition *partition = fm_assignment_find(loop, committed);
     partition->committed = committed->offset;
+    partition->leader_epoch = fm_epoch_of_offset(committed);
     partition->note = fm_offset_note_read(committed);
-    partition->start = choose_start(partition, first, end);
     partition->end_as_of_ms = FM_NO_TIME;
+    partition->skips_unreadable = partition->skips_unreadable || fm_loss_is_accepted(loop, partition);
+    return (!loop->pipeline->stateful_merge || fm_offset_note_check(committed, &loop->error)) &&
+           choose_start(loop, partition, first, end);
+}
+
+static void open_lane(fm_loop *loop, fm_partition *partition) {
     partition->state = FM_PARTITION_RESTORING;
     if (loop->pipeline->stateful_merge)
         partition->lane = fm_stream_open_lane(loop->engine, fm_str_of(partition->topic), partition->number,
                                               partition->note.clock_ms);
+}
+
+/* So that only what depends on a partition with no leader waits for it. */
+static bool set_aside_leaderless(fm_loop *loop) {
+    const char *state_topic = loop->cluster->state_topic;
+    rd_kafka_topic_partition_list_t *needed = fm_assignment_list(loop, FM_PARTITION_ASSIGNED),
+                                    *leaderless = rd_kafka_topic_partition_list_new(0);
+    for (int i = 0, count = needed->cnt; i < count; i++)
+        if (keeps_state(loop, fm_assignment_find(loop, &needed->elems[i])))
+            rd_kafka_topic_partition_list_add(needed, state_topic, needed->elems[i].partition);
+    bool is_known = fm_cluster_sort_out_leaderless(loop->cluster, needed, leaderless, &loop->error);
+    for (size_t i = 0; is_known && i < loop->partitions.count; i++) {
+        fm_partition *partition = loop->partitions.items[i];
+        if (partition->state == FM_PARTITION_ASSIGNED &&
+            (rd_kafka_topic_partition_list_find(leaderless, partition->topic, partition->number) ||
+             (keeps_state(loop, partition) &&
+              rd_kafka_topic_partition_list_find(leaderless, state_topic, partition->number))))
+            partition->state = FM_PARTITION_LEADERLESS;
+    }
+    rd_kafka_topic_partition_list_destroy(needed);
+    rd_kafka_topic_partition_list_destroy(leaderless);
+    return is_known;
 }
 
 static bool outgrows_state_topic(const fm_loop *loop) {
@@ -102,15 +150,18 @@ static bool locate(fm_loop *loop) {
         fm_assignment_rewind(loop); /* Connecting again adds the partitions. */
         return true;
     }
+    if (!set_aside_leaderless(loop)) return false;
     rd_kafka_topic_partition_list_t *assigned = fm_assignment_list(loop, FM_PARTITION_ASSIGNED),
                                     *firsts = NULL, *ends = NULL;
     bool is_settled = true;
-    bool is_sound =
-        fm_cluster_committed(loop->cluster, loop->membership->client, assigned, &loop->error) &&
-        fm_latest_settle(loop, assigned, &is_settled) &&
-        (!is_settled || (measure(loop, assigned, &firsts, &ends) && begin_restore(loop, assigned)));
+    bool is_sound = fm_cluster_committed(loop->cluster, loop->membership->client, assigned, &loop->error) &&
+                    fm_loss_check_offsets(loop, assigned) && fm_latest_settle(loop, assigned, &is_settled) &&
+                    (!is_settled || measure(loop, assigned, &firsts, &ends));
     for (int i = 0; is_sound && is_settled && i < assigned->cnt; i++)
-        place(loop, &assigned->elems[i], firsts->elems[i].offset, ends->elems[i].offset);
+        is_sound = place(loop, &assigned->elems[i], firsts->elems[i].offset, ends->elems[i].offset);
+    is_sound = is_sound && (!is_settled || begin_restore(loop, assigned));
+    for (int i = 0; is_sound && is_settled && i < assigned->cnt; i++)
+        open_lane(loop, fm_assignment_find(loop, &assigned->elems[i]));
     if (!is_settled) loop->pause_until_ms = fm_uptime_ms() + LATEST_PAUSE_MS;
     fm_partition_list_destroy(assigned);
     fm_partition_list_destroy(firsts);
@@ -120,6 +171,16 @@ static bool locate(fm_loop *loop) {
 
 static bool is_restoring(const fm_loop *loop, const fm_partition *partition) {
     return partition->state == FM_PARTITION_RESTORING && keeps_state(loop, partition);
+}
+
+/* A former owner may have left a little more than the limit, with its last message. */
+static bool fits_memory(fm_loop *loop) {
+    size_t limit = (size_t)loop->pipeline->limits.merge_memory / loop->service->settings.threads;
+    return fm_stream_memory(loop->engine) <= limit + FM_MAX(limit / 8, (size_t)MEMORY_SLACK_BYTES) ||
+           fm_fail(&loop->error, FM_E_FATAL,
+                   "the open groups of this thread's partitions take more than its %zu bytes of "
+                   "limits.merge_memory; raise that, or start more workers together",
+                   limit);
 }
 
 static bool read_state(fm_loop *loop) {
@@ -139,6 +200,7 @@ static bool read_state(fm_loop *loop) {
             if (restoring.items[i]->number == cursor->partition)
                 fm_stream_restore(loop->engine, restoring.items[i]->lane, message->key, message->value);
         fm_reader_take(loop->state_reader);
+        if (!fits_memory(loop)) read = FM_READ_FAILED;
         records++;
     }
     if (!restoring.count || fm_reader_has_ended(loop->state_reader)) {
@@ -150,17 +212,16 @@ static bool read_state(fm_loop *loop) {
     return read != FM_READ_FAILED;
 }
 
-/* A former leader can give a stale end, so a count that differs is read again before it is believed. */
-static bool end_restore(fm_loop *loop, const fm_partition *partition) {
+static bool end_restore(fm_loop *loop, fm_partition *partition) {
     if (!fm_stream_restored(loop->engine, partition->lane, &loop->error)) return false;
     int64_t groups = (int64_t)fm_lane_open_groups(partition->lane), expected = partition->note.open_groups;
     if (expected != FM_GROUPS_UNKNOWN && groups != expected) {
-        fm_error_set(&loop->error, FM_E_UNAVAILABLE,
+        fm_error_set(&loop->error, FM_OK,
                      "%s holds %" PRId64
-                     " open groups of %s partition %d, and the last commit counted %" PRId64,
+                     " open groups of %s partition %d, and the last commit counted %" PRId64
+                     ": the topic was deleted or changed",
                      loop->cluster->state_topic, groups, partition->topic, partition->number, expected);
-        if (loop->restore_doubts++ < MOST_DOUBTS) return false;
-        fm_log(FM_LOG_WARNING, "%s: the topic was deleted or changed", loop->error.message);
+        if (!fm_loss_settle(loop, partition)) return false;
     }
     fm_log(FM_LOG_INFO, "restored %s partition %d in %" PRId64 " ms (open groups: %" PRId64 ")",
            partition->topic, partition->number, fm_uptime_ms() - loop->restore_began_ms, groups);
@@ -174,9 +235,16 @@ static bool restore(fm_loop *loop) {
     for (size_t i = 0; i < loop->partitions.count; i++) {
         fm_partition *partition = loop->partitions.items[i];
         if (is_restoring(loop, partition) && !end_restore(loop, partition)) return false;
-        if (partition->state == FM_PARTITION_RESTORING) activate(loop, partition);
     }
-    loop->restore_doubts = 0;
+    bool has_activated = false;
+    for (size_t i = 0; i < loop->partitions.count; i++) {
+        fm_partition *partition = loop->partitions.items[i];
+        if (partition->state != FM_PARTITION_RESTORING) continue;
+        fm_clocks_correct(loop, partition);
+        activate(loop, partition);
+        has_activated = true;
+    }
+    if (has_activated) loop->doubted_since_ms = 0;
     return true;
 }
 

@@ -17,7 +17,9 @@ fm_partition *fm_assignment_find(const fm_loop *loop, const rd_kafka_topic_parti
 
 bool fm_assignment_is_active(const fm_loop *loop) {
     for (size_t i = 0; i < loop->partitions.count; i++)
-        if (loop->partitions.items[i]->state != FM_PARTITION_ACTIVE) return false;
+        if (loop->partitions.items[i]->state == FM_PARTITION_ASSIGNED ||
+            loop->partitions.items[i]->state == FM_PARTITION_RESTORING)
+            return false;
     return !loop->state_reader;
 }
 
@@ -54,6 +56,7 @@ static void deactivate(fm_loop *loop, fm_partition *partition) {
     partition->cursor = NULL;
     partition->lane = NULL;
     partition->state = FM_PARTITION_ASSIGNED;
+    partition->has_accepted_loss = false;
 }
 
 void fm_assignment_rewind(fm_loop *loop) {

@@ -14,6 +14,8 @@ int64_t fm_ending_of(const fm_loop *loop, const fm_partition *partition) {
 }
 
 static bool has_own_share(const fm_loop *loop, const rd_kafka_topic_partition_list_t *ends) {
+    for (size_t i = 0; i < loop->partitions.count; i++)
+        if (loop->partitions.items[i]->state != FM_PARTITION_ACTIVE) return false;
     for (int i = 0; i < ends->cnt; i++) {
         const fm_partition *partition = fm_assignment_find(loop, &ends->elems[i]);
         if (partition && partition->cursor->position < ends->elems[i].offset) return false;
@@ -30,13 +32,8 @@ static bool tell_clocks(fm_loop *loop) {
 }
 
 static bool close_groups(fm_loop *loop) {
-    for (size_t i = 0; i < loop->partitions.count; i++) {
-        fm_outcome outcome;
-        do {
-            outcome = fm_stream_close(loop->engine, loop->partitions.items[i]->lane);
-            if (!fm_transaction_follow(loop, outcome)) return false;
-        } while (outcome == FM_AGAIN);
-    }
+    for (size_t i = 0; i < loop->partitions.count; i++)
+        if (!fm_transaction_close_groups(loop, loop->partitions.items[i], true)) return false;
     return fm_transaction_commit(loop);
 }
 

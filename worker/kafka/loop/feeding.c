@@ -1,54 +1,45 @@
 #include "worker/clock.h"
 #include "worker/kafka/loop/loop.h"
 
-#include <inttypes.h>
+enum { ROUND_MS = 100, ENDING_POLL_MS = 5, LARGE_MESSAGE_BYTES = 1 << 20 };
 
-enum { ROUND_MS = 100, ENDING_POLL_MS = 5, MOST_STRIKES = 3, LARGE_MESSAGE_BYTES = 1 << 20 };
-
-static fm_outcome give_up(fm_loop *loop, const fm_message *message) {
-    fm_error error;
-    fm_error_set(&error, FM_E_LIMIT_EXCEEDED,
-                 "the message outlasted its transaction of %" PRId64
-                 " ms %d times; raise transaction.timeout.ms",
-                 fm_producer_timeout_ms(loop->outbox->producer), MOST_STRIKES);
-    return fm_engine_feed_failed(loop->engine, message, &error);
+static fm_outcome give(fm_loop *loop, const fm_partition *partition, const fm_message *message,
+                       int64_t now_ms) {
+    if (partition->lane) return fm_stream_feed(loop->engine, partition->lane, message, now_ms);
+    const fm_error *cause = fm_pacing_gives_up(loop, partition, message->origin.offset);
+    return cause ? fm_engine_feed_failed(loop->engine, message, cause)
+                 : fm_engine_feed(loop->engine, message);
 }
 
 /* `*now_ms` is the uptime, and is kept so. `epoch_ms` turns it into the time. */
 static bool feed(fm_loop *loop, fm_partition *partition, const fm_message *message, int64_t *now_ms,
                  int64_t epoch_ms) {
-    int strikes = partition->heavy_offset == message->origin.offset ? partition->heavy_strikes : 0;
-    bool goes_alone = strikes || message->value.length > LARGE_MESSAGE_BYTES;
+    int64_t offset = message->origin.offset;
+    bool goes_alone = partition->waiting_offset == offset + 1 || message->value.length > LARGE_MESSAGE_BYTES;
     if (goes_alone && !fm_transaction_commit(loop)) return false;
 
-    int64_t began_ms = fm_uptime_ms();
-    fm_transaction_touch(loop, began_ms);
-    fm_outcome outcome = strikes >= MOST_STRIKES && partition->is_input ? give_up(loop, message)
-                         : partition->lane
-                             ? fm_stream_feed(loop->engine, partition->lane, message, began_ms + epoch_ms)
-                             : fm_engine_feed(loop->engine, message);
+    fm_work work = fm_pacing_begin(loop, partition, offset);
+    fm_transaction_touch(loop, work.began_ms);
+    fm_outcome outcome = give(loop, partition, message, work.began_ms + epoch_ms);
     *now_ms = fm_uptime_ms();
+    if (outcome != FM_DONE) work.offset = FM_CLOSING;
+    fm_pacing_end(loop, work, *now_ms);
+    /* If this drops the work before the message, that work is committed first the next time. */
+    if (outcome == FM_WAIT) partition->waiting_offset = offset + 1;
     if (outcome != FM_DONE) return fm_transaction_follow(loop, outcome);
 
-    fm_transaction *transaction = &loop->transaction;
-    if (*now_ms - began_ms > transaction->slowest_ms) {
-        transaction->slowest_ms = *now_ms - began_ms;
-        transaction->slowest_offset = message->origin.offset;
-        transaction->slowest_partition = partition;
-    }
     if (partition->is_input) {
         loop->outbox->tally.messages_in++;
         loop->outbox->tally.bytes_in += (int64_t)message->value.length;
     }
     fm_reader_take(loop->reader);
-    if (++transaction->messages >= loop->most_messages || goes_alone || fm_outbox_is_wary(loop->outbox))
-        transaction->commit_at_ms = *now_ms;
+    if (goes_alone || fm_outbox_is_wary(loop->outbox)) loop->transaction.commit_at_ms = *now_ms;
     return true;
 }
 
 static bool fail_read(fm_loop *loop, const fm_cursor *cursor) {
     if (loop->error.code != FM_E_UNAVAILABLE) return false;
-    ((fm_partition *)cursor->owner)->fell_out_of_range = true;
+    ((fm_partition *)cursor->owner)->is_truncated = cursor->is_truncated;
     fm_error cause = loop->error;
     if (!fm_transaction_commit(loop)) return false;
     fm_assignment_rewind(loop);

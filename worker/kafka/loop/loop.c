@@ -82,6 +82,7 @@ static bool work(fm_loop *loop) {
     }
     if (!loop->transaction.commit_at_ms) {
         fm_outage_end(&loop->outage);
+        fm_loss_record_offsets(loop);
         if (!fm_clocks_survey(loop)) return false;
     }
     return !loop->service->settings.until_end || fm_ending_step(loop);
@@ -113,10 +114,17 @@ bool fm_loop_run(fm_service *service, size_t index) {
                     .cluster = service->cluster,
                     .pipeline = service->settings.pipeline,
                     .index = index,
-                    .most_messages = INT64_MAX};
+                    .max_records = INT64_MAX,
+                    .max_bytes = INT64_MAX,
+                    .stall = service->stall};
     if (!open_clients(&loop)) fm_loop_set_back(&loop);
     while (!loop.is_finished && !*service->settings.stop) {
-        if (!step(&loop)) fm_loop_set_back(&loop);
+        int64_t began_ms = fm_uptime_ms();
+        bool is_at_work = loop.engine && fm_assignment_is_active(&loop);
+        if (!step(&loop)) {
+            if (!is_at_work) fm_stall_note_wait(&loop.stall, began_ms);
+            fm_loop_set_back(&loop);
+        }
         fm_health_report(index, obstacle(&loop));
         fm_flood_flush(false);
     }
@@ -127,6 +135,7 @@ bool fm_loop_run(fm_service *service, size_t index) {
         else
             fm_loop_set_back(&loop);
     }
+    if (loop.engine) fm_loss_record_offsets(&loop);
     if (loop.verdict.code) fm_log(FM_LOG_ERROR, "%s", loop.verdict.message);
     close_clients(&loop);
     return !loop.verdict.code;

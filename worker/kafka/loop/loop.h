@@ -4,6 +4,7 @@
 #pragma once
 
 #include "worker/codecs.h"
+#include "worker/kafka/loop/stall.h"
 #include "worker/kafka/membership.h"
 #include "worker/kafka/offset_note.h"
 #include "worker/kafka/outbox.h"
@@ -18,9 +19,23 @@ typedef struct {
     fm_codec_source *codecs;
     rd_kafka_topic_partition_list_t *input_ends; /* At the start, with --until-end. */
     char input_digest[FM_RULE_DIGEST_BYTES];     /* With --instance-id. */
+    fm_stall stall;                              /* Before the loops started. */
+
+    pthread_mutex_t lock; /* For the two below. */
+    rd_kafka_topic_partition_list_t
+        *recorded; /* The partitions that this worker has made a sound start on. */
+    bool writes_no_commit_records;
 } fm_service;
 
-typedef enum { FM_PARTITION_ASSIGNED, FM_PARTITION_RESTORING, FM_PARTITION_ACTIVE } fm_partition_state;
+typedef enum {
+    FM_PARTITION_ASSIGNED,
+    FM_PARTITION_LEADERLESS,
+    FM_PARTITION_RESTORING,
+    FM_PARTITION_ACTIVE
+} fm_partition_state;
+
+/* As an offset: the closing of groups that are due. */
+enum { FM_CLOSING = -1 };
 
 typedef struct {
     const char *topic;
@@ -28,10 +43,15 @@ typedef struct {
     char number_text[12];
     bool is_input; /* Or of the repartition topic. */
     int64_t stop_at;
-    bool fell_out_of_range;
-    /* A message that has outlasted transactions. */
+    bool is_truncated, is_recorded;
+    bool has_no_leader; /* When it was last surveyed. */
+    fm_stall stall;
+    /* A step that has outlasted transactions. */
+    bool has_heavy_step;
     int64_t heavy_offset;
     int heavy_strikes;
+    int64_t
+        waiting_offset; /* Plus one: a message that waited for the registry after it had changed a group. */
 
     /* A recovery starts these anew. */
     fm_partition_state state;
@@ -39,17 +59,29 @@ typedef struct {
     fm_cursor *cursor;
     int64_t start, committed; /* The second is negative if the group has none. */
     fm_offset_note note;      /* As committed. */
+    int32_t leader_epoch;     /* Likewise. */
+    bool skips_unreadable;
+    bool has_accepted_loss; /* And has not committed since. */
     /* It ended at `end` at `end_as_of_ms`, which is FM_NO_TIME once its clock has been told. */
     int64_t end, end_as_of_ms;
     bool needs_tick;
 } fm_partition;
 
+/* One call of the engine: a message, or the closing of some groups. */
 typedef struct {
-    int64_t commit_at_ms; /* 0 while there is nothing to commit. */
-    int64_t soonest_ms;   /* When to commit if the input runs dry. */
-    int64_t messages;
-    int64_t slowest_ms, slowest_offset;
-    fm_partition *slowest_partition;
+    fm_partition *partition;
+    int64_t offset; /* Or FM_CLOSING. */
+    int64_t began_ms, groups_before, bytes_before;
+    int64_t records, bytes, took_ms;
+} fm_work;
+
+typedef struct {
+    int64_t began_ms, commit_began_ms;
+    fm_partition *heavy_partition; /* Whose heavy step it holds. */
+    int64_t commit_at_ms;          /* 0 while there is nothing to commit. */
+    int64_t soonest_ms;            /* When to commit if the input runs dry. */
+    int64_t records;               /* Messages taken and groups closed. */
+    fm_work slowest, largest;
 } fm_transaction;
 
 typedef enum { FM_AWAIT_INPUT, FM_AWAIT_HAND_OVERS, FM_AWAIT_CLOSING } fm_ending_phase;
@@ -78,12 +110,15 @@ typedef struct {
     FM_VECTOR(fm_partition *) partitions;
     bool has_assignment;
     int64_t restore_began_ms;
-    int restore_doubts;
+    int64_t doubted_since_ms; /* A loss that is not yet believed. */
     double published_groups, published_remaining;
 
     fm_transaction transaction;
-    int64_t committed_at_ms, commit_took_ms, most_messages;
-    int64_t survey_at_ms, inputs_at_ms, mark_at_ms, trim_at_ms;
+    int64_t committed_at_ms, commit_took_ms;
+    int64_t max_records, max_bytes; /* Of a transaction. */
+    fm_error give_up_cause;
+    fm_stall stall;
+    int64_t survey_at_ms, inputs_at_ms, mark_at_ms, trim_at_ms, record_at_ms, activate_at_ms;
     fm_ending ending;
 
     fm_error error;
@@ -101,6 +136,7 @@ void fm_loop_set_back(fm_loop *loop);
 
 /* assignment.c */
 fm_membership_listener fm_assignment_listener(fm_loop *loop);
+/* Whether all are, but for those that wait for a leader. */
 bool fm_assignment_is_active(const fm_loop *loop);
 /* The partitions in that state, in order. */
 rd_kafka_topic_partition_list_t *fm_assignment_list(const fm_loop *loop, fm_partition_state state);
@@ -113,6 +149,16 @@ void fm_assignment_publish(fm_loop *loop);
 /* activation.c: finds where assigned partitions start and restores their groups. Call until all are active.
  */
 bool fm_activation_step(fm_loop *loop);
+/* loss.c: what is stored may be gone. */
+/* For a loss that `error` describes: an outage at first, since a former leader can give stale answers; then
+ * the end of the loop. True if the user has accepted it. */
+bool fm_loss_settle(fm_loop *loop, fm_partition *partition);
+bool fm_loss_is_accepted(const fm_loop *loop, const fm_partition *partition);
+/* Fails, as above, if a partition has no offset and once had one. */
+bool fm_loss_check_offsets(fm_loop *loop, const rd_kafka_topic_partition_list_t *committed);
+/* Writes the commit records that are due. Call it outside a transaction. */
+void fm_loss_record_offsets(fm_loop *loop);
+
 /* latest.c: for start_from: latest. Gives offsets to topics that have none; false if one is still without. */
 bool fm_latest_settle(fm_loop *loop, rd_kafka_topic_partition_list_t *committed, bool *is_settled);
 
@@ -122,8 +168,19 @@ void fm_transaction_touch(fm_loop *loop, int64_t now_ms);
 bool fm_transaction_has_work(const fm_loop *loop);
 /* Does nothing without work. Rewinds if it fails. */
 bool fm_transaction_commit(fm_loop *loop);
+/* Calls the engine, which closes some of the partition's groups, until it is done. */
+bool fm_transaction_close_groups(fm_loop *loop, fm_partition *partition, bool closes_all);
 /* Acts on what the engine returned. After FM_AGAIN it commits if that is due. */
 bool fm_transaction_follow(fm_loop *loop, fm_outcome outcome);
+
+/* pacing.c: keeps transactions small enough to commit in time. */
+/* Call these around each call of the engine. The second may make the commit due. */
+fm_work fm_pacing_begin(fm_loop *loop, fm_partition *partition, int64_t offset);
+void fm_pacing_end(fm_loop *loop, fm_work work, int64_t now_ms);
+/* The cause for its letter, if this message has outlasted too many transactions. Otherwise NULL. */
+const fm_error *fm_pacing_gives_up(fm_loop *loop, const fm_partition *partition, int64_t offset);
+/* Call after a commit, before the transaction is forgotten. */
+void fm_pacing_learn(fm_loop *loop, bool is_committed, int64_t bytes);
 
 /* feeding.c: gives the engine messages for a short while. */
 bool fm_feeding_round(fm_loop *loop);
@@ -131,6 +188,8 @@ bool fm_feeding_round(fm_loop *loop);
 /* clocks.c: what goes by time. The first asks the brokers, so call it outside a transaction. */
 bool fm_clocks_survey(fm_loop *loop);
 bool fm_clocks_tick(fm_loop *loop);
+/* Forgets times that a host with a wrong clock has stored. */
+void fm_clocks_correct(fm_loop *loop, fm_partition *partition);
 
 /* ending.c: for --until-end. */
 int64_t fm_ending_of(const fm_loop *loop, const fm_partition *partition);

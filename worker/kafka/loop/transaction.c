@@ -15,6 +15,7 @@ void fm_transaction_touch(fm_loop *loop, int64_t now_ms) {
     int64_t shortest_ms = interval_ms - FM_MIN(took_ms, interval_ms / 2);
     int64_t longest_ms = FM_MAX(interval_ms, FM_MIN(2 * took_ms, timeout_ms / 8));
     int64_t gathered_ms = now_ms + FM_MIN(interval_ms, GATHER_MS);
+    loop->transaction.began_ms = now_ms;
     loop->transaction.soonest_ms = FM_MAX(loop->committed_at_ms + shortest_ms, gathered_ms);
     loop->transaction.commit_at_ms = FM_MAX(loop->committed_at_ms + longest_ms, gathered_ms);
 }
@@ -25,7 +26,7 @@ static fm_offset_note note_of(const fm_partition *partition) {
 
 static bool has_moved(const fm_partition *partition) {
     return partition->state == FM_PARTITION_ACTIVE &&
-           (partition->cursor->position != partition->committed ||
+           (partition->cursor->position != partition->committed || partition->has_accepted_loss ||
             (partition->lane && note_of(partition).open_groups != partition->note.open_groups));
 }
 
@@ -45,6 +46,7 @@ static rd_kafka_topic_partition_list_t *offsets_of(const fm_loop *loop) {
         rd_kafka_topic_partition_t *offset =
             rd_kafka_topic_partition_list_add(offsets, partition->topic, partition->number);
         offset->offset = partition->cursor->position;
+        fm_epoch_set(offset, partition->cursor->leader_epoch);
         if (partition->lane) fm_offset_note_write(offset, note_of(partition));
     }
     assert(offsets->cnt);
@@ -65,20 +67,6 @@ static bool commit_at_least_once(fm_loop *loop, const rd_kafka_topic_partition_l
     if (!fm_outbox_commit(loop->outbox, NULL, NULL, &loop->error)) return false;
     rd_kafka_resp_err_t code = rd_kafka_commit(loop->membership->client, offsets, 0);
     return !code || fm_trouble_fail(loop->cluster, &loop->error, code, "commit offsets");
-}
-
-/* So that work which cannot fit one transaction is not tried the same way for ever. */
-static void learn_from_failure(fm_loop *loop, int64_t commit_ms) {
-    const fm_transaction *failed = &loop->transaction;
-    int64_t long_ms = fm_producer_timeout_ms(loop->outbox->producer) / 4;
-    fm_partition *partition = failed->slowest_partition;
-    if (failed->slowest_ms > long_ms) {
-        partition->heavy_strikes =
-            partition->heavy_offset == failed->slowest_offset ? partition->heavy_strikes + 1 : 1;
-        partition->heavy_offset = failed->slowest_offset;
-    } else if (commit_ms > long_ms && failed->messages) {
-        loop->most_messages = failed->messages / 4 + 1;
-    }
 }
 
 static bool follow_halt(fm_loop *loop, fm_outcome outcome) {
@@ -105,16 +93,17 @@ static void note_commit(fm_loop *loop) {
         fm_partition *partition = loop->partitions.items[i];
         if (partition->state != FM_PARTITION_ACTIVE) continue;
         partition->committed = partition->cursor->position;
+        partition->has_accepted_loss = false;
         if (partition->lane) partition->note = note_of(partition);
     }
     loop->committed_at_ms = fm_uptime_ms();
-    loop->most_messages = loop->most_messages > INT32_MAX ? INT64_MAX : 2 * loop->most_messages;
     fm_assignment_publish(loop);
 }
 
 bool fm_transaction_commit(fm_loop *loop) {
     if (fm_transaction_has_work(loop)) {
-        int64_t began_us = fm_uptime_us();
+        int64_t began_us = fm_uptime_us(), bytes = loop->outbox->sent_bytes;
+        loop->transaction.commit_began_ms = began_us / 1000;
         fm_outcome outcome = loop->pipeline->stateful_merge ? fm_stream_checkpoint(loop->engine) : FM_DONE;
         if (outcome != FM_DONE) return follow_halt(loop, outcome);
         rd_kafka_topic_partition_list_t *offsets = offsets_of(loop);
@@ -122,12 +111,13 @@ bool fm_transaction_commit(fm_loop *loop) {
                                                                         : commit_at_least_once(loop, offsets);
         rd_kafka_topic_partition_list_destroy(offsets);
         int64_t took_us = fm_uptime_us() - began_us;
+        fm_metric_add(FM_SERIES(COMMIT_DURATION, NULL), (double)took_us / 1e6);
+        fm_stall_note_wait(&loop->stall, began_us / 1000);
+        fm_pacing_learn(loop, is_committed, bytes);
         if (!is_committed) {
-            learn_from_failure(loop, took_us / 1000);
             fm_assignment_rewind(loop);
             return false;
         }
-        fm_metric_add(FM_SERIES(COMMIT_DURATION, NULL), (double)took_us / 1e6);
         loop->commit_took_ms = took_us / 1000;
         note_commit(loop);
     }
@@ -146,4 +136,16 @@ bool fm_transaction_follow(fm_loop *loop, fm_outcome outcome) {
     if (outcome == FM_WAIT && !fm_engine_is_spoiled(loop->engine) && !fm_transaction_commit(loop))
         return false;
     return follow_halt(loop, outcome);
+}
+
+bool fm_transaction_close_groups(fm_loop *loop, fm_partition *partition, bool closes_all) {
+    fm_outcome outcome;
+    do {
+        fm_work work = fm_pacing_begin(loop, partition, FM_CLOSING);
+        outcome = closes_all ? fm_stream_close(loop->engine, partition->lane)
+                             : fm_stream_tick(loop->engine, partition->lane, partition->end_as_of_ms);
+        fm_pacing_end(loop, work, fm_uptime_ms());
+        if (!fm_transaction_follow(loop, outcome)) return false;
+    } while (outcome == FM_AGAIN);
+    return true;
 }
