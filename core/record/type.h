@@ -69,6 +69,7 @@ struct fm_type {
     fm_str original_name;       /* The `flatmill.name` of a record, enum or fixed, or absent. */
     /* If it shares a union with other records, enums or fixeds of its kind, the list of all their names. */
     const fm_value *twins;
+    bool may_become_double; /* A long of a derived subject whose numbers all fit one so far. */
 };
 
 /* The shared, computed type for a base from FM_TYPE_NULL to FM_TYPE_STRING. */

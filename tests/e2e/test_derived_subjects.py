@@ -66,6 +66,17 @@ def test_a_long_is_promoted_and_comes_back_for_a_number_that_needs_it(deriving, 
     assert [result["n"] for result in results] == [12, 9.5, 13, 2**53 + 1]
 
 
+def test_a_long_that_was_needed_is_never_promoted(deriving, registry):
+    pipe, subject = deriving()
+    numbers = [12, 2**53 + 1, 2**53 + 3, 9.5]
+    for batch in (numbers[:3], numbers[3:]):
+        pipe.send(*[{"n": n, "list": [n]} for n in batch])
+        pipe.run()
+    results = read_results(registry, pipe.results(), registry.latest(subject))
+    assert results == [{"n": n, "list": [n]} for n in numbers]
+    assert len(registry.versions(subject)) == 3
+
+
 def test_an_earlier_subject_keeps_its_columns(deriving, registry):
     earlier = {
         "at": optional(logical("long", "timestamp-millis")),

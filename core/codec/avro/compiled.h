@@ -13,6 +13,7 @@ typedef struct {
     const fm_value *aliases;      /* A list of strings, or NULL. */
     const fm_value *default_json; /* Or NULL. */
     fm_str default_bytes;         /* Encoded. Absent if there is no default that fits the field's type. */
+    bool needs_long;
 } fm_avro_field;
 
 /* Every record, enum, fixed and union of a schema is one of these. */
@@ -67,6 +68,10 @@ static inline bool fm_avro_is_made_up(const fm_type *record) {
 #define FM_AVRO_ORIGIN "flatmill.origin"
 #define FM_AVRO_TWINS "flatmill.twins"
 
+/* Notes on a field of a derived subject that a double could not hold all its numbers, so that no later
+ * version promotes it. The first such number makes a version with the note. */
+#define FM_AVRO_NEEDS_LONG "flatmill.needs_long"
+
 /* A field's tags travel as an attribute of its type, and go back to a field in a derived schema. */
 #define FM_AVRO_TAGS "confluent:tags"
 #define FM_AVRO_FIELD_TAGS "flatmill.field_tags"
@@ -87,6 +92,7 @@ typedef struct {
     fm_table named;                     /* By full name. */
     FM_VECTOR(fm_avro_node *) finished; /* Records, each after those inside it. */
     size_t text_number;                 /* Counts the references, then the schema. */
+    bool is_derived;                    /* The text is a version of a derived subject. */
     fm_error *error;
 } fm_avro_parser;
 

@@ -16,7 +16,7 @@ typedef struct place {
     fm_str step; /* In the record's path. */
     /* The nearest record and member above, after which a new record is named. */
     const fm_shape *record;
-    const fm_member *member;
+    fm_member *member;
     size_t level;
 } place;
 
@@ -35,8 +35,12 @@ static fm_str path_of(fm_arena *arena, const place *at) {
     return fm_arena_printf(arena, "%.*s/%.*s", FM_STR_ARG(above), FM_STR_ARG(fm_utf8_prefix(at->step, 200)));
 }
 
+static fm_site site_of(const place *at) {
+    return (fm_site){at->slot, at->record, at->member};
+}
+
 static fm_shape *branch_for(fm_avro_draft *draft, const place *at, const fm_type *type) {
-    return fm_branch_for_type(draft, (fm_site){at->slot, at->record}, type);
+    return fm_branch_for_type(draft, site_of(at), type);
 }
 
 static fm_shape *find_made_up(const fm_slot *slot) {
@@ -123,6 +127,7 @@ static void join_members(joining *join, const place *at, fm_shape *record, const
                            join->is_rival ? fm_avro_legal_name(&draft->arena, field->name)
                                           : field_name_for(draft, source));
         }
+        if (join->is_rival && fm_avro_node_of(type)->fields[i].needs_long) fm_member_keep_long(draft, member);
         place below = member_place(at, record, member);
         join_type(join, &below, field->type);
         /* The rival gave this name to another field, and a registry compares types by name. */
@@ -139,9 +144,10 @@ static bool is_plain(const fm_type *type, fm_base_type base) {
 }
 
 /* One of two rivals may have promoted a number. Whoever needs the narrow type beside it adds that again. */
-static fm_shape *join_promoted(fm_avro_draft *draft, const fm_slot *slot, const fm_type *type) {
-    if (fm_slot_find(slot, type->base)) return NULL;
-    if (is_plain(type, FM_TYPE_DOUBLE)) return fm_branch_promote(draft, slot, FM_TYPE_DOUBLE);
+static fm_shape *join_promoted(fm_avro_draft *draft, const place *at, const fm_type *type) {
+    const fm_slot *slot = at->slot;
+    if (fm_slot_find(slot, type->base) || (at->member && at->member->needs_long)) return NULL;
+    if (is_plain(type, FM_TYPE_DOUBLE)) return fm_branch_promote(draft, site_of(at), FM_TYPE_DOUBLE);
     return is_plain(type, FM_TYPE_LONG) ? fm_slot_find(slot, FM_TYPE_DOUBLE) : NULL;
 }
 
@@ -168,8 +174,7 @@ static void join_type(joining *join, const place *at, const fm_type *type) {
     size_t count = is_union ? type->count : 1;
     bool may_promote = join->is_rival && count_numbers(types, count) == 1;
     for (size_t i = 0; i < count && at->level <= MOST_LEVELS; i++)
-        if (!may_promote || !join_promoted(join->draft, at->slot, types[i]))
-            join_alternative(join, at, types[i]);
+        if (!may_promote || !join_promoted(join->draft, at, types[i])) join_alternative(join, at, types[i]);
 }
 
 static void join_alternative(joining *join, const place *at, const fm_type *type) {
@@ -234,7 +239,7 @@ static bool add_scalar(fm_avro_draft *draft, const place *at, const fm_value *va
         return true;
     }
     const fm_type *type;
-    return fm_branch_for_scalar(draft, (fm_site){at->slot, at->record}, value, &type) ||
+    return fm_branch_for_scalar(draft, site_of(at), value, &type) ||
            refuse_clash(&draft->arena, at, type, error);
 }
 

@@ -72,7 +72,9 @@ fm_shape *fm_branch_for_type(fm_avro_draft *draft, fm_site at, const fm_type *ty
     return shape;
 }
 
-fm_shape *fm_branch_promote(fm_avro_draft *draft, const fm_slot *slot, fm_base_type base) {
+fm_shape *fm_branch_promote(fm_avro_draft *draft, fm_site at, fm_base_type base) {
+    if (at.member && at.member->needs_long) return NULL;
+    const fm_slot *slot = at.slot;
     fm_shape *number = NULL;
     for (size_t i = 0; i < slot->count; i++) {
         if (slot->items[i]->type.base < FM_TYPE_INT || slot->items[i]->type.base > FM_TYPE_DOUBLE) continue;
@@ -115,17 +117,16 @@ static const fm_type *with_usual_unit(fm_avro_draft *draft, const fm_type *type,
     return holds(draft, micros, value) ? micros : type;
 }
 
-static fm_shape *promote_for(fm_avro_draft *draft, const fm_slot *slot, const fm_type *type,
-                             const fm_value *value) {
+static fm_shape *promote_for(fm_avro_draft *draft, fm_site at, const fm_type *type, const fm_value *value) {
     if (type->logical || type->base < FM_TYPE_LONG || type->base > FM_TYPE_DOUBLE) return NULL;
     const fm_type *wide = fm_type_primitive(type->base == FM_TYPE_LONG ? FM_TYPE_LONG : FM_TYPE_DOUBLE);
-    return holds(draft, wide, value) ? fm_branch_promote(draft, slot, wide->base) : NULL;
+    return holds(draft, wide, value) ? fm_branch_promote(draft, at, wide->base) : NULL;
 }
 
 static fm_shape *branch_for_computed(fm_avro_draft *draft, fm_site at, const fm_value *value,
                                      const fm_type **type) {
     fm_shape *shape = find_holder(draft, at.slot, *type, value);
-    if (!shape) shape = promote_for(draft, at.slot, *type, value);
+    if (!shape) shape = promote_for(draft, at, *type, value);
     if (shape) return shape;
     if ((*type)->origin == FM_TYPE_UNIT_OPEN) *type = with_usual_unit(draft, *type, value);
     return fm_branch_for_type(draft, at, *type);
@@ -135,18 +136,11 @@ static fm_shape *branch_for_read(fm_avro_draft *draft, fm_site at, const fm_valu
                                  const fm_type *type) {
     /* Of a long in the base, it is not known whether its values were read from Avro too. */
     const fm_shape *whole = type->base == FM_TYPE_DOUBLE ? fm_slot_find(at.slot, FM_TYPE_LONG) : NULL;
-    if (whole && !whole->is_published) fm_branch_promote(draft, at.slot, FM_TYPE_DOUBLE);
+    if (whole && !whole->is_published) fm_branch_promote(draft, at, FM_TYPE_DOUBLE);
     fm_shape *shape = fm_branch_for_type(draft, at, type);
     if (type->base == FM_TYPE_ENUM && !fm_shape_has_symbol(draft, shape, fm_text(value)))
         fm_shape_add_symbols(draft, shape, type);
     return shape;
-}
-
-static bool needs_whole_number(fm_avro_draft *draft, const fm_type *type, const fm_value *value) {
-    enum { DIGITS_OF_ANY_DOUBLE = 15 };
-    if (type->origin == FM_TYPE_READ) return true;
-    bool is_small = type->base <= FM_TYPE_LONG && value->length <= DIGITS_OF_ANY_DOUBLE;
-    return !is_small && !holds(draft, fm_type_primitive(FM_TYPE_DOUBLE), value);
 }
 
 fm_shape *fm_branch_for_scalar(fm_avro_draft *draft, fm_site at, const fm_value *value,
@@ -157,7 +151,9 @@ fm_shape *fm_branch_for_scalar(fm_avro_draft *draft, fm_site at, const fm_value 
     if (!shape || value->kind != FM_NUMBER || shape->type.base > FM_TYPE_LONG) return shape;
     if (!fm_avro_fits_connect_type(&shape->type, value))
         fm_shape_set_attribute(draft, shape, CONNECT_TYPE, NULL);
-    if (!shape->is_needed && needs_whole_number(draft, *type, value)) {
+    bool is_read = (*type)->origin == FM_TYPE_READ, needs_long = !is_read && fm_avro_needs_long(value);
+    if (needs_long && at.member) fm_member_keep_long(draft, at.member);
+    if (!shape->is_needed && (is_read || needs_long)) {
         fm_draft_touch(draft, &shape->is_needed, sizeof shape->is_needed);
         shape->is_needed = true;
     }

@@ -5,7 +5,9 @@
 
 typedef struct {
     fm_slot *slot;
-    const fm_shape *record; /* The nearest above, or NULL. */
+    /* The nearest above, or NULL. */
+    const fm_shape *record;
+    fm_member *member;
 } fm_site;
 
 fm_shape *fm_branch_add(fm_avro_draft *draft, fm_slot *slot, fm_shape *shape);
@@ -16,4 +18,4 @@ fm_shape *fm_branch_for_type(fm_avro_draft *draft, fm_site at, const fm_type *ty
 /* The same for a scalar that is not null. Sets `type` to the one that a new branch would have. */
 fm_shape *fm_branch_for_scalar(fm_avro_draft *draft, fm_site at, const fm_value *value, const fm_type **type);
 /* Promotes a slot's only number, an int or a long, to the wider `base`. NULL if it has to stay. */
-fm_shape *fm_branch_promote(fm_avro_draft *draft, const fm_slot *slot, fm_base_type base);
+fm_shape *fm_branch_promote(fm_avro_draft *draft, fm_site at, fm_base_type base);

@@ -174,6 +174,12 @@ void fm_member_name(fm_avro_draft *draft, fm_shape *record, fm_member *member, f
     member->name = claim_name(draft, record, wanted, member);
 }
 
+void fm_member_keep_long(fm_avro_draft *draft, fm_member *member) {
+    if (member->needs_long) return;
+    fm_draft_touch(draft, &member->needs_long, sizeof member->needs_long);
+    member->needs_long = true;
+}
+
 void fm_member_make_optional(fm_avro_draft *draft, fm_shape *record, fm_member *member) {
     fm_shape *null = fm_slot_find(&member->slot, FM_TYPE_NULL);
     fm_slot_insert(draft, &member->slot, 0,

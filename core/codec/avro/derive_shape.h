@@ -13,6 +13,7 @@ typedef struct {
     fm_str name;
     fm_str source; /* What records call it. */
     fm_slot slot;
+    bool needs_long;          /* See FM_AVRO_NEEDS_LONG. */
     bool required;            /* It has no default. */
     const fm_value *spelling; /* Its JSON in the base schema, or NULL. */
 } fm_member;
@@ -80,5 +81,6 @@ fm_member *fm_member_from(fm_avro_draft *draft, const fm_shape *record, fm_str s
 fm_member *fm_member_named(fm_avro_draft *draft, const fm_shape *record, fm_str name);
 /* Names it `wanted`, made distinct. */
 void fm_member_name(fm_avro_draft *draft, fm_shape *record, fm_member *member, fm_str wanted);
+void fm_member_keep_long(fm_avro_draft *draft, fm_member *member);
 /* Gives it null as its first branch and its default. */
 void fm_member_make_optional(fm_avro_draft *draft, fm_shape *record, fm_member *member);

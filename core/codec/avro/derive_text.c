@@ -32,6 +32,7 @@ static void load_members(fm_avro_draft *draft, fm_shape *record, const fm_type *
         fm_member_name(draft, record, member, name);
         draft->has_illegal_names |= !fm_avro_is_legal_name(name);
         member->spelling = item(json, i);
+        member->needs_long = fm_avro_node_of(type)->fields[i].needs_long;
         member->required = !attribute(member->spelling, "default");
         record->required_count += member->required;
         load_slot(draft, &member->slot, type->fields[i].type, attribute(member->spelling, "type"));
@@ -113,6 +114,7 @@ typedef struct {
     fm_buffer out;
     fm_table defined;
     int64_t extends; /* Negative once the first type has taken it. */
+    bool is_for_subject;
 } writer;
 
 static void put(writer *to, const char *text) {
@@ -126,9 +128,18 @@ static void put_string(writer *to, fm_str text) {
 
 /* Copies the attributes that neither the writer spells itself nor `also` lists. */
 static void put_other_attributes(writer *to, const fm_value *spelling, const char *const *also) {
-    static const char *const own[] = {
-        "type", "name",          "namespace",           "fields",          "symbols", "items", "values",
-        "size", FM_AVRO_EXTENDS, FM_AVRO_ORIGINAL_NAME, FM_AVRO_FIELD_TAGS};
+    static const char *const own[] = {"type",
+                                      "name",
+                                      "namespace",
+                                      "fields",
+                                      "symbols",
+                                      "items",
+                                      "values",
+                                      "size",
+                                      FM_AVRO_EXTENDS,
+                                      FM_AVRO_ORIGINAL_NAME,
+                                      FM_AVRO_FIELD_TAGS,
+                                      FM_AVRO_NEEDS_LONG};
     for (size_t i = 0; spelling && i < spelling->length; i++) {
         const fm_field *field = &spelling->fields[i];
         bool written = false;
@@ -167,6 +178,7 @@ static void put_member(writer *to, const fm_member *member, bool in_namespace) {
     put_slot(to, &member->slot, in_namespace);
     if (!member->required && !attribute(member->spelling, "default")) put(to, ",\"default\":null");
     if (!fm_str_equal(member->source, member->name)) put_original_name(to, member->source);
+    if (member->needs_long && to->is_for_subject) put(to, ",\"" FM_AVRO_NEEDS_LONG "\":true");
     if (!attribute(member->spelling, FM_AVRO_TAGS)) put_tags(to, &member->slot);
     put_other_attributes(to, member->spelling, NULL);
     put(to, "}");
@@ -263,7 +275,7 @@ static bool avro_c_accepts(fm_str text, fm_error *error) {
 }
 
 fm_avro_schema *fm_avro_draft_compile(const fm_avro_draft *draft, fm_error *error) {
-    writer to = {.extends = draft->extends};
+    writer to = {.extends = draft->extends, .is_for_subject = draft->extends >= 0};
     fm_shape empty = {.type = {.base = FM_TYPE_RECORD, .name = fm_draft_top_name(draft)}};
     if (draft->root.count)
         put_slot(&to, &draft->root, false);

@@ -145,6 +145,13 @@ static bool is_double(fm_str number, double *real) {
            (*real < 0x1p63 && (int64_t)*real == whole);
 }
 
+bool fm_avro_needs_long(const fm_value *number) {
+    int64_t whole;
+    if (number->length <= DBL_DIG || !fm_number_to_int64(fm_text(number), &whole)) return false;
+    return (double)whole >= 0x1p63 || (int64_t)(double)whole != whole ||
+           !fm_number_to_double(fm_text(number), &(double){0});
+}
+
 /* Whether every reader would get the same number from a type that is not its own, if it is in range. */
 static bool keeps_number(const fm_type *type, fm_str number) {
     double real;
@@ -170,6 +177,9 @@ static bool write_exactly(const fm_type *type, fm_arena *scratch, const fm_value
     const fm_type *own = value->type;
     if (type->attributes &&
         (!fm_avro_fits_connect_type(type, value) || (own && fm_avro_clashing_attribute(type, own).data)))
+        return false;
+    if (type->may_become_double && value->kind == FM_NUMBER && (!own || own->origin != FM_TYPE_READ) &&
+        fm_avro_needs_long(value))
         return false;
     if (own && covers(type, own)) return write_as(type, true, scratch, value, out);
     if (own && own->origin != FM_TYPE_READ && fm_avro_differ_in_unit_only(type->logical, own->logical))

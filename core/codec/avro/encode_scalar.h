@@ -7,6 +7,8 @@
 bool fm_avro_null_has_type(const fm_value *null);
 /* Whether a value that was read as the named type `own` stays what it is in `type`. */
 bool fm_avro_keeps_name(const fm_type *type, const fm_type *own, fm_avro_mode mode);
+/* Whether a double could not hold this number, which a long does. */
+bool fm_avro_needs_long(const fm_value *number);
 /* Whether a derived schema can have the type as it is. An enum with an illegal symbol becomes a string. */
 bool fm_avro_is_derivable(const fm_type *type);
 

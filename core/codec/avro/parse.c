@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/codec/avro/compiled.h"
+#include "core/codec/avro/derive.h"
 #include "core/codec/avro/type_text.h"
 #include "core/record/limits.h"
 
@@ -183,6 +184,23 @@ static const fm_type *with_tags(fm_arena *arena, const fm_type *type, const fm_v
     return tagged;
 }
 
+/* A field's unions, arrays and maps are its own, so they are changed in place. */
+static const fm_type *open_to_promotion(fm_arena *arena, const fm_type *type) {
+    if (type->element) ((fm_type *)type)->element = open_to_promotion(arena, type->element);
+    if (type->base == FM_TYPE_UNION) {
+        const fm_type **branches = (const fm_type **)type->branches;
+        bool has_double = false;
+        for (size_t i = 0; i < type->count; i++)
+            has_double |= branches[i]->base == FM_TYPE_DOUBLE;
+        for (size_t i = 0; i < type->count; i++)
+            if (branches[i]->element || !has_double) branches[i] = open_to_promotion(arena, branches[i]);
+    }
+    if (type->base != FM_TYPE_LONG || type->logical) return type;
+    fm_type *open = fm_arena_enlarge(arena, type, sizeof *type, sizeof *type);
+    open->may_become_double = true;
+    return open;
+}
+
 /* Returns the field's type. */
 static const fm_type *parse_field(fm_avro_parser *parser, const fm_value *json, fm_avro_node *record,
                                   fm_avro_field *field) {
@@ -197,6 +215,7 @@ static const fm_type *parse_field(fm_avro_parser *parser, const fm_value *json, 
                       FM_STR_ARG(record->type.name));
     *field = (fm_avro_field){.key = original.data ? original : name,
                              .original_name = original,
+                             .needs_long = member(json, FM_AVRO_NEEDS_LONG, FM_BOOL) != NULL,
                              .aliases = texts_member(json, "aliases"),
                              .default_json = fm_map_get(json, FM_STR("default"))};
     fm_table_put(&record->by_name, name, field);
@@ -210,6 +229,7 @@ static const fm_type *parse_field(fm_avro_parser *parser, const fm_value *json, 
     for (size_t i = 0; field->aliases && i < field->aliases->length; i++)
         fm_table_put(&record->by_alias, fm_text(&field->aliases->items[i]), field);
     const fm_type *parsed = parse_type(parser, type, namespace_of(record->type.name));
+    if (parsed && parser->is_derived && !field->needs_long) parsed = open_to_promotion(parser->arena, parsed);
     const fm_value *tags = member(json, FM_AVRO_TAGS, FM_LIST);
     return parsed && tags ? with_tags(parser->arena, parsed, tags) : parsed;
 }
@@ -363,5 +383,7 @@ static const fm_type *parse_type(fm_avro_parser *parser, const fm_value *json, f
 }
 
 const fm_type *fm_avro_parse(fm_avro_parser *parser, const fm_value *json) {
+    const fm_value *first = json->kind == FM_LIST && json->length ? &json->items[0] : json;
+    parser->is_derived = fm_map_get(first, FM_STR(FM_AVRO_EXTENDS)) != NULL;
     return parse_type(parser, json, FM_STR(""));
 }
