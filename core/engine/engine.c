@@ -11,7 +11,6 @@ fm_engine *fm_engine_new(const fm_pipeline *pipeline, fm_decoder decoder, fm_enc
     engine->encoder = encoder;
     engine->sink = sink;
     engine->types = fm_type_pool_new();
-    engine->warned = fm_alloc_zeroed(pipeline->stage_count + 1, sizeof(bool));
     engine->message_lane = FM_NEW(fm_lane);
     for (size_t i = 0; i < pipeline->stage_count; i++) {
         const fm_stage *stage = &pipeline->stages[i];
@@ -41,7 +40,6 @@ void fm_engine_destroy(fm_engine *engine) {
     fm_buffer_free(&engine->scratch);
     fm_arena_free(&engine->arena);
     fm_type_pool_destroy(engine->types);
-    free(engine->warned);
     free(engine);
 }
 

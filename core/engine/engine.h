@@ -21,7 +21,6 @@ typedef struct {
     void (*letter)(void *context, const fm_letter *letter);
     /* Both texts last as long as the pipeline. */
     void (*discard)(void *context, const char *stage, const char *reason);
-    void (*warning)(void *context, const char *text);
     /* A merge made one record of `members`. Both texts last as long as the pipeline. */
     void (*closed)(void *context, const char *stage, const char *closed_by, int64_t members);
     /* Asked as each result is made, so that one its topic would refuse fails alone. */

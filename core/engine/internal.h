@@ -24,7 +24,6 @@ struct fm_engine {
     fm_encoder encoder;
     fm_sink sink;
     fm_type_pool *types;
-    bool *warned; /* By stage. */
     bool merges_within_messages;
 
     /* The message in hand. */

@@ -23,7 +23,8 @@ static mill_log read_state(fm_arena *arena, fm_str rest) {
         if (!memchr(value.data, '\t', value.length)) continue;
         fm_str key = fuzz_take(arena, &value, '\t');
         FM_ARENA_PUSH(arena, state, (mill_record){key, value.length ? value : (fm_str){0}});
-        fm_lane_summary_read(arena, key, value, &(fm_lane_summary){0});
+        fm_state_key_read(arena, key);
+        fm_lane_summary_read(arena, value, &(fm_lane_summary){0}, &(fm_error){0});
     }
     return state;
 }

@@ -191,7 +191,7 @@ TEST(a_group_that_is_given_up_becomes_a_letter_with_its_result) {
     assert_int_equal(fm_stream_tick(h->engine, lane, 1000), FM_AGAIN);
     fm_stream_plan_step(h->engine, (fm_stream_step){0});
     tick(h, lane, 1000);
-    harness_expect(h, "limit_exceeded at output: {\"k\":1}\n{\"k\":2} (max_age)\n");
+    harness_expect(h, "limit_exceeded at output: {\"k\":1} (max_age)\n{\"k\":2} (max_age)\n");
     harness_destroy(h);
 }
 

@@ -2,7 +2,6 @@
 
 #include "core/engine/letter_parts.h"
 #include "worker/clock.h"
-#include "worker/monitor/log.h"
 #include "worker/random.h"
 
 #include <inttypes.h>
@@ -13,6 +12,7 @@ fm_outbox *fm_outbox_new(fm_cluster *cluster, fm_topics_use use, const char *tra
     fm_outbox *outbox = FM_NEW(fm_outbox);
     *outbox = (fm_outbox){.cluster = cluster, .use = use, .transactional_id = transactional_id};
     outbox->next_letter_id = fm_random();
+    outbox->key_schemas = fm_key_schemas_new(cluster->pipeline);
     return outbox;
 }
 
@@ -21,6 +21,7 @@ void fm_outbox_destroy(fm_outbox *outbox) {
     if (outbox->producer) fm_producer_abandon(outbox->producer);
     fm_producer_destroy(outbox->producer);
     fm_topics_free(&outbox->topics);
+    fm_key_schemas_destroy(outbox->key_schemas);
     fm_tally_free(&outbox->tally);
     fm_refusals_free(&outbox->refusals);
     fm_retention_guard_free(&outbox->retention);
@@ -80,6 +81,7 @@ static int32_t partition_for(const fm_topic *topic, const fm_message *message) {
 bool fm_outbox_admit(fm_outbox *outbox, const fm_result *result, fm_error *error) {
     const fm_topic *topic = &outbox->topics.items[FM_TOPIC_FIRST_TARGET + result->target];
     if (!outbox->sent || !outbox->now_ms) outbox->now_ms = fm_now_ms();
+    if (outbox->key_schemas && !fm_key_schemas_register(outbox->key_schemas, result, error)) return false;
     return fm_refusals_admit(&outbox->refusals, topic, result, error) &&
            fm_retention_admit(&outbox->retention, outbox->cluster, topic, &result->message, outbox->now_ms,
                               error);
@@ -130,17 +132,11 @@ static void take_closed(void *context, const char *stage, const char *closed_by,
     fm_tally_closed(&((fm_outbox *)context)->tally, stage, closed_by, members);
 }
 
-static void take_warning(void *context, const char *text) {
-    (void)context;
-    fm_log(FM_LOG_WARNING, "%s", text);
-}
-
 fm_sink fm_outbox_sink(fm_outbox *outbox) {
     return (fm_sink){.context = outbox,
                      .result = take_result,
                      .letter = take_letter,
                      .discard = take_discard,
-                     .warning = take_warning,
                      .closed = take_closed,
                      .admit = admit};
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/engine/stream.h"
+#include "worker/avro/key_schemas.h"
 #include "worker/kafka/producer.h"
 #include "worker/kafka/refusals.h"
 #include "worker/kafka/retention.h"
@@ -15,6 +16,7 @@ typedef struct {
     fm_topics topics;
     fm_producer *producer;
     bool is_connected;
+    fm_key_schemas *key_schemas; /* Or NULL. */
     fm_tally tally;
     int64_t sent, sent_bytes; /* Since the last commit. */
     int64_t now_ms;           /* As of the first message since then. */
