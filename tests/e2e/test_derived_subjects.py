@@ -109,13 +109,13 @@ def test_an_earlier_subject_keeps_its_columns(deriving, registry):
 
 
 def test_record_name_renames_a_subjects_record(deriving, registry):
-    pipe, subject = deriving(earlier={"a": optional("long")}, output={"record_name": "shop.Order"})
+    pipe, subject = deriving(earlier={"a": optional("long")}, output={"record_name": "Order"})
     pipe.send({"a": 1})
     pipe.run()
     pipe.update(output={"record_name": None})
     pipe.send({"b": 2})
     pipe.run()
-    assert registry.latest(subject)["name"] == "shop.Order"
+    assert registry.latest(subject)["name"] == "Order"
     assert len(registry.versions(subject)) == 3
 
 
