@@ -105,6 +105,12 @@ def test_nanoseconds_must_come_first_or_be_asked_for(apply):
     assert "datetime(9)" in outcome.letters[0]["message"]
 
 
+def test_a_local_time_beside_an_instant_names_the_zone(apply):
+    text = rows('"2024-03-05T10:15:00Z"', '"2024-03-05 10:15:00"')
+    (letter,) = apply(text, cast("datetime"), to="avro", letters=True).letters
+    assert "only one has a zone" in letter["message"]
+
+
 def test_chosen_digits_give_the_unit(apply):
     out = apply(rows('"2024-03-05T10:15:00Z"'), cast("datetime(3)"), to="avro").data
     assert column(out)[0] == ["null", logical("long", "timestamp-millis")]

@@ -225,6 +225,13 @@ static bool refuse_clash(fm_arena *arena, const place *at, const fm_type *type, 
             "%s is a time that the schema's %s cannot hold; cast it to that unit with `round`, or to "
             "a finer one such as datetime(9) in a new field",
             path, fm_avro_logical_name(held->logical));
+    if (FM_MIN(type->logical, held->logical) >= FM_LOGICAL_TIMESTAMP_MILLIS &&
+        !fm_avro_differ_in_unit_only(type->logical, held->logical))
+        return fm_fail_at(
+            error, FM_E_SCHEMA_MISMATCH, path,
+            "%s is a %s and the schema has a %s: only one has a zone; give the text of local times one "
+            "before the cast, as with concat(/time, 'Z'), or use two fields",
+            path, fm_avro_logical_name(type->logical), fm_avro_logical_name(held->logical));
     fm_str attribute = fm_avro_clashing_attribute(held, type);
     return fm_fail_at(error, FM_E_SCHEMA_MISMATCH, path,
                       "%s is of type %s, which cannot share an Avro union with the schema's %s; %s", path,
