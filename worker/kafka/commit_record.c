@@ -15,7 +15,7 @@ bool fm_commit_records_write(fm_cluster *cluster, const rd_kafka_topic_partition
                        cluster->state_topic);
     if (!fm_topics_prepare_state(cluster, &state, error)) return false;
     /* Apart from the loop's producer, whose transactions a missing right here must not fail. */
-    fm_topics topics = {&state, 1};
+    fm_topics topics = {&state, 1, FM_TOPICS_TO_RUN};
     fm_producer *producer = fm_producer_new(cluster, &topics, NULL, error);
     bool is_written = producer && fm_producer_start(producer, error);
     fm_arena arena = {0};

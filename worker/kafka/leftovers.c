@@ -108,7 +108,7 @@ static fm_scan_step delete_if_unread(void *context, const fm_message *message, f
 /* In a transaction, so that a summary never goes before its groups. */
 static bool delete_unread_groups(inquiry *in, fm_stretches all, fm_error *error) {
     fm_topic state;
-    fm_topics topics = {&state, 1};
+    fm_topics topics = {&state, 1, FM_TOPICS_TO_RUN};
     const char *id =
         fm_arena_printf(&in->kept, "%s.accept-loss", in->cluster->pipeline->input.group.data).data;
     bool is_deleted = fm_topics_prepare_state(in->cluster, &state, error) &&

@@ -1,5 +1,6 @@
 #include "worker/kafka/retention.h"
 
+#include "core/engine/letter.h"
 #include "worker/clock.h"
 #include "worker/kafka/scan.h"
 
@@ -12,6 +13,26 @@ static fm_scan_step note_oldest(void *context, const fm_message *message, fm_err
     int64_t *oldest_ms = context;
     if (message->timestamp_ms > 0) *oldest_ms = FM_MIN(*oldest_ms, message->timestamp_ms);
     return FM_SCAN_NEXT_PARTITION;
+}
+
+static fm_scan_step note_oldest_letter(void *context, const fm_message *message, fm_error *error) {
+    fm_message original = {0};
+    const fm_header *header = fm_message_header(message, FM_STR(FM_LETTER_HEADER "timestamp"));
+    if (header && fm_str_to_int64(header->value, &original.timestamp_ms))
+        note_oldest(context, &original, error);
+    return FM_SCAN_NEXT;
+}
+
+bool fm_retention_letters_age(fm_cluster *cluster, int64_t *age_ms, fm_error *error) {
+    int64_t now_ms = fm_now_ms(), oldest_ms = now_ms;
+    fm_fetcher *fetcher = fm_fetcher_new(cluster, error);
+    fm_stretches all = {0};
+    bool is_read = fetcher && fm_stretches_of(fetcher, cluster->pipeline->errors.topic.data, &all, error) &&
+                   fm_scan(fetcher, all, note_oldest_letter, &oldest_ms, error);
+    fm_stretches_free(&all);
+    fm_fetcher_destroy(fetcher);
+    *age_ms = now_ms - oldest_ms;
+    return is_read;
 }
 
 bool fm_retention_input_age(fm_cluster *cluster, int64_t *age_ms, fm_error *error) {

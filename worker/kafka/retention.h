@@ -6,6 +6,8 @@
 
 /* The age of the oldest message at which an input partition would be read on; 0 if there is none. */
 bool fm_retention_input_age(fm_cluster *cluster, int64_t *age_ms, fm_error *error);
+/* The same for the oldest message that a dead letter holds. */
+bool fm_retention_letters_age(fm_cluster *cluster, int64_t *age_ms, fm_error *error);
 
 /* What has been looked up. Start from {0}. */
 typedef struct {

@@ -37,10 +37,13 @@ static void set_internal(request *asked, size_t place, int64_t max_bytes) {
 }
 
 /* Results keep their input's timestamps, and retention counts from those. */
-static bool set_retention(request *asked, fm_cluster *cluster, int64_t default_ms, fm_error *error) {
+static bool set_retention(request *asked, fm_cluster *cluster, fm_topics_use use, int64_t default_ms,
+                          fm_error *error) {
     int64_t age_ms = 0;
     if (cluster->pipeline->output.timestamp_source == FM_TIMESTAMP_NOW) return true;
-    if (!fm_retention_input_age(cluster, &age_ms, error)) return false;
+    if (!(use == FM_TOPICS_TO_REPLAY ? fm_retention_letters_age : fm_retention_input_age)(cluster, &age_ms,
+                                                                                          error))
+        return false;
     if (age_ms > default_ms / 100) set_number(asked, "retention.ms", default_ms + age_ms);
     return true;
 }
@@ -53,8 +56,8 @@ static void set_replication(request *asked, const fm_topic_defaults *defaults) {
         set_number(asked, "min.insync.replicas", SAFE_INSYNC_REPLICAS);
 }
 
-bool fm_topic_create(fm_cluster *cluster, const char *name, size_t place, const fm_topic *largest,
-                     fm_error *error) {
+bool fm_topic_create(fm_cluster *cluster, fm_topics_use use, const char *name, size_t place,
+                     const fm_topic *largest, fm_error *error) {
     fm_topic_defaults defaults;
     if (!fm_admin_defaults(cluster, cluster->pipeline->input.topics.items[0].data, &defaults, error))
         return false;
@@ -62,7 +65,7 @@ bool fm_topic_create(fm_cluster *cluster, const char *name, size_t place, const 
     set_replication(&asked, &defaults);
     if (place < FM_TOPIC_FIRST_TARGET) set_internal(&asked, place, largest->max_bytes);
     bool is_created = (place < FM_TOPIC_FIRST_TARGET || defaults.retention_ms < 0 ||
-                       set_retention(&asked, cluster, defaults.retention_ms, error)) &&
+                       set_retention(&asked, cluster, use, defaults.retention_ms, error)) &&
                       fm_admin_create(cluster, &asked.topic, error);
     if (is_created) fm_log(FM_LOG_INFO, "created the topic %s (partitions: %d)", name, largest->partitions);
     fm_arena_free(&asked.arena);

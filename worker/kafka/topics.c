@@ -51,6 +51,7 @@ bool fm_topics_check_inputs(fm_cluster *cluster, fm_topic *largest, fm_error *er
 void fm_topics_name(const fm_cluster *cluster, fm_topics_use use, fm_topics *topics) {
     const fm_pipeline *pipeline = cluster->pipeline;
     fm_topics_free(topics);
+    topics->use = use;
     topics->count = FM_TOPIC_FIRST_TARGET + pipeline->output.targets.count;
     fm_topic *items = topics->items = fm_alloc_zeroed(topics->count, sizeof *items);
     items[FM_TOPIC_LETTERS].name = pipeline->errors.topic.data;
@@ -105,9 +106,10 @@ bool fm_topics_inspect(fm_cluster *cluster, fm_topics *topics, size_t place, fm_
                               : may_create(cluster, topic, error));
 }
 
-static bool create(fm_cluster *cluster, const fm_topic *topic, size_t place, const fm_topic *largest,
-                   fm_error *error) {
-    return may_create(cluster, topic, error) && fm_topic_create(cluster, topic->name, place, largest, error);
+static bool create(fm_cluster *cluster, fm_topics_use use, const fm_topic *topic, size_t place,
+                   const fm_topic *largest, fm_error *error) {
+    return may_create(cluster, topic, error) &&
+           fm_topic_create(cluster, use, topic->name, place, largest, error);
 }
 
 static bool grow(fm_cluster *cluster, const fm_topic *topic, int32_t least, fm_error *error) {
@@ -127,7 +129,7 @@ static bool prepare(fm_cluster *cluster, fm_topics *topics, size_t place, fm_top
     if (!count_partitions(cluster, topic, error)) return false;
     if (topic->partitions < least) {
         if (!(topic->partitions ? grow(cluster, topic, least, error)
-                                : create(cluster, topic, place, &largest, error)) ||
+                                : create(cluster, topics->use, topic, place, &largest, error)) ||
             !await_partitions(cluster, topic, least, error))
             return false;
         if (topic->partitions < least)
@@ -167,7 +169,7 @@ bool fm_topics_prepare_state(fm_cluster *cluster, fm_topic *state, fm_error *err
     if (!state->partitions) {
         if (!fm_topics_check_inputs(cluster, &largest, error)) return false;
         largest.partitions = 1;
-        if (!create(cluster, state, FM_TOPIC_STATE, &largest, error) ||
+        if (!create(cluster, FM_TOPICS_TO_RUN, state, FM_TOPIC_STATE, &largest, error) ||
             !await_partitions(cluster, state, 1, error))
             return false;
     }

@@ -18,6 +18,7 @@ typedef enum { FM_TOPICS_TO_RUN, FM_TOPICS_TO_REPLAY } fm_topics_use;
 typedef struct {
     fm_topic *items;
     size_t count;
+    fm_topics_use use;
 } fm_topics;
 
 bool fm_pipeline_hands_over(const fm_pipeline *pipeline);
