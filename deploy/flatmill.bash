@@ -93,7 +93,7 @@ _flatmill() {
     'apply '*' --output-format ') words='json avro csv' ;;
     *)
         case $typed in
-        'run '*) words='--threads --instance-id --until-end --close-groups --brokers --property --properties-file --log-format --help' ;;
+        'run '*) words='--threads --instance-id --until-end --close-groups --accept-loss --brokers --property --properties-file --log-format --help' ;;
         'apply '*) words='--stage --output --errors --input-format --output-format --log-format --help' ;;
         'check '*) words='--connect --brokers --property --properties-file --log-format --help' ;;
         'preview '*) words='--stage --count --full --input-format --brokers --property --properties-file --log-format --help' ;;
@@ -101,7 +101,7 @@ _flatmill() {
         'status '*) words='--json --brokers --property --properties-file --log-format --help' ;;
         'dlq list '*) words='--code --stage --brokers --property --properties-file --log-format --help' ;;
         'dlq show '*) words='--code --stage --count --all --brokers --property --properties-file --log-format --help' ;;
-        'dlq replay '*) words='--code --stage --dry-run --brokers --property --properties-file --log-format --help' ;;
+        'dlq replay '*) words='--code --stage --dry-run --include-superseded --brokers --property --properties-file --log-format --help' ;;
         'schema '*) words='--stage --input-format --log-format --help' ;;
         'demo '*) words='--log-format --help' ;;
         'help '*) words='--json --log-format --help' ;;
