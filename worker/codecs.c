@@ -45,9 +45,12 @@ fm_codecs *fm_codecs_new(fm_codec_source *source) {
     const fm_pipeline *pipeline = source->avro.pipeline;
     fm_format input = pipeline->input.format, output = pipeline->output.format;
     owned_codecs *owned = FM_NEW(owned_codecs);
-    owned->codecs.decoder = input == FM_FORMAT_AVRO ? fm_avro_message_decoder(&source->avro, &owned->arena)
-                                                    : json_decoder(pipeline);
-    owned->codecs.encoder = output == FM_FORMAT_AVRO  ? fm_avro_message_encoder(&source->avro, &owned->arena)
+    const int64_t *wait_until_ms = &owned->codecs.wait_until_ms;
+    owned->codecs.decoder = input == FM_FORMAT_AVRO
+                                ? fm_avro_message_decoder(&source->avro, wait_until_ms, &owned->arena)
+                                : json_decoder(pipeline);
+    owned->codecs.encoder = output == FM_FORMAT_AVRO
+                                ? fm_avro_message_encoder(&source->avro, wait_until_ms, &owned->arena)
                             : output == FM_FORMAT_CSV ? fm_csv_encoder(&pipeline->output.csv)
                                                       : fm_json_encoder();
     return &owned->codecs;

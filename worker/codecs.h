@@ -15,6 +15,7 @@ void fm_codec_source_destroy(fm_codec_source *source);
 typedef struct {
     fm_decoder decoder;
     fm_encoder encoder;
+    /* An uptime, or 0 for no limit. A wait for the registry that would pass it is FM_E_UNAVAILABLE. */
     int64_t wait_until_ms;
 } fm_codecs;
 

@@ -2,9 +2,9 @@
 
 #include "worker/http_client.h"
 
-enum { TIMEOUT_MS = 8000, MOST_REPLY_BYTES = 1 << 20, UNSTATED_LIFETIME_S = 60, LONGEST_LIFETIME_S = 86400 };
+enum { MOST_REPLY_BYTES = 1 << 20, UNSTATED_LIFETIME_S = 60, LONGEST_LIFETIME_S = 86400 };
 
-static fm_http_outcome post(fm_http_client *client, const fm_token_request *request) {
+static fm_http_outcome post(fm_http_client *client, const fm_token_request *request, long timeout_ms) {
     fm_arena arena = {0};
     fm_str form =
         fm_arena_printf(&arena, "grant_type=client_credentials%s%s", *request->scope ? "&scope=" : "",
@@ -12,7 +12,7 @@ static fm_http_outcome post(fm_http_client *client, const fm_token_request *requ
     curl_easy_setopt(client->curl, CURLOPT_USERNAME, request->client_id);
     curl_easy_setopt(client->curl, CURLOPT_PASSWORD, request->client_secret);
     fm_http_client_trust(client, request->ca_file, request->ca_pem);
-    fm_http_outcome outcome = fm_http_request(client, request->url, form.data, TIMEOUT_MS);
+    fm_http_outcome outcome = fm_http_request(client, request->url, form.data, timeout_ms);
     fm_arena_free(&arena);
     return outcome;
 }
@@ -47,9 +47,9 @@ static bool read_reply(const fm_http_client *client, const fm_token_request *req
                    code ? ", " : "", code ? code : "", request->login_advice);
 }
 
-bool fm_token_fetch(const fm_token_request *request, fm_token *token, fm_error *error) {
+bool fm_token_fetch(const fm_token_request *request, long timeout_ms, fm_token *token, fm_error *error) {
     fm_http_client *client = fm_http_client_new(MOST_REPLY_BYTES);
-    fm_http_outcome outcome = post(client, request);
+    fm_http_outcome outcome = post(client, request, timeout_ms);
     bool has_token = false;
     if (outcome == FM_HTTP_ANSWERED)
         has_token = read_reply(client, request, token, error);

@@ -20,6 +20,8 @@ typedef struct {
     int64_t lifetime_ms;
 } fm_token;
 
-/* Takes a few seconds at most. Fails with FM_E_UNAVAILABLE or FM_E_FATAL, and then leaves `token` alone.
+enum { FM_TOKEN_TIMEOUT_MS = 8000 };
+
+/* Fails with FM_E_UNAVAILABLE or FM_E_FATAL, and then leaves `token` alone.
  * Once there has been a token, only the endpoint's own refusal is fatal. */
-bool fm_token_fetch(const fm_token_request *request, fm_token *token, fm_error *error);
+bool fm_token_fetch(const fm_token_request *request, long timeout_ms, fm_token *token, fm_error *error);

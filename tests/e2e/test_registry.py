@@ -54,6 +54,20 @@ def test_an_outage_while_a_merged_group_is_written(avro_pipeline, registry, prox
     assert (failures, pipe.letters()) == ([], [])
 
 
+def test_work_is_committed_before_a_silent_registry_is_waited_for(reading, registry, proxy):
+    silent, answers = registry.register(reading.name, record("Later", m="int")), threading.Event()
+    proxy.intercept = lambda _, path: f"/ids/{silent}?" in f"{path}?" and answers.wait(60) and None
+    reading.send(confluent(silent, b"\4"))
+    worker = reading.start("--until-end", "-X", "transaction.timeout.ms=3000")
+    try:
+        wait_until(reading.committed, "the first message's commit", 20)
+    finally:
+        answers.set()
+    assert worker.wait() == 0
+    assert reading.values() == [{"n": 1}, {"m": 2}]
+    assert "Timeout was reached" not in worker.log and "timed out" not in worker.log
+
+
 def test_a_worker_that_waits_says_why_and_can_be_stopped(reading, proxy):
     proxy.__exit__()
     reading.update(schema_registry={"url": proxy.url.replace("//", f"//me:{SECRET}@")})

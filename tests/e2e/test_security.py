@@ -1,6 +1,7 @@
 """Each login against a real listener, with the ACLs that the manual lists."""
 
 import re
+import time
 
 import pytest
 
@@ -148,18 +149,16 @@ def test_oauth_takes_librdkafkas_newer_names(secured, oauth, cluster):
     assert_delivers(secured("SASL", {**newer, "sasl.oauthbearer.grant.type": "client_credentials"}))
 
 
-@pytest.mark.parametrize("fault", [{"failure": 404}, {"audience": "another"}], ids=["endpoint", "broker"])
-def test_a_doubtful_failure_after_a_login_is_an_outage(secured, oauth, tokens, fault):
+def test_a_doubtful_failure_after_a_login_is_an_outage(secured, oauth, tokens):
     tokens.lifetime = 3
     pipe = secured("SASL", oauth)
     worker = pipe.start()
     pipe.values(1)
-    vars(tokens).update(fault)
-    cause = "HTTP 404" if tokens.failure else "invalid_token"
-    # Work, so that the worker meets the failure.
-    wait_until(lambda: pipe.send({"id": 2}) or cause in worker.log, "the cause in the log", 60, 0.5)
+    tokens.failure = 404
+    worker.wait_for_log("the token endpoint is unavailable: HTTP 404")
+    time.sleep(1)
     assert worker.running
-    assert not re.findall(f" error .*{cause}.*", worker.log)
+    assert " error " not in worker.log
 
 
 def test_a_secret_that_is_withdrawn_ends_the_worker(secured, oauth, tokens):

@@ -52,6 +52,10 @@ void fm_key_schemas_destroy(fm_key_schemas *keys) {
     free(keys);
 }
 
+void fm_key_schemas_limit_wait(fm_key_schemas *keys, int64_t until_ms) {
+    if (keys) fm_registry_limit_wait(keys->http, until_ms);
+}
+
 static input_topic *input_named(fm_key_schemas *keys, fm_str name) {
     for (size_t i = 0; i < keys->inputs.count; i++)
         if (fm_str_equal(keys->inputs.items[i].name, name)) return &keys->inputs.items[i];

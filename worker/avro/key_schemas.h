@@ -9,6 +9,8 @@ typedef struct fm_key_schemas fm_key_schemas;
 /* Borrows the pipeline, and makes no request. NULL if it replaces keys, or has no Avro or no registry. */
 fm_key_schemas *fm_key_schemas_new(const fm_pipeline *pipeline);
 void fm_key_schemas_destroy(fm_key_schemas *keys);
+/* As fm_registry_limit_wait. Accepts NULL. */
+void fm_key_schemas_limit_wait(fm_key_schemas *keys, int64_t until_ms);
 
 /* Call before a result is sent. Fails only with FM_E_UNAVAILABLE: a refusal is a warning, since the key
  * still names its schema. */

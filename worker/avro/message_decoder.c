@@ -9,6 +9,7 @@ enum { MOST_UNKNOWN_IN_A_ROW = 1000, SINGLE_OBJECT_PREFIX_BYTES = 10 };
 
 typedef struct {
     const fm_avro_setup *setup;
+    const int64_t *wait_until_ms;
     const fm_limits *limits;
     fm_avro_readers readers;
     const fm_avro_reader *given; /* For input.schema. */
@@ -66,7 +67,8 @@ static const fm_avro_reader *plan_for(decoder *d, fm_str name, fm_str topic, fm_
     fm_str key = fm_buffer_text(&d->plan_key);
     const fm_avro_reader *plan = fm_table_get(&d->readers.plans, key);
     if (plan) return plan;
-    const fm_avro_schema *written = fm_registry_schema(d->setup->registry, name, topic, error);
+    const fm_avro_schema *written =
+        fm_registry_schema(d->setup->registry, name, topic, *d->wait_until_ms, error);
     return written ? fm_avro_readers_add(&d->readers, key, written) : NULL;
 }
 
@@ -132,10 +134,13 @@ static void release(void *context) {
     fm_buffer_free(&d->plan_key);
 }
 
-fm_decoder fm_avro_message_decoder(const fm_avro_setup *setup, fm_arena *owner) {
+fm_decoder fm_avro_message_decoder(const fm_avro_setup *setup, const int64_t *wait_until_ms,
+                                   fm_arena *owner) {
     decoder *d = FM_ARENA_NEW(owner, decoder);
-    *d =
-        (decoder){.setup = setup, .limits = &setup->pipeline->limits, .readers.wanted = setup->reader_schema};
+    *d = (decoder){.setup = setup,
+                   .wait_until_ms = wait_until_ms,
+                   .limits = &setup->pipeline->limits,
+                   .readers.wanted = setup->reader_schema};
     if (setup->input_schema)
         d->given = fm_avro_readers_add(&d->readers, FM_STR("input.schema"), setup->input_schema);
     fm_arena_defer(owner, release, d);

@@ -25,6 +25,7 @@ typedef struct {
 
 typedef struct {
     const fm_avro_setup *setup;
+    const int64_t *wait_until_ms;
     const fm_output_settings *output;
     fm_avro_mode mode;
     target *targets;
@@ -54,22 +55,29 @@ static void adopt(const encoder *e, target *t, fm_registered found) {
     set_schema(e, t, found.schema, found.id);
 }
 
+static fm_registry_http *acquire(const encoder *e, fm_error *error) {
+    return fm_registry_acquire(e->setup->registry, *e->wait_until_ms, error);
+}
+
 static bool use_given(const encoder *e, target *t, fm_error *error) {
     const fm_avro_setup *setup = e->setup;
     int32_t id = 0;
-    bool known = true;
     if (e->output->framing == FM_FRAMING_CONFLUENT) {
-        known = fm_subject_register(fm_registry_acquire(setup->registry), t->subject, setup->output_schema,
-                                    &id, error);
+        fm_registry_http *http = acquire(e, error);
+        if (!http) return false;
+        bool known = fm_subject_register(http, t->subject, setup->output_schema, &id, error);
         fm_registry_release(setup->registry);
+        if (!known) return false;
     }
-    if (known) set_schema(e, t, setup->output_schema, id);
-    return known;
+    set_schema(e, t, setup->output_schema, id);
+    return true;
 }
 
 static bool use_latest(const encoder *e, target *t, fm_error *error) {
+    fm_registry_http *http = acquire(e, error);
+    if (!http) return false;
     fm_registered latest;
-    bool found = fm_subject_latest(fm_registry_acquire(e->setup->registry), t->subject, &latest, error);
+    bool found = fm_subject_latest(http, t->subject, &latest, error);
     fm_registry_release(e->setup->registry);
     if (!found) return false;
     adopt(e, t, latest);
@@ -86,9 +94,11 @@ static bool use_derived(const encoder *e, target *t, const fm_value *record, fm_
     if (!fm_avro_draft_add(t->draft, record, error)) return false;
     fm_registered extended = {0};
     if (e->output->framing == FM_FRAMING_CONFLUENT) {
-        fm_subject_extend(fm_registry_acquire(e->setup->registry), t->subject, settings, record, &extended,
-                          error);
-        fm_registry_release(e->setup->registry);
+        fm_registry_http *http = acquire(e, error);
+        if (http) {
+            fm_subject_extend(http, t->subject, settings, record, &extended, error);
+            fm_registry_release(e->setup->registry);
+        }
     } else {
         extended.schema = fm_avro_draft_compile(t->draft, error);
     }
@@ -151,10 +161,12 @@ static fm_avro_mode mode_for(const fm_output_settings *output) {
     return output->framing == FM_FRAMING_CONFLUENT ? FM_AVRO_EXACT : FM_AVRO_EXACT_WITH_NULLS;
 }
 
-fm_encoder fm_avro_message_encoder(const fm_avro_setup *setup, fm_arena *owner) {
+fm_encoder fm_avro_message_encoder(const fm_avro_setup *setup, const int64_t *wait_until_ms,
+                                   fm_arena *owner) {
     const fm_output_settings *output = &setup->pipeline->output;
     encoder *e = FM_ARENA_NEW(owner, encoder);
     *e = (encoder){.setup = setup,
+                   .wait_until_ms = wait_until_ms,
                    .output = output,
                    .mode = mode_for(output),
                    .targets = FM_ARENA_ARRAY(owner, target, output->targets.count)};

@@ -133,7 +133,7 @@ static void renew(fm_oauth *oauth, login *one) {
     int64_t asked_at_ms = fm_now_ms();
     if (asked_at_ms < one->fetch_at_ms) return;
     one->failure.code = FM_OK;
-    if (!fm_token_fetch(&one->request, &one->token, &one->failure)) {
+    if (!fm_token_fetch(&one->request, FM_TOKEN_TIMEOUT_MS, &one->token, &one->failure)) {
         one->fetch_at_ms = fm_now_ms() + FAILURE_LASTS_MS;
         if (one->failure.code == FM_E_UNAVAILABLE)
             fm_flood_log(FM_LOG_WARNING, "failures to get a token", 1, one->failure.message);

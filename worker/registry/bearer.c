@@ -4,7 +4,7 @@
 
 enum { RETRY_MS = 10000 };
 
-bool fm_bearer_renew(fm_bearer *bearer, const fm_registry_oauth *settings, fm_error *error) {
+bool fm_bearer_renew(fm_bearer *bearer, const fm_registry_oauth *settings, long timeout_ms, fm_error *error) {
     int64_t asked_at_ms = fm_uptime_ms();
     if (asked_at_ms < bearer->renew_at_ms) return true;
     fm_token_request request = {.url = settings->url.data,
@@ -17,7 +17,7 @@ bool fm_bearer_renew(fm_bearer *bearer, const fm_registry_oauth *settings, fm_er
                                     "check schema_registry.oauth's client_id, client_secret, scope and url",
                                 .ca_option = "schema_registry.oauth.ca_file"};
     fm_error failure;
-    if (fm_token_fetch(&request, &bearer->token, &failure)) {
+    if (fm_token_fetch(&request, timeout_ms, &bearer->token, &failure)) {
         bearer->renew_at_ms = asked_at_ms + bearer->token.lifetime_ms / 2;
         bearer->expires_at_ms = asked_at_ms + bearer->token.lifetime_ms;
         return true;

@@ -11,7 +11,7 @@ typedef struct {
 } fm_bearer;
 
 /* Sees that the token is valid. It outlasts a failure to renew it. Fails as fm_token_fetch does. */
-bool fm_bearer_renew(fm_bearer *bearer, const fm_registry_oauth *settings, fm_error *error);
+bool fm_bearer_renew(fm_bearer *bearer, const fm_registry_oauth *settings, long timeout_ms, fm_error *error);
 /* For a token that the registry refused. */
 void fm_bearer_forget(fm_bearer *bearer);
 void fm_bearer_free(fm_bearer *bearer);

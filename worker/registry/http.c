@@ -10,6 +10,7 @@ enum {
     MOST_REPLY_BYTES = 64 << 20,
     /* The first is short, since a transaction may be open. A slow registry then gets longer. */
     FIRST_TIMEOUT_MS = 5000,
+    SHORTEST_TIMEOUT_MS = 10,
     FIRST_PAUSE_MS = 100,
     MOST_TIMEOUT_DOUBLINGS = 2,
     MOST_PAUSE_DOUBLINGS = 5,
@@ -26,7 +27,7 @@ struct fm_registry_http {
     fm_str url; /* Without a login or a last slash, so it may be shown. */
     bool has_worked;
     int failures, timeouts;
-    int64_t retry_at_ms;
+    int64_t retry_at_ms, wait_until_ms;
     fm_error outage;
 };
 
@@ -110,6 +111,29 @@ const fm_registry_settings *fm_registry_http_settings(const fm_registry_http *ht
     return http->settings;
 }
 
+void fm_registry_limit_wait(fm_registry_http *http, int64_t until_ms) {
+    http->wait_until_ms = until_ms;
+}
+
+int64_t fm_registry_allowed_wait(const fm_registry_http *http, int64_t wanted_ms) {
+    if (!http->wait_until_ms) return wanted_ms;
+    int64_t left_ms = FM_MAX(http->wait_until_ms - fm_uptime_ms(), 0);
+    return FM_MIN(wanted_ms, left_ms);
+}
+
+/* libcurl rounds, and so may give up a little early. */
+static bool has_time(const fm_registry_http *http, fm_error *error) {
+    return fm_registry_allowed_wait(http, SHORTEST_TIMEOUT_MS) == SHORTEST_TIMEOUT_MS ||
+           fm_fail(error, FM_E_UNAVAILABLE,
+                   "the schema registry at %.*s has not answered, and a commit is due",
+                   FM_STR_ARG(http->url));
+}
+
+/* Never 0, which libcurl takes for no timeout. */
+static long timeout_within_limit(const fm_registry_http *http, int64_t wanted_ms) {
+    return FM_MAX(fm_registry_allowed_wait(http, wanted_ms), 1);
+}
+
 static bool start_pause(fm_registry_http *http, const char *cause, const char *detail, fm_error *error) {
     http->retry_at_ms = fm_uptime_ms() + (FIRST_PAUSE_MS << http->failures);
     if (http->failures < MOST_PAUSE_DOUBLINGS) http->failures++;
@@ -121,8 +145,10 @@ static bool start_pause(fm_registry_http *http, const char *cause, const char *d
 
 static bool set_bearer(fm_registry_http *http, fm_error *error) {
     if (!http->settings->oauth.url.data) return true;
-    if (!fm_bearer_renew(&http->bearer, &http->settings->oauth, error))
-        return error->code == FM_E_UNAVAILABLE && start_pause(http, error->message, "", error);
+    if (!fm_bearer_renew(&http->bearer, &http->settings->oauth,
+                         timeout_within_limit(http, FM_TOKEN_TIMEOUT_MS), error))
+        return error->code == FM_E_UNAVAILABLE && has_time(http, error) &&
+               start_pause(http, error->message, "", error);
     curl_easy_setopt(http->client->curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     curl_easy_setopt(http->client->curl, CURLOPT_XOAUTH2_BEARER, http->bearer.token.text.data);
     return true;
@@ -141,6 +167,7 @@ static bool fail_transfer(fm_registry_http *http, fm_http_outcome outcome, const
         return fm_fail(error, FM_E_FATAL,
                        "%.*s does not answer as a schema registry: %s; check schema_registry.url",
                        FM_STR_ARG(http->url), cause);
+    if (!has_time(http, error)) return false;
     if (outcome == FM_HTTP_TIMED_OUT && http->timeouts < MOST_TIMEOUT_DOUBLINGS) http->timeouts++;
     return start_pause(http, cause, detail, error);
 }
@@ -154,9 +181,9 @@ static bool is_too_large(const fm_registry_reply *reply, size_t sent_bytes) {
 
 static bool exchange(fm_registry_http *http, const char *url, const char *content, fm_registry_reply *reply,
                      fm_error *error) {
-    if (!set_bearer(http, error)) return false;
-    fm_http_outcome outcome =
-        fm_http_request(http->client, url, content, (long)FIRST_TIMEOUT_MS << http->timeouts);
+    if (!has_time(http, error) || !set_bearer(http, error)) return false;
+    fm_http_outcome outcome = fm_http_request(http->client, url, content,
+                                              timeout_within_limit(http, FIRST_TIMEOUT_MS << http->timeouts));
     json_t *body = http->client->body;
     const char *reason = json_string_value(json_object_get(body, "message"));
     *reply = (fm_registry_reply){.status = http->client->status,

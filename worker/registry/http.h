@@ -12,6 +12,11 @@ fm_registry_http *fm_registry_http_new(const fm_registry_settings *settings, fm_
 void fm_registry_http_destroy(fm_registry_http *http);
 const fm_registry_settings *fm_registry_http_settings(const fm_registry_http *http);
 
+/* Later requests end by this uptime, with FM_E_UNAVAILABLE and no back-off. 0 lifts the limit. */
+void fm_registry_limit_wait(fm_registry_http *http, int64_t until_ms);
+/* As much of a wait as the limit allows, which may be none. */
+int64_t fm_registry_allowed_wait(const fm_registry_http *http, int64_t wanted_ms);
+
 typedef struct {
     long status;
     long error_code;    /* The registry's own, or 0. */

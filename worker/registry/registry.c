@@ -40,8 +40,19 @@ void fm_registry_destroy(fm_registry *registry) {
     free(registry);
 }
 
-fm_registry_http *fm_registry_acquire(fm_registry *registry) {
-    pthread_mutex_lock(&registry->lock);
+static bool lock_until(pthread_mutex_t *lock, int64_t uptime_ms) {
+    int64_t at_ms = fm_now_ms() + uptime_ms - fm_uptime_ms();
+    return pthread_mutex_timedlock(lock, &(struct timespec){at_ms / 1000, at_ms % 1000 * 1000000}) == 0;
+}
+
+fm_registry_http *fm_registry_acquire(fm_registry *registry, int64_t wait_until_ms, fm_error *error) {
+    if (!wait_until_ms) {
+        pthread_mutex_lock(&registry->lock);
+    } else if (!lock_until(&registry->lock, wait_until_ms)) {
+        fm_error_set(error, FM_E_UNAVAILABLE, "another thread is waiting for the schema registry");
+        return NULL;
+    }
+    fm_registry_limit_wait(registry->http, wait_until_ms);
     return registry->http;
 }
 
@@ -70,12 +81,13 @@ static const fm_avro_schema *learn(fm_registry *registry, fm_str key, fm_str nam
     return schema;
 }
 
-const fm_avro_schema *fm_registry_schema(fm_registry *registry, fm_str name, fm_str topic, fm_error *error) {
+const fm_avro_schema *fm_registry_schema(fm_registry *registry, fm_str name, fm_str topic,
+                                         int64_t wait_until_ms, fm_error *error) {
+    if (!fm_registry_acquire(registry, wait_until_ms, error)) return NULL;
     fm_buffer text = {0};
     fm_buffer_add(&text, name);
     fm_buffer_printf(&text, "%.*s-value", FM_STR_ARG(topic));
     fm_str key = fm_buffer_text(&text), subject = {key.data + name.length, key.length - name.length};
-    fm_registry_acquire(registry);
     const fm_avro_schema *schema = fm_table_get(&registry->schemas, key);
     if (!schema) schema = learn(registry, key, name, subject, error);
     fm_registry_release(registry);

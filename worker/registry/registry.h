@@ -11,10 +11,12 @@ void fm_registry_destroy(fm_registry *registry);
 
 /* The schema that has this name for the values of `topic`. It lasts as long as the registry. NULL with
  * unknown_schema, or with what a request fails with. */
-const fm_avro_schema *fm_registry_schema(fm_registry *registry, fm_str name, fm_str topic, fm_error *error);
+const fm_avro_schema *fm_registry_schema(fm_registry *registry, fm_str name, fm_str topic,
+                                         int64_t wait_until_ms, fm_error *error);
 
-/* Threads take turns at the connection, so those of one worker never race to extend a subject. */
-fm_registry_http *fm_registry_acquire(fm_registry *registry);
+/* Threads take turns at the connection, so those of one worker never race to extend a subject. The
+ * limit, as for fm_registry_limit_wait, covers the turn too: past it this is NULL, with FM_E_UNAVAILABLE. */
+fm_registry_http *fm_registry_acquire(fm_registry *registry, int64_t wait_until_ms, fm_error *error);
 void fm_registry_release(fm_registry *registry);
 
 /* Tries the address and the login, and the subjects that `output.schema: latest` needs. It changes nothing.

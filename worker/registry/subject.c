@@ -210,7 +210,8 @@ static bool extend(fm_registry_http *http, fm_str subject, fm_avro_draft_setting
         if (!is_worth_repeating(&last, &latest, list->count == 1, error)) return false;
         if (round == 1) round_ms = fm_uptime_ms() - began_ms;
         /* Workers whose registrations overlap in turn all lose, until one of them holds back. */
-        if (round) fm_sleep_ms((int64_t)(fm_random() % (uint64_t)FM_MIN(3 * round_ms + 1, LONGEST_PAUSE_MS)));
+        int64_t pause_ms = (int64_t)(fm_random() % (uint64_t)FM_MIN(3 * round_ms + 1, LONGEST_PAUSE_MS));
+        if (round) fm_sleep_ms(fm_registry_allowed_wait(http, pause_ms));
         if (round == MOST_ROUNDS || (round > 1 && fm_uptime_ms() - began_ms > PATIENCE_MS))
             return is_contended(subject, error);
         fm_avro_schema *next = next_schema(list, settings, record, error);
