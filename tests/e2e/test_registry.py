@@ -238,6 +238,17 @@ def test_a_refused_schema(avro_pipeline, registry, tmp_path):
     assert "output.schema: the registry refused" in pipe.run(status=1).log
 
 
+def test_a_refused_record_name_stops_the_worker(avro_pipeline, proxy):
+    pipe = avro_pipeline(output=AVRO)
+    pipe.send({"n": 1})
+    pipe.run()
+    proxy.intercept = lambda method, _: (409, b'{"error_code":409}') if method == "POST" else None
+    pipe.update(output={"record_name": "shop.Order"})
+    pipe.send({"n": 2})
+    assert "output.record_name: the registry refused" in pipe.run(status=1).log
+    assert pipe.letters() == []
+
+
 def test_a_schema_written_by_hand_is_extended(avro_pipeline, registry):
     pipe = avro_pipeline(output=AVRO)
     subject = f"{pipe.output}-value"

@@ -207,11 +207,17 @@ def test_the_listed_acls_serve_a_merge_without_a_warning(secured):
     assert [w for w in re.findall(" warning (.*)", logs + worker.log) if "dead letter" not in w] == []
 
 
+def test_a_pipeline_with_no_merge_runs_without_the_state_topics_acls(secured):
+    pipe = secured("SASL", sasl(), acls=[acl for acl in ACLS if acl.name != "GROUP.state"])
+    assert_delivers(pipe)
+    assert f"{pipe.group}.state" not in pipe.kafka.topics()
+
+
 def with_only(secured, acls):
     pipe = secured("SASL", sasl(), MERGE, acls, create_topics=False)
     pipe.kafka.create_topic(f"{pipe.group}.state", 1, {"cleanup.policy": "compact"})
     for topic in (pipe.output, pipe.dlq, f"{pipe.group}.repartition"):
-        pipe.kafka.create_topic(topic)
+        pipe.kafka.create_topic(topic, 1, {"retention.ms": -1})
     pipe.send({"id": 1})
     return pipe
 

@@ -195,6 +195,17 @@ static bool propose(fm_registry_http *http, fm_str subject, int64_t version, con
     return last->verdict != FAILED;
 }
 
+/* Always false. A new name that is refused would make a letter of every record. */
+static bool blame_renaming(const fm_avro_schema *latest, fm_avro_draft_settings settings, fm_error *error) {
+    if (error->code != FM_E_SCHEMA_MISMATCH || !latest || fm_avro_schema_is_named(latest, settings))
+        return false;
+    return fm_fail(
+        error, FM_E_FATAL,
+        "output.record_name: the registry refused to rename the subject's record; remove the option, or use "
+        "a new output.subject (%s)",
+        error->message);
+}
+
 static bool extend(fm_registry_http *http, fm_str subject, fm_avro_draft_settings settings,
                    const fm_value *record, versions *list, fm_error *error) {
     attempt last = {.verdict = LOST_RACE};
@@ -207,7 +218,8 @@ static bool extend(fm_registry_http *http, fm_str subject, fm_avro_draft_setting
             fm_avro_schema_is_named(list->items[list->count - 1].schema, settings) &&
             can_write(list->items[list->count - 1].schema, record, NULL))
             return true;
-        if (!is_worth_repeating(&last, &latest, list->count == 1, error)) return false;
+        if (!is_worth_repeating(&last, &latest, list->count == 1, error))
+            return blame_renaming(latest.schema, settings, error);
         if (round == 1) round_ms = fm_uptime_ms() - began_ms;
         /* Workers whose registrations overlap in turn all lose, until one of them holds back. */
         int64_t pause_ms = (int64_t)(fm_random() % (uint64_t)FM_MIN(3 * round_ms + 1, LONGEST_PAUSE_MS));
