@@ -62,7 +62,7 @@ def test_a_stalled_broker_splits_no_live_group(pipeline, kafka, cluster):
     held = []
     with frozen(cluster):
         for _ in range(4):
-            time.sleep(1)
+            time.sleep(0.6)
             held.append(Message({"k": "live"}, timestamp=int(time.time() * 1000)))
     time.sleep(1.5)  # The producer's back-off.
     pipe.send(*held)

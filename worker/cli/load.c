@@ -45,6 +45,7 @@ static void hide_secrets(const fm_pipeline *pipeline) {
     hide_secret_properties(pipeline->schema_registry.headers);
     fm_log_hide(pipeline->schema_registry.password);
     fm_log_hide(pipeline->schema_registry.token);
+    fm_log_hide(pipeline->schema_registry.oauth.client_secret);
 }
 
 /* `folder` is empty or ends with a slash. */

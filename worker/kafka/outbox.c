@@ -81,7 +81,10 @@ static int32_t partition_for(const fm_topic *topic, const fm_message *message) {
 bool fm_outbox_admit(fm_outbox *outbox, const fm_result *result, fm_error *error) {
     const fm_topic *topic = &outbox->topics.items[FM_TOPIC_FIRST_TARGET + result->target];
     if (!outbox->sent || !outbox->now_ms) outbox->now_ms = fm_now_ms();
-    if (outbox->key_schemas && !fm_key_schemas_register(outbox->key_schemas, result, error)) return false;
+    /* A dry run is never connected, and registers nothing. */
+    if (outbox->key_schemas && outbox->is_connected &&
+        !fm_key_schemas_register(outbox->key_schemas, result, error))
+        return false;
     return fm_refusals_admit(&outbox->refusals, topic, result, error) &&
            fm_retention_admit(&outbox->retention, outbox->cluster, topic, &result->message, outbox->now_ms,
                               error);

@@ -28,6 +28,7 @@ fm_work fm_pacing_begin(fm_loop *loop, fm_partition *partition, int64_t offset) 
     int64_t now_ms = fm_uptime_ms(), timeout_ms = fm_producer_timeout_ms(loop->outbox->producer);
     /* The rest of the transaction's time is kept for its commit. */
     loop->codecs->wait_until_ms = loop->outbox->sent ? loop->transaction.began_ms + timeout_ms / 2 : 0;
+    fm_key_schemas_limit_wait(loop->outbox->key_schemas, loop->codecs->wait_until_ms);
     if (partition->lane) {
         int64_t room =
             is_heavy(partition, FM_CLOSING) ? 1 : FM_MAX(loop->max_records - loop->transaction.records, 1);
