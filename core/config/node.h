@@ -52,8 +52,9 @@ typedef struct {
     size_t mistakes;           /* Diagnostics that are no warnings. */
     FM_VECTOR(fm_str) secrets; /* Expanded values that no diagnostic may show. */
     FM_VECTOR(fm_path_use) paths;
-    unsigned uses; /* What the command does; see fm_option.used_by. */
-    bool unused;   /* In a section that the command does not use: variables and files may be missing. */
+    unsigned uses;     /* What the command does; see fm_option.used_by. */
+    bool derives_avro; /* The output is Avro with a derived schema. */
+    bool unused;       /* In a section that the command does not use: variables and files may be missing. */
 } fm_loader;
 
 /* Loading goes on after a mistake, so that all are reported at once. */

@@ -1,10 +1,16 @@
 #include "core/config/document.h"
+#include "core/config/keyword.h"
 #include "core/engine/pipeline_parts.h"
 #include "core/engine/pipeline_paths.h"
 
 static bool names_kafka(const fm_node *root) {
     return fm_node_get(root, "kafka") || fm_node_get(fm_node_get(root, "input"), "topics") ||
            fm_node_get(fm_node_get(root, "output"), "topic");
+}
+
+static bool derives_avro(const fm_node *output) {
+    const fm_node *format = fm_node_get(output, "format");
+    return format && fm_keyword_equal(format->text, "avro") && !fm_node_get(output, "schema");
 }
 
 /* Top-level keys that start with x- are a place for anchors. */
@@ -57,6 +63,7 @@ static void load(fm_loader *loader, fm_pipeline *pipeline, const fm_node *docume
     if ((loader->uses & FM_USE_KAFKA_IF_READ) && fm_node_get(fm_node_get(&root, "input"), "topics"))
         loader->uses |= FM_USE_KAFKA;
     pipeline->for_kafka = loader->uses & FM_USE_KAFKA;
+    loader->derives_avro = derives_avro(fm_node_get(&root, "output"));
     fm_options_parse(loader, fm_pipeline_options, &root, pipeline);
 
     if (!pipeline->input.group.data) pipeline->input.group = pipeline->name;

@@ -70,7 +70,7 @@ void fm_cast_type_parse(fm_loader *loader, const fm_node *node, const char *fiel
                                 : NULL;
     if (advice)
         fm_mistake(loader, node, "'%s' cannot be cast to '%s'; %s", field, fm_node_shown(node), advice);
-    else if (to->type == FM_CAST_DECIMAL && !to->decimal)
+    else if (to->type == FM_CAST_DECIMAL && !to->decimal && loader->derives_avro)
         fm_warning(loader, node,
                    "in Avro output '%s' will be a big-decimal, which few readers know; give it a precision "
                    "and scale, as in \"decimal(10,2)\"",

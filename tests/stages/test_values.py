@@ -213,10 +213,21 @@ def test_a_wrong_cast_is_a_mistake(row):
 
 def test_check_places_a_casts_mistakes_and_warning(tmp_path):
     file = tmp_path / "p.yaml"
-    file.write_text("stages:\n  - cast:\n      fields:\n        a: decimal\n        b: {type: datetime(4)}\n")
+    fields = "        a: decimal\n        b: {type: datetime(4)}\n"
+    file.write_text(f"stages:\n  - cast:\n      fields:\n{fields}output: {{format: avro}}\n")
     lines = flatmill("check", file).stderr.splitlines()
     assert any("p.yaml:4:12: warning" in line and "big-decimal" in line for line in lines)
     assert any("p.yaml:5:19: " in line and "3, 6 or 9" in line for line in lines)
+
+
+@pytest.mark.parametrize("output", ["{}", "{format: csv}", "{format: avro, schema: s.avsc}"])
+def test_a_bare_decimal_draws_no_warning_unless_a_schema_is_derived(tmp_path, output):
+    (tmp_path / "s.avsc").write_text('{"type": "record", "name": "R", "fields": []}')
+    file = tmp_path / "p.yaml"
+    file.write_text(f"stages: [cast: {{fields: {{a: decimal}}}}]\noutput: {output}\n")
+    done = flatmill("check", file)
+    assert done.returncode == 0, done.stderr
+    assert "big-decimal" not in done.stderr
 
 
 @pytest.mark.parametrize(
