@@ -96,6 +96,26 @@ static void gather_letters(fm_arena *arena, struct fm_path_parts *cut) {
     }
 }
 
+static const fm_path *without_conditions(fm_arena *arena, const fm_path *path) {
+    fm_path *plain = FM_ARENA_NEW(arena, fm_path);
+    *plain = (fm_path){.text = path->text, .climb = path->climb};
+    for (size_t i = 0; i < path->steps.count; i++)
+        if (path->steps.items[i].kind != FM_STEP_CONDITION)
+            FM_ARENA_PUSH(arena, plain->steps, path->steps.items[i]);
+    return plain->steps.count < path->steps.count ? plain : NULL;
+}
+
+/* A value that a condition turns down was still spelled rightly. */
+static const fm_path *spelled(const fm_path *path) {
+    return path->unconditional ? path->unconditional : path;
+}
+
+static bool names_one_field(const fm_path *path) {
+    for (size_t i = 0; i < path->steps.count; i++)
+        if (path->steps.items[i].kind != FM_STEP_CHILD || path->steps.items[i].any_depth) return false;
+    return true;
+}
+
 void fm_path_set_context(const fm_path *path, fm_arena *arena, fm_path_context context) {
     struct fm_path_parts *cut = FM_ARENA_NEW(arena, struct fm_path_parts);
     cut->context = context;
@@ -109,8 +129,11 @@ void fm_path_set_context(const fm_path *path, fm_arena *arena, fm_path_context c
      * multiply the search. */
     bool is_suspect = descents ? descents == 1 && context.follows_flatten
                                : cut->parts.count > (context.removes && context.follows_flatten ? 0 : 1);
+    /* A lone wildcard takes flat names as it takes any other. */
+    if (cut->parts.count == 1 && cut->parts.items[0].step->kind == FM_STEP_ALL) is_suspect = false;
     if (is_suspect) gather_letters(arena, cut);
     ((fm_path *)path)->parts = is_suspect ? cut : NULL;
+    ((fm_path *)path)->unconditional = without_conditions(arena, path);
 }
 
 bool fm_path_may_select_too_few(const fm_path *path) {
@@ -135,9 +158,13 @@ static int by_address(const void *left, const void *right) {
 
 static void select_siblings(search *s) {
     fm_matches matches = {0};
-    /* A condition that fails is reported when its own path is used. */
-    for (size_t i = 0; i < s->context->sibling_count; i++)
-        (void)fm_path_select(s->context->siblings[i], s->scope, s->root, &matches);
+    for (size_t i = 0; i < s->context->sibling_count; i++) {
+        const fm_path *sibling = s->context->siblings[i];
+        /* Another's wildcard answers only for what its condition takes. */
+        if (sibling == s->path || names_one_field(spelled(sibling))) sibling = spelled(sibling);
+        /* A condition that fails is reported when its own path is used. */
+        (void)fm_path_select(sibling, s->scope, s->root, &matches);
+    }
     for (size_t i = 0; i < matches.count; i++)
         FM_ARENA_PUSH(s->arena, s->selected, (uintptr_t)matches.items[i]->value);
     if (matches.count) qsort(s->selected.items, s->selected.count, sizeof(uintptr_t), by_address);
@@ -255,7 +282,7 @@ static const char *find(const fm_path *path, const fm_scope *scope, fm_arena *ar
     if (!cut || (path->place && fm_place_get(path, root))) return NULL;
     fm_matches matches = {0};
     bool may_select = scope && !path->place && !cut->any_depth;
-    if (may_select && fm_path_select(path, scope, root, &matches) && matches.count) return NULL;
+    if (may_select && fm_path_select(spelled(path), scope, root, &matches) && matches.count) return NULL;
     search s = {path, &cut->context, cut->parts.items + cut->parts.count, scope, arena, .root = root};
     return find_below(&s, &(fm_match){.value = root}, cut->parts.items, false);
 }

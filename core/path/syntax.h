@@ -32,6 +32,7 @@ struct fm_path {
     FM_VECTOR(fm_step) steps;
     const fm_place_step *place;        /* The same steps, or NULL if it is no place. */
     const struct fm_path_parts *parts; /* For hint.c. NULL if it has no other spelling. */
+    const fm_path *unconditional;      /* For hint.c: the same without its conditions. NULL if it has none. */
 };
 
 /* How a left value stands to a right one. An operator is the set of those that satisfy it. */

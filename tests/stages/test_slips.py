@@ -86,6 +86,30 @@ def test_wildcards_parents_and_separators_let_no_field_out(stages, fields, meant
     assert message.endswith(f"(did you mean {meant}?)")
 
 
+@pytest.mark.parametrize(
+    "stage",
+    [
+        "remove: {fields: '/*[. == null]'}",
+        "remove: {fields: '//*[. == null]'}",
+        "remove: {fields: '/u[. == null]'}",
+        "remove: {fields: ['/u/pin[. == 3]', '/u.pin[. == 3]']}",
+        "cast: {fields: {'//*[. == 3]': string}}",
+        "filter: {drop: 'count(//*[. == 3]) > 0'}",
+    ],
+)
+def test_a_value_that_a_condition_turns_down_is_no_slip(stage):
+    record = '{"id":1,"u":0,"u.pin":2}\n'
+    done = apply(SOMETIMES, stage, records=record)
+    assert (done.stdout, done.stderr) == (record, "")
+
+
+@pytest.mark.parametrize("fields", ["'/u/pin[. == 2]'", "'//pin[. == 2]'", "[/u/pin, '/*[. == null]']"])
+def test_a_condition_hides_no_slip(fields):
+    done = apply(SOMETIMES, f"remove: {{fields: {fields}}}", records='{"id":1,"u":{"pin":2}}')
+    assert [code for code, _ in letters(done)] == ["missing_field"]
+    assert done.stdout == ""
+
+
 @pytest.mark.parametrize("output", OUTPUTS)
 def test_the_output_overlooks_no_flat_name(tmp_path, output):
     def run(options):
