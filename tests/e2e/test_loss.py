@@ -73,6 +73,7 @@ def test_lost_offsets_stop_a_group_that_has_run(pipeline, kafka, start_from, del
     pipe.send({"n": 2})
 
     assert "--accept-loss" in pipe.run(status=1).log
+    assert "had an offset" in pipe.command("check", "--connect", status=1).stderr
     assert (pipe.committed(), pipe.values()) == ({}, [{"n": 1}])
     pipe.run("--accept-loss")
     pipe.run()
@@ -189,3 +190,14 @@ def test_a_restore_keeps_to_the_memory_limit(pipeline):
     pipe.update(limits=None)
     pipe.run("--close-groups")
     assert len(pipe.results()) == 500
+
+
+def test_groups_that_closed_long_ago_do_not_count_against_a_restore(pipeline):
+    pipe = pipeline(
+        merge("partition", complete_when="groupSize() == 2"), partitions=8, limits={"merge_memory": "1MiB"}
+    )
+    for partition in range(8):
+        for _ in range(2):
+            pipe.send(*(Message({"k": k, "text": "x" * 10_000}, partition=partition) for k in range(70)))
+            pipe.run()
+    assert (len(pipe.results()), pipe.letters()) == (8 * 70, [])

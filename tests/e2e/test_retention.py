@@ -70,3 +70,10 @@ def test_a_replay_does_not_write_results_that_would_be_deleted(pipeline, kafka):
     pipe.update(output={"timestamp": "now"})
     pipe.command("dlq replay")
     assert pipe.values() == [{"n": "x"}]
+
+
+def test_a_computed_timestamp_that_is_past_the_retention_is_a_letter(pipeline):
+    pipe = pipeline(output={"timestamp": "/t"})
+    pipe.send({"t": days_ago(30)}, {"t": days_ago(1)})
+    pipe.run()
+    assert (len(pipe.results()), [letter.error["code"] for letter in pipe.letters()]) == (1, ["rejected"])

@@ -259,3 +259,12 @@ def test_the_listed_acls_serve_a_replay(secured, cluster):
     pipe.command("dlq replay")
     assert pipe.values() == [{"id": 1}]
     assert "1 dead letter waiting, 2 replayed" in pipe.command("dlq list").stdout
+
+
+def test_a_pipeline_with_no_merge_runs_on_if_it_may_not_read_its_state_topic(secured):
+    pipe = secured(
+        "SASL", sasl(), acls=[acl for acl in ACLS if (acl.name, acl.operation) != ("GROUP.state", "Read")]
+    )
+    pipe.run()
+    assert "will not notice if the group's offsets are lost" in pipe.run().log
+    assert pipe.values() == [{"id": 1}]

@@ -21,7 +21,8 @@ def validator(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["state", "hand-over", "offset-note", "dead-letter", "kafka-letter", "replay-mark", "commit-record"]
+    "name",
+    ["state", "hand-over", "offset-note", "dead-letter", "kafka-letter", "replay-mark", "commit-record"],
 )
 def test_sample_fits_its_schema_and_another_version_does_not(name):
     check, lines = validator(name), (HERE / f"{name}-v1.ndjson").read_text().splitlines()

@@ -3,6 +3,7 @@
 #include "worker/cli/columns.h"
 #include "worker/cli/command.h"
 #include "worker/cli/display.h"
+#include "worker/kafka/commit_record.h"
 #include "worker/kafka/leftovers.h"
 #include "worker/kafka/standing.h"
 #include "worker/kafka/topics.h"
@@ -55,14 +56,29 @@ static finding probe_written(inspection *in, size_t place) {
     return partitions ? count_of(in, partitions, "partition") : "will be created";
 }
 
+static bool has_its_offsets(inspection *in, const fm_standing *standing) {
+    rd_kafka_topic_partition_list_t *committed = rd_kafka_topic_partition_list_new(0),
+                                    *lost = rd_kafka_topic_partition_list_new(0);
+    for (const fm_partition_standing *one = standing->partitions.items;
+         one < standing->partitions.items + standing->partitions.count; one++)
+        rd_kafka_topic_partition_list_add(committed, one->topic.data, one->partition)->offset =
+            one->committed;
+    fm_fetcher *fetcher = fm_fetcher_new(in->cluster, &in->error);
+    bool has_all = fetcher && fm_commit_records_find_lost(fetcher, committed, lost, &in->error) && !lost->cnt;
+    if (lost->cnt) fm_commit_records_describe_loss(in->cluster->pipeline, &lost->elems[0], &in->error);
+    fm_fetcher_destroy(fetcher);
+    fm_partition_list_destroy(committed);
+    fm_partition_list_destroy(lost);
+    return has_all;
+}
+
 static finding probe_group(inspection *in, size_t index) {
     (void)index;
     fm_standing standing = {0};
-    bool is_read = fm_standing_read(in->cluster, &standing, &in->error);
+    bool is_read = fm_standing_read(in->cluster, &standing, &in->error) &&
+                   fm_leftovers_check(in->cluster, &in->error) && has_its_offsets(in, &standing);
     fm_arena_free(&standing.arena);
-    return is_read && fm_leftovers_check(in->cluster, &in->error)
-               ? count_of(in, (int64_t)standing.member_count, "member")
-               : NULL;
+    return is_read ? count_of(in, (int64_t)standing.member_count, "member") : NULL;
 }
 
 static void inspect_topics(inspection *in) {

@@ -17,7 +17,7 @@ struct fm_cluster {
     /* Set before any loop starts. The first is the count that places the groups of `scope: all`, and the
      * second the topic's own, which is larger only while those groups are being finished. */
     int32_t placing_partitions, repartition_partitions;
-    bool state_topic_is_foreign; /* It holds another program's records, and a merge does not need it. */
+    const char *state_topic_obstacle; /* Why a pipeline with no merge does without it, or NULL. */
 
     fm_client_context context;
     struct fm_oauth *oauth;

@@ -7,13 +7,13 @@
 /* They are all in one partition, so that a pipeline without a merge needs no more. */
 enum { RECORDS_PARTITION = 0 };
 
-bool fm_commit_records_write(fm_cluster *cluster, const rd_kafka_topic_partition_list_t *partitions,
-                             fm_error *error) {
+bool fm_commit_records_write(fm_cluster *cluster, const fm_topics *written,
+                             const rd_kafka_topic_partition_list_t *partitions, fm_error *error) {
     fm_topic state;
-    if (cluster->state_topic_is_foreign)
-        return fm_fail(error, FM_E_FATAL, "the topic '%s' holds another program's records",
-                       cluster->state_topic);
-    if (!fm_topics_prepare_state(cluster, &state, error)) return false;
+    if (cluster->state_topic_obstacle)
+        return fm_fail(error, FM_E_FATAL, "the topic '%s' %s", cluster->state_topic,
+                       cluster->state_topic_obstacle);
+    if (!fm_topics_prepare_state(cluster, written, &state, error)) return false;
     /* Apart from the loop's producer, whose transactions a missing right here must not fail. */
     fm_topics topics = {&state, 1, FM_TOPICS_TO_RUN};
     fm_producer *producer = fm_producer_new(cluster, &topics, NULL, error);
@@ -64,8 +64,7 @@ bool fm_commit_records_find_lost(fm_fetcher *fetcher, const rd_kafka_topic_parti
                                  rd_kafka_topic_partition_list_t *lost, fm_error *error) {
     fm_cluster *cluster = fetcher->context.cluster;
     int32_t count;
-    if (cluster->is_embedded || cluster->state_topic_is_foreign ||
-        !lacks_offset(committed, RECORDS_PARTITION))
+    if (cluster->is_embedded || cluster->state_topic_obstacle || !lacks_offset(committed, RECORDS_PARTITION))
         return true;
     if (!fm_cluster_partitions(cluster, cluster->admin, cluster->state_topic, &count, error)) return false;
     if (count <= 0) return true;
@@ -80,4 +79,15 @@ bool fm_commit_records_find_lost(fm_fetcher *fetcher, const rd_kafka_topic_parti
     fm_arena_free(&looking.arena);
     /* Only a merge needs the right to read the topic. */
     return is_read || (error->code == FM_E_FATAL && !cluster->pipeline->stateful_merge);
+}
+
+void fm_commit_records_describe_loss(const fm_pipeline *pipeline, const rd_kafka_topic_partition_t *lost,
+                                     fm_error *error) {
+    fm_error_set(
+        error, FM_E_FATAL,
+        "the group '%s' had an offset for %s partition %d, and has none now: it expired, or it or the "
+        "topic was deleted. Going on would double or skip records%s. Set the offset with "
+        "kafka-consumer-groups.sh if you know it",
+        pipeline->input.group.data, lost->topic, lost->partition,
+        pipeline->stateful_merge ? ", and count the members of open groups twice" : "");
 }

@@ -28,7 +28,7 @@ typedef struct {
     int64_t former_partitions;      /* Another count that a summary gave, or 0. */
     bool *ends_as_ours;             /* For each state partition. */
     int *sampled;                   /* For each partition of the repartition topic. */
-    bool has_misplaced;
+    bool has_read, has_misplaced;
     fm_table summaries; /* The latest of each lane. */
     fm_producer *producer;
     fm_arena kept, scratch;
@@ -48,10 +48,12 @@ static bool is_read(const inquiry *in, fm_str topic) {
 /* `summary->rule` stays absent for any other record. */
 static bool read_summary(inquiry *in, const fm_message *message, lane_summary *found, fm_error *error) {
     *found = (lane_summary){0};
+    in->has_read = true;
     fm_arena_reset(&in->scratch);
     if (fm_is_group_key(message->key)) return true;
     fm_state_key key = fm_state_key_read(&in->scratch, message->key);
-    if (key.kind == FM_STATE_KEY_FOREIGN && !in->rule.data) in->cluster->state_topic_is_foreign = true;
+    if (key.kind == FM_STATE_KEY_FOREIGN && !in->rule.data)
+        in->cluster->state_topic_obstacle = "holds another program's records";
     if (key.kind != FM_STATE_KEY_SUMMARY) return true;
     found->topic = key.topic;
     if (!message->value.data) found->summary.rule = FM_STR("");
@@ -73,7 +75,7 @@ static fm_scan_step visit_tail(void *context, const fm_message *message, fm_erro
         in->ends_as_ours[message->origin.partition] =
             has_our_rule(in, summary) && summary->repartition_partitions == in->repartition_partitions &&
             (in->repartition_partitions || fm_str_equal(summary->inputs, fm_str_of(in->inputs)));
-    return in->cluster->state_topic_is_foreign ? FM_SCAN_NEXT_PARTITION : FM_SCAN_NEXT;
+    return in->cluster->state_topic_obstacle ? FM_SCAN_NEXT_PARTITION : FM_SCAN_NEXT;
 }
 
 static fm_scan_step visit_all(void *context, const fm_message *message, fm_error *error) {
@@ -111,7 +113,7 @@ static bool delete_unread_groups(inquiry *in, fm_stretches all, fm_error *error)
     fm_topics topics = {&state, 1, FM_TOPICS_TO_RUN};
     const char *id =
         fm_arena_printf(&in->kept, "%s.accept-loss", in->cluster->pipeline->input.group.data).data;
-    bool is_deleted = fm_topics_prepare_state(in->cluster, &state, error) &&
+    bool is_deleted = fm_topics_prepare_state(in->cluster, &(fm_topics){0}, &state, error) &&
                       (in->producer = fm_producer_new(in->cluster, &topics, id, error)) &&
                       fm_producer_start(in->producer, error) &&
                       fm_scan(in->fetcher, all, delete_if_unread, in, error);
@@ -208,6 +210,11 @@ static bool scan_state(inquiry *in, fm_error *error) {
                 FM_MAX(all.starts->elems[i].offset, all.ends->elems[i].offset - TAIL_OFFSETS);
         is_clear = fm_scan(in->fetcher, tails, visit_tail, in, error);
         rd_kafka_topic_partition_list_destroy(tails.starts);
+    }
+    if (!is_clear && error->code == FM_E_FATAL && !in->rule.data && !in->has_read) {
+        in->cluster->state_topic_obstacle = "cannot be read by this user";
+        fm_stretches_free(&all);
+        return true;
     }
     for (int i = 0; is_clear && i < all.starts->cnt; i++)
         if (in->ends_as_ours[all.starts->elems[i].partition])

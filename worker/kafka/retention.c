@@ -75,8 +75,13 @@ bool fm_retention_admit(fm_retention_guard *guard, fm_cluster *cluster, const fm
     int64_t age_ms = now_ms - result->timestamp_ms;
     if (age_ms <= topic->retention_ms || topic->retention_ms < 0 || result->timestamp_ms <= 0 ||
         !topic->deletes || topic->is_stamped_by_broker ||
-        cluster->pipeline->output.timestamp_source != FM_TIMESTAMP_UNSET)
+        cluster->pipeline->output.timestamp_source == FM_TIMESTAMP_INPUT)
         return true;
+    if (cluster->pipeline->output.timestamp_source == FM_TIMESTAMP_COMPUTED)
+        return fm_fail(error, FM_E_REJECTED,
+                       "output.timestamp gives a time %" PRId64 " hours ago, and %s would delete the result, "
+                       "since its retention.ms is %" PRId64 "; raise that",
+                       age_ms / HOUR_MS, topic->name, topic->retention_ms);
     const fm_origin *origin = &result->origin;
     recent_start *recent = find(guard, origin, topic->retention_ms);
     if (recent->offset > origin->offset || now_ms - recent->as_of_ms > LOOKUP_LASTS_MS) {

@@ -16,7 +16,8 @@ typedef struct {
 } fm_retention_guard;
 
 /* Fails with FM_E_FATAL if the result, and all that came before it in its input partition, is older than the
- * topic's retention. A single old result among recent ones is safe: a broker deletes whole segments. */
+ * topic's retention. A single old result among recent ones is safe: a broker deletes whole segments. The
+ * input cannot tell that of a computed timestamp, so such a result fails alone, with FM_E_REJECTED. */
 bool fm_retention_admit(fm_retention_guard *guard, fm_cluster *cluster, const fm_topic *topic,
                         const fm_message *result, int64_t now_ms, fm_error *error);
 void fm_retention_guard_free(fm_retention_guard *guard);

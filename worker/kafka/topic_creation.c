@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { SEGMENT_BYTES = 64 << 20, SAFE_REPLICAS = 3, SAFE_INSYNC_REPLICAS = 2 };
+enum { SEGMENT_BYTES = 64 << 20, HOUR_MS = 3600000, SAFE_REPLICAS = 3, SAFE_INSYNC_REPLICAS = 2 };
 
 typedef struct {
     fm_new_topic topic;
@@ -44,7 +44,12 @@ static bool set_retention(request *asked, fm_cluster *cluster, fm_topics_use use
     if (!(use == FM_TOPICS_TO_REPLAY ? fm_retention_letters_age : fm_retention_input_age)(cluster, &age_ms,
                                                                                           error))
         return false;
-    if (age_ms > default_ms / 100) set_number(asked, "retention.ms", default_ms + age_ms);
+    if (age_ms > default_ms / 100) {
+        set_number(asked, "retention.ms", default_ms + age_ms);
+        fm_log(FM_LOG_INFO,
+               "giving %s a retention of %" PRId64 " hours, since its oldest input is %" PRId64 " hours old",
+               asked->topic.name, (default_ms + age_ms) / HOUR_MS, age_ms / HOUR_MS);
+    }
     return true;
 }
 

@@ -162,13 +162,17 @@ bool fm_topics_check_repartition(const fm_cluster *cluster, int32_t partitions, 
                    FM_REPARTITION_ADVICE);
 }
 
-bool fm_topics_prepare_state(fm_cluster *cluster, fm_topic *state, fm_error *error) {
+bool fm_topics_prepare_state(fm_cluster *cluster, const fm_topics *written, fm_topic *state,
+                             fm_error *error) {
     fm_topic largest;
     *state = (fm_topic){.name = cluster->state_topic};
     if (!count_partitions(cluster, state, error)) return false;
     if (!state->partitions) {
         if (!fm_topics_check_inputs(cluster, &largest, error)) return false;
         largest.partitions = 1;
+        /* A merge may be added later. */
+        for (size_t place = FM_TOPIC_FIRST_TARGET; place < written->count; place++)
+            largest.max_bytes = FM_MAX(largest.max_bytes, written->items[place].max_bytes);
         if (!create(cluster, FM_TOPICS_TO_RUN, state, FM_TOPIC_STATE, &largest, error) ||
             !await_partitions(cluster, state, 1, error))
             return false;

@@ -39,5 +39,5 @@ bool fm_topics_check_repartition(const fm_cluster *cluster, int32_t partitions, 
 #define FM_REPARTITION_ADVICE                                                                                \
     "Stop all workers and finish the groups: flatmill run PIPELINE --until-end --close-groups"
 /* Finds or creates the state topic alone, for a pipeline that keeps no groups there. */
-bool fm_topics_prepare_state(fm_cluster *cluster, fm_topic *state, fm_error *error);
+bool fm_topics_prepare_state(fm_cluster *cluster, const fm_topics *written, fm_topic *state, fm_error *error);
 void fm_topics_free(fm_topics *topics);

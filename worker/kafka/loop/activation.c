@@ -103,7 +103,7 @@ static bool place(fm_loop *loop, const rd_kafka_topic_partition_t *committed, in
     partition->leader_epoch = fm_epoch_of_offset(committed);
     partition->note = fm_offset_note_read(committed);
     partition->end_as_of_ms = FM_NO_TIME;
-    partition->skips_unreadable = partition->skips_unreadable || fm_loss_is_accepted(loop, partition);
+    if (fm_loss_is_accepted(loop, partition)) partition->skips_unreadable_before = end;
     return (!loop->pipeline->stateful_merge || fm_offset_note_check(committed, &loop->error)) &&
            choose_start(loop, partition, first, end);
 }
@@ -153,6 +153,9 @@ static bool locate(fm_loop *loop) {
     if (!set_aside_leaderless(loop)) return false;
     rd_kafka_topic_partition_list_t *assigned = fm_assignment_list(loop, FM_PARTITION_ASSIGNED),
                                     *firsts = NULL, *ends = NULL;
+    for (int i = assigned->cnt; loop->restores_singly && i-- > 1;)
+        if (assigned->elems[i].partition != assigned->elems[0].partition)
+            rd_kafka_topic_partition_list_del_by_idx(assigned, i);
     bool is_settled = true;
     bool is_sound = fm_cluster_committed(loop->cluster, loop->membership->client, assigned, &loop->error) &&
                     fm_loss_check_offsets(loop, assigned) && fm_latest_settle(loop, assigned, &is_settled) &&
@@ -174,13 +177,22 @@ static bool is_restoring(const fm_loop *loop, const fm_partition *partition) {
 }
 
 /* A former owner may have left a little more than the limit, with its last message. */
-static bool fits_memory(fm_loop *loop) {
+static bool fits_memory(fm_loop *loop, size_t limits) {
     size_t limit = (size_t)loop->pipeline->limits.merge_memory / loop->service->settings.threads;
-    return fm_stream_memory(loop->engine) <= limit + FM_MAX(limit / 8, (size_t)MEMORY_SLACK_BYTES) ||
+    return fm_stream_memory(loop->engine) <= limits * limit + FM_MAX(limit / 8, (size_t)MEMORY_SLACK_BYTES) ||
            fm_fail(&loop->error, FM_E_FATAL,
                    "the open groups of this thread's partitions take more than its %zu bytes of "
                    "limits.merge_memory; raise that, or start more workers together",
                    limit);
+}
+
+/* On the way, a partition holds groups whose tombstones are still to come: up to the limit, for each. */
+static bool has_room_to_restore(fm_loop *loop) {
+    if (fits_memory(loop, 2)) return true;
+    if (loop->restores_singly) return false;
+    loop->restores_singly = true;
+    return fm_fail(&loop->error, FM_E_UNAVAILABLE,
+                   "restoring one partition at a time, to keep to limits.merge_memory");
 }
 
 static bool read_state(fm_loop *loop) {
@@ -200,7 +212,7 @@ static bool read_state(fm_loop *loop) {
             if (restoring.items[i]->number == cursor->partition)
                 fm_stream_restore(loop->engine, restoring.items[i]->lane, message->key, message->value);
         fm_reader_take(loop->state_reader);
-        if (!fits_memory(loop)) read = FM_READ_FAILED;
+        if (!has_room_to_restore(loop)) read = FM_READ_FAILED;
         records++;
     }
     if (!restoring.count || fm_reader_has_ended(loop->state_reader)) {
@@ -236,6 +248,7 @@ static bool restore(fm_loop *loop) {
         fm_partition *partition = loop->partitions.items[i];
         if (is_restoring(loop, partition) && !end_restore(loop, partition)) return false;
     }
+    if (loop->pipeline->stateful_merge && !fits_memory(loop, 1)) return false;
     bool has_activated = false;
     for (size_t i = 0; i < loop->partitions.count; i++) {
         fm_partition *partition = loop->partitions.items[i];

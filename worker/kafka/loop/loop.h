@@ -43,6 +43,7 @@ typedef struct {
     char number_text[12];
     bool is_input; /* Or of the repartition topic. */
     int64_t stop_at;
+    int64_t skips_unreadable_before;
     bool is_truncated, is_recorded;
     bool has_no_leader; /* When it was last surveyed. */
     fm_stall stall;
@@ -60,8 +61,7 @@ typedef struct {
     int64_t start, committed; /* The second is negative if the group has none. */
     fm_offset_note note;      /* As committed. */
     int32_t leader_epoch;     /* Likewise. */
-    bool skips_unreadable;
-    bool has_accepted_loss; /* And has not committed since. */
+    bool has_accepted_loss;   /* And has not committed since. */
     /* It ended at `end` at `end_as_of_ms`, which is FM_NO_TIME once its clock has been told. */
     int64_t end, end_as_of_ms;
     bool needs_tick;
@@ -108,7 +108,7 @@ typedef struct {
     fm_engine *engine; /* NULL until the outbox is connected. */
 
     FM_VECTOR(fm_partition *) partitions;
-    bool has_assignment;
+    bool has_assignment, restores_singly;
     int64_t restore_began_ms;
     int64_t doubted_since_ms; /* A loss that is not yet believed. */
     double published_groups, published_remaining;

@@ -35,14 +35,7 @@ bool fm_loss_check_offsets(fm_loop *loop, const rd_kafka_topic_partition_list_t 
     bool is_sound = fm_commit_records_find_lost(loop->fetcher, committed, lost, &loop->error);
     for (int i = 0; is_sound && i < lost->cnt; i++) {
         fm_partition *partition = fm_assignment_find(loop, &lost->elems[i]);
-        bool skips = partition->is_input && loop->pipeline->input.start_from == FM_START_LATEST;
-        fm_error_set(
-            &loop->error, FM_OK,
-            "the group '%s' had an offset for %s partition %d, and has none now: it expired, or it or the "
-            "topic was deleted. Going on would %s. Set the offset with kafka-consumer-groups.sh if you know "
-            "it",
-            loop->pipeline->input.group.data, partition->topic, partition->number,
-            skips ? "skip what is unread" : "read the partition from its start");
+        fm_commit_records_describe_loss(loop->pipeline, &lost->elems[i], &loop->error);
         is_sound = fm_loss_settle(loop, partition);
     }
     rd_kafka_topic_partition_list_destroy(lost);
@@ -54,7 +47,7 @@ static bool write_records(fm_loop *loop, const rd_kafka_topic_partition_list_t *
     fm_error error;
     pthread_mutex_lock(&service->lock);
     bool is_settled = service->writes_no_commit_records || loop->cluster->is_embedded ||
-                      fm_commit_records_write(loop->cluster, due, &error);
+                      fm_commit_records_write(loop->cluster, &loop->outbox->topics, due, &error);
     if (!is_settled && error.code == FM_E_FATAL) {
         fm_log(FM_LOG_WARNING, "this worker will not notice if the group's offsets are lost: %s",
                error.message);

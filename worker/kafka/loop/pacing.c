@@ -38,7 +38,7 @@ fm_work fm_pacing_begin(fm_loop *loop, fm_partition *partition, int64_t offset) 
                              .give_up_message =
                                  offset == FM_CLOSING ? NULL : fm_pacing_gives_up(loop, partition, offset),
                              .give_up_group = fm_pacing_gives_up(loop, partition, FM_CLOSING),
-                             .skips_unreadable = partition->skips_unreadable});
+                             .skips_unreadable = offset < partition->skips_unreadable_before});
     }
     return (fm_work){partition, offset, now_ms, loop->outbox->closed_groups,
                      .bytes_before = loop->outbox->sent_bytes};
