@@ -364,5 +364,54 @@ def test_a_replay_through_a_merge_undoes_no_update(pipeline, kafka):
     sent = [Message({"v": 1, "bad": 1}, "a"), Message({"v": 1, "bad": 1}, "b"), Message({"v": 2}, "a")]
     pipe = compacted(pipeline, kafka, *sent)
     pipe.update(stages=[{"merge": {"group_by": "key()", "strategy": "last"}}])
-    assert replay(pipe) == report(1, 1)
+    pipe.update(errors={"on_error": "discard"})
+    assert "only errors.on_error: error can keep it" in pipe.command("dlq replay", status=1).stderr
+    pipe.update(errors={"on_error": "error"})
+    assert replay(pipe) == report(2, 1, 1)
+    assert [(letter["key"], letter["message"][:10]) for letter in shown(pipe)] == [("a", "superseded")]
+    assert "skipped 1 superseded" in pipe.command("dlq replay").stdout
     assert table(pipe.results()) == {"a": 2, "b": 1}
+    assert replay(pipe, "--include-superseded") == report(1, 1)
+    assert table(pipe.results()) == {"a": 1, "b": 1}
+
+
+def merged(pipeline, kafka, rule, *sent, **sections):
+    """A mended merge into a compacted topic, whose members with `bad` have failed."""
+    merge = {"merge": {"group_by": "/id", "scope": "partition", "max_age": "1h", **rule}}
+    pipe = pipeline([{"filter": {"keep": True, "preconditions": "not exists(/bad)"}}, merge], **sections)
+    kafka.create_topic(pipe.output, config=COMPACT)
+    pipe.send(*sent)
+    pipe.run("--close-groups")
+    pipe.update(stages=[merge])
+    return pipe
+
+
+THREE_FRAGMENTS = {"arrays": "append", "complete_when": "length(/v) == 3"}
+
+
+def fragments(*numbers):
+    return [Message({"id": 7, "v": [n], **({"bad": 1} if n == 1 else {})}, "7") for n in numbers]
+
+
+def test_a_fragment_is_not_superseded_by_its_own_group(pipeline, kafka):
+    pipe = merged(pipeline, kafka, THREE_FRAGMENTS, *fragments(1, 2, 3))
+    assert replay(pipe) == report(2, 1)
+    assert table(pipe.results()) == {"7": [1, 2, 3]}
+
+
+def test_a_merged_result_is_judged_by_its_own_key(pipeline, kafka):
+    sent = [{"id": 1, "v": 1, "bad": 1}, {"id": 2, "v": 1, "bad": 1}, {"id": 2, "v": 2}]
+    pipe = merged(pipeline, kafka, {}, *(Message(one, "customer") for one in sent), output={"key": "/id"})
+    assert replay(pipe) == report(2, 1, 1)
+    assert table(pipe.results()) == {"1": 1, "2": 2}
+
+
+def test_letters_wait_if_a_later_group_may_have_written_their_key(pipeline, kafka):
+    pipe = merged(pipeline, kafka, THREE_FRAGMENTS, *fragments(1, 2, 3))
+    pipe.send(*fragments(4, 5, 6))
+    pipe.run()
+    refusal = pipe.command("dlq replay", status=1).stderr
+    assert "may be superseded" in refusal
+    assert "may write over newer values and deletes" in refusal
+    assert (len(shown(pipe)), table(pipe.results())) == (2, {"7": [4, 5, 6]})
+    assert replay(pipe, "--include-superseded") == report(2, 1)

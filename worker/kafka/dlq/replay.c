@@ -29,6 +29,7 @@ typedef struct {
     bool has_reported;
 
     /* For a merge across messages. */
+    bool is_merging; /* The results in hand may be those of several letters. */
     FM_VECTOR(held_letter) held;
     size_t held_bytes;
     fm_arena held_arena;
@@ -43,7 +44,7 @@ void fm_replay_adapt(fm_pipeline *pipeline) {
 
 static void keep_result(void *context, const fm_result *result) {
     replay *run = context;
-    if (fm_result_is_superseded(&run->later_writes, result)) {
+    if (!run->is_merging && fm_result_is_superseded(&run->later_writes, result)) {
         run->left_out++;
         return;
     }
@@ -64,8 +65,34 @@ static void keep_discard(void *context, const char *stage, const char *reason) {
     fm_parcel_add_discard(&((replay *)context)->parcel, stage, reason);
 }
 
+/* The members of a merged result cannot be skipped one by one, so a superseded one becomes a letter itself.
+ */
+static bool admit_in_merge(replay *run, const fm_result *result, fm_error *error) {
+    const fm_origin *origin = &result->message.origin;
+    const char *cause;
+    if (fm_result_is_superseded(&run->later_writes, result)) {
+        if (!run->is_merging) return true;
+        if (run->pipeline->errors.on_error == FM_ON_ERROR_LETTER)
+            return fm_fail(error, FM_E_REJECTED,
+                           "superseded: later input has written this key; --include-superseded replays it");
+        cause = "is superseded, and only errors.on_error: error can keep it. Replay with that setting";
+    } else if (fm_result_may_be_superseded(&run->later_writes, result)) {
+        cause =
+            "may be superseded: later input joined a group that may have written the same key. Look the key "
+            "up in the compacted topic, or choose other letters with --code or --stage";
+    } else {
+        return true;
+    }
+    return fm_fail(error, FM_E_FATAL,
+                   "the letters still wait, since the result of %.*s partition %d offset %" PRId64
+                   " %s. --include-superseded replays them, but may write over newer values and deletes",
+                   FM_STR_ARG(origin->source), origin->partition, origin->offset, cause);
+}
+
 static bool admit(void *context, const fm_result *result, fm_error *error) {
-    fm_outbox *outbox = ((replay *)context)->outbox;
+    replay *run = context;
+    if (run->pipeline->stateful_merge && !admit_in_merge(run, result, error)) return false;
+    fm_outbox *outbox = run->outbox;
     const fm_topic *topic = &outbox->topics.items[FM_TOPIC_FIRST_TARGET + result->target];
     return !topic->partitions || fm_outbox_admit(outbox, result, error);
 }
@@ -132,16 +159,23 @@ static bool is_waiting(const replay *run, const fm_archived_letter *found) {
     return !found->is_replayed || (found->is_superseded && run->settings.includes_superseded);
 }
 
+/* A tombstone and a finished result pass no stage. */
+static bool may_join_group(const replay *run, const fm_letter *letter) {
+    return run->pipeline->stateful_merge && letter->message.value.data &&
+           !(letter->payload == FM_PAYLOAD_RECORD && fm_str_equal(letter->stage, FM_STR("output")));
+}
+
 static bool feed(void *context, const fm_archived_letter *found, fm_error *error) {
     replay *run = context;
     if (!is_waiting(run, found)) return true;
     bool is_superseded = fm_letter_is_superseded(&run->later_writes, &found->letter);
     if (!is_superseded) {
         size_t before = run->parcel.items.count;
+        run->is_merging = may_join_group(run, &found->letter);
         fm_outcome outcome = fm_engine_replay(run->engine, &found->letter);
         if (outcome != FM_DONE) return halt(run, outcome, error);
-        /* A letter that had any other effect, or joined a group, must never run again. */
-        is_superseded = run->left_out && run->parcel.items.count == before && !run->pipeline->stateful_merge;
+        /* A letter that had any other effect must never run again. */
+        is_superseded = run->left_out && run->parcel.items.count == before;
         if (is_superseded) run->left_out = 0;
         discard_left_out(run);
     }
@@ -177,8 +211,8 @@ static bool feed_in_input_order(replay *run, fm_error *error) {
     if (run->held.count) qsort(run->held.items, run->held.count, sizeof *run->held.items, by_origin);
     for (size_t i = 0; i < run->held.count; i++)
         if (!feed(run, &run->held.items[i].found, error)) return false;
+    run->is_merging = true;
     fm_outcome outcome = fm_engine_end(run->engine);
-    discard_left_out(run);
     return outcome == FM_DONE ? commit_if_due(run, error) : halt(run, outcome, error);
 }
 

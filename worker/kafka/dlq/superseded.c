@@ -1,19 +1,29 @@
 /* Later messages go through an engine whose results are only looked at, since a filter, a route or
- * output.key decides what each of them wrote. A merge across messages cannot be run on one message, so
- * there the input's keys decide. */
+ * output.key decides what each of them wrote. The groups that the workers made in a merge across messages
+ * cannot be made again, so there each message is a group of its own. That shows its key, but not always
+ * whether its real group gave a result. */
 #include "worker/kafka/dlq/superseded.h"
+
+#include "core/stage/merge/merge.h"
+
+typedef struct {
+    int64_t written, possible;
+} last_write;
 
 typedef struct {
     fm_later_writes *writes;
     fm_archive *archive;
-    fm_engine *engine; /* NULL with a merge across messages. */
+    fm_engine *engine;
     bool reads_letters;
+    /* Of the message in hand, with a merge across messages. */
+    bool is_incomplete;
+    size_t groups, results;
     fm_table failed;                           /* The input positions that have a waiting letter. */
     rd_kafka_topic_partition_list_t *earliest; /* For each input partition, that of a letter to replay. */
 } search;
 
 static bool keeps_input_keys(const fm_pipeline *pipeline) {
-    return !pipeline->output.key || pipeline->stateful_merge;
+    return !pipeline->output.key && !pipeline->stateful_merge;
 }
 
 /* Lasts until the next call. */
@@ -28,34 +38,65 @@ static fm_str position_name(fm_later_writes *writes, const fm_origin *origin) {
     return entry_name(writes, origin, (fm_str){(const char *)&origin->offset, sizeof origin->offset});
 }
 
-/* NULL unless the key is one of a letter's. */
-static int64_t *last_offsets(fm_later_writes *writes, const fm_message *message) {
+/* NULL unless the key is watched. */
+static last_write *last_offsets(fm_later_writes *writes, const fm_message *message) {
     if (!writes->keys.count || !message->key.data) return NULL;
     return fm_table_get(&writes->keys, entry_name(writes, &message->origin, message->key));
 }
 
 static void watch_key(fm_later_writes *writes, const fm_message *message) {
     if (!message->key.data || last_offsets(writes, message)) return;
-    size_t size = writes->pipeline->output.targets.count * sizeof(int64_t);
+    size_t size = writes->pipeline->output.targets.count * sizeof(last_write);
     fm_table_put(&writes->keys,
                  fm_arena_copy(&writes->arena, entry_name(writes, &message->origin, message->key)),
                  fm_arena_zeroed(&writes->arena, size));
 }
 
-void fm_later_writes_add(fm_later_writes *writes, const fm_result *result) {
-    int64_t *last = last_offsets(writes, &result->message);
-    if (last && writes->targets[result->target].compacts)
-        last[result->target] = FM_MAX(last[result->target], result->message.origin.offset);
+static void add_write(fm_later_writes *writes, const fm_result *result, bool is_certain) {
+    /* The keys of merged letters are not known before the replay, so all are watched. */
+    if (writes->pipeline && writes->pipeline->stateful_merge && writes->targets[result->target].compacts)
+        watch_key(writes, &result->message);
+    last_write *last = last_offsets(writes, &result->message);
+    if (!last || !writes->targets[result->target].compacts) return;
+    int64_t *offset = is_certain ? &last[result->target].written : &last[result->target].possible;
+    *offset = FM_MAX(*offset, result->message.origin.offset);
 }
 
-static void add_for_all_targets(fm_later_writes *writes, const fm_message *message) {
+void fm_later_writes_add(fm_later_writes *writes, const fm_result *result) {
+    add_write(writes, result, true);
+}
+
+static void add_for_all_targets(fm_later_writes *writes, const fm_message *message, bool is_certain) {
     for (size_t target = 0; target < writes->pipeline->output.targets.count; target++)
-        fm_later_writes_add(writes, &(fm_result){target, *message});
+        add_write(writes, &(fm_result){target, *message}, is_certain);
+}
+
+/* For a member of a group whose result cannot be seen. */
+static void add_unseen(fm_later_writes *writes, const fm_message *message) {
+    if (!writes->pipeline->output.key) {
+        add_for_all_targets(writes, message, false);
+        return;
+    }
+    fm_str name = entry_name(writes, &message->origin, FM_STR(""));
+    int64_t *last = fm_table_get(&writes->unknown_keys, name);
+    if (!last) {
+        last = fm_arena_zeroed(&writes->arena, sizeof *last);
+        fm_table_put(&writes->unknown_keys, fm_arena_copy(&writes->arena, name), last);
+    }
+    *last = FM_MAX(*last, message->origin.offset);
 }
 
 bool fm_result_is_superseded(fm_later_writes *writes, const fm_result *result) {
-    const int64_t *last = last_offsets(writes, &result->message);
-    return last && last[result->target] > result->message.origin.offset;
+    const last_write *last = last_offsets(writes, &result->message);
+    return last && last[result->target].written > result->message.origin.offset;
+}
+
+bool fm_result_may_be_superseded(fm_later_writes *writes, const fm_result *result) {
+    if (!writes->pipeline || !writes->targets[result->target].compacts) return false;
+    const fm_origin *origin = &result->message.origin;
+    const last_write *last = last_offsets(writes, &result->message);
+    const int64_t *unknown = fm_table_get(&writes->unknown_keys, entry_name(writes, origin, FM_STR("")));
+    return (last && last[result->target].possible > origin->offset) || (unknown && *unknown > origin->offset);
 }
 
 bool fm_letter_is_superseded(fm_later_writes *writes, const fm_letter *letter) {
@@ -70,13 +111,24 @@ static void take_result(void *context, const fm_result *result) {
     if (in->reads_letters)
         watch_key(in->writes, &result->message);
     else
-        fm_later_writes_add(in->writes, result);
+        add_write(in->writes, result, !in->is_incomplete);
+    in->results += result->message.key.data != NULL;
+}
+
+static void take_group(void *context, const char *stage, const char *closed_by, int64_t members) {
+    (void)closed_by, (void)members;
+    search *in = context;
+    const fm_stage *merge = in->writes->pipeline->stateful_merge;
+    in->groups += merge && fm_str_equal(merge->name, fm_str_of(stage));
 }
 
 /* The message has no letter, so it passed the pipeline as that was then. */
 static void take_failure(search *in, const fm_message *message) {
-    if (!in->reads_letters && keeps_input_keys(in->writes->pipeline))
-        add_for_all_targets(in->writes, message);
+    if (in->reads_letters) return;
+    if (in->writes->pipeline->stateful_merge)
+        add_unseen(in->writes, message);
+    else if (keeps_input_keys(in->writes->pipeline))
+        add_for_all_targets(in->writes, message, true);
 }
 
 static void take_letter(void *context, const fm_letter *letter) {
@@ -124,10 +176,15 @@ static bool note_letter(void *context, const fm_archived_letter *found, fm_error
     const fm_message *message = &found->letter.message;
     if (found->is_replayed) return true;
     note_earliest(in, &message->origin);
+    if (in->writes->pipeline->stateful_merge) return true;
     if (!keeps_input_keys(in->writes->pipeline))
         return conclude(in, message, fm_engine_replay(in->engine, &found->letter), error);
     watch_key(in->writes, message);
     return true;
+}
+
+static bool has_keys_to_find(const search *in) {
+    return in->writes->pipeline->stateful_merge ? in->earliest->cnt > 0 : in->writes->keys.count > 0;
 }
 
 /* A later message has failed whether or not --code and --stage select its letter. */
@@ -138,9 +195,20 @@ static bool read_letters(search *in, fm_error *error) {
     bool is_read = fm_archive_read(in->archive, note_letter, in, error);
     in->reads_letters = false;
     in->archive->settings.filter = &all;
-    is_read = is_read && (!in->writes->keys.count || fm_archive_read(in->archive, note_failed, in, error));
+    is_read = is_read && (!has_keys_to_find(in) || fm_archive_read(in->archive, note_failed, in, error));
     in->archive->settings.filter = chosen;
     return is_read;
+}
+
+static bool feed_as_group(search *in, const fm_message *message, fm_error *error) {
+    const fm_merge *merge = in->writes->pipeline->stateful_merge->config;
+    in->groups = in->results = 0;
+    in->is_incomplete = false;
+    if (!conclude(in, message, fm_engine_feed(in->engine, message), error)) return false;
+    in->is_incomplete = merge->complete_when && merge->on_incomplete != FM_INCOMPLETE_EMIT;
+    if (!conclude(in, message, fm_engine_end(in->engine), error)) return false;
+    if (in->results < in->groups) add_unseen(in->writes, message);
+    return true;
 }
 
 static fm_scan_step take_message(void *context, const fm_message *message, fm_error *error) {
@@ -149,11 +217,10 @@ static fm_scan_step take_message(void *context, const fm_message *message, fm_er
     if ((keeps_input_keys(writes->pipeline) && !last_offsets(writes, message)) ||
         fm_table_get(&in->failed, position_name(writes, &message->origin)))
         return FM_SCAN_NEXT;
-    if (in->engine)
-        return conclude(in, message, fm_engine_feed(in->engine, message), error) ? FM_SCAN_NEXT
-                                                                                 : FM_SCAN_FAILED;
-    add_for_all_targets(writes, message);
-    return FM_SCAN_NEXT;
+    bool is_fed = writes->pipeline->stateful_merge
+                      ? feed_as_group(in, message, error)
+                      : conclude(in, message, fm_engine_feed(in->engine, message), error);
+    return is_fed ? FM_SCAN_NEXT : FM_SCAN_FAILED;
 }
 
 /* To its end, and not only as far as the workers have come: they may go on while the replay runs. */
@@ -170,10 +237,29 @@ static bool read_input(search *in, const char *topic, fm_error *error) {
     is_read = is_read && fm_scan(in->archive->fetcher, later, take_message, in, error);
     fm_stretches_free(&later);
     if (is_read || error->code != FM_E_FATAL) return is_read;
-    return fm_fail(error, FM_E_FATAL,
-                   "%s. A replay into a compacted topic reads '%s' to find superseded letters; "
-                   "--include-superseded does without",
-                   error->message, topic);
+    return fm_fail(
+        error, FM_E_FATAL,
+        "%s. Grant Read on '%s' and replay again: a replay into a compacted topic looks there for "
+        "later writes. --include-superseded does without, but may write over newer values and deletes",
+        error->message, topic);
+}
+
+/* A copy in which a group of one message reaches the output, and shows its key. */
+static const fm_pipeline *with_incomplete_emitted(const fm_pipeline *pipeline, fm_arena *arena) {
+    if (!pipeline->stateful_merge) return pipeline;
+    fm_merge *merge = FM_ARENA_ARRAY(arena, fm_merge, 1);
+    *merge = *(const fm_merge *)pipeline->stateful_merge->config;
+    merge->on_incomplete = FM_INCOMPLETE_EMIT;
+    fm_stage *stages = FM_ARENA_ARRAY(arena, fm_stage, pipeline->stage_count);
+    for (size_t i = 0; i < pipeline->stage_count; i++)
+        stages[i] = pipeline->stages[i];
+    fm_stage *stage = stages + (pipeline->stateful_merge - pipeline->stages);
+    stage->config = merge;
+    fm_pipeline *copy = FM_ARENA_ARRAY(arena, fm_pipeline, 1);
+    *copy = *pipeline;
+    copy->stages = stages;
+    copy->stateful_merge = stage;
+    return copy;
 }
 
 bool fm_later_writes_find(fm_later_writes *writes, fm_archive *archive, const fm_topics *topics,
@@ -186,13 +272,13 @@ bool fm_later_writes_find(fm_later_writes *writes, fm_archive *archive, const fm
     if (!compacts) return true;
 
     search in = {writes, archive, .earliest = rd_kafka_topic_partition_list_new(0)};
-    fm_sink sink = {.context = &in, .result = take_result, .letter = take_letter};
-    if (!pipeline->stateful_merge)
-        in.engine = fm_engine_new(pipeline, decoder, (fm_encoder){.encode = encode_nothing}, sink);
+    fm_sink sink = {.context = &in, .result = take_result, .letter = take_letter, .closed = take_group};
+    in.engine = fm_engine_new(with_incomplete_emitted(pipeline, &writes->arena), decoder,
+                              (fm_encoder){.encode = encode_nothing}, sink);
     bool is_found = read_letters(&in, error);
-    for (size_t i = 0; is_found && writes->keys.count && i < pipeline->input.topics.count; i++)
+    for (size_t i = 0; is_found && has_keys_to_find(&in) && i < pipeline->input.topics.count; i++)
         is_found = read_input(&in, pipeline->input.topics.items[i].data, error);
-    if (in.engine) fm_engine_destroy(in.engine);
+    fm_engine_destroy(in.engine);
     fm_table_free(&in.failed);
     rd_kafka_topic_partition_list_destroy(in.earliest);
     return is_found;
@@ -200,6 +286,7 @@ bool fm_later_writes_find(fm_later_writes *writes, fm_archive *archive, const fm
 
 void fm_later_writes_free(fm_later_writes *writes) {
     fm_table_free(&writes->keys);
+    fm_table_free(&writes->unknown_keys);
     fm_buffer_free(&writes->scratch);
     fm_arena_free(&writes->arena);
     *writes = (fm_later_writes){0};

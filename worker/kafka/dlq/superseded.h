@@ -10,8 +10,11 @@
 typedef struct {
     const fm_pipeline *pipeline;
     const fm_topic *targets;
-    /* From an input partition and a key to, for each target, the last offset that wrote the key there. */
+    /* From an input partition and a key to, for each target, the last offsets that wrote the key there, or
+     * may have. */
     fm_table keys;
+    /* From an input partition to the last offset that joined a group whose key is not known. */
+    fm_table unknown_keys;
     fm_buffer scratch;
     fm_arena arena;
 } fm_later_writes;
@@ -25,5 +28,7 @@ void fm_later_writes_add(fm_later_writes *writes, const fm_result *result);
 void fm_later_writes_free(fm_later_writes *writes);
 
 bool fm_result_is_superseded(fm_later_writes *writes, const fm_result *result);
+/* Whether later input joined a group of a merge that may or may not have written the result's key. */
+bool fm_result_may_be_superseded(fm_later_writes *writes, const fm_result *result);
 /* Whether all results that the letter could give are, so that it need not be run. */
 bool fm_letter_is_superseded(fm_later_writes *writes, const fm_letter *letter);
