@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import re
 import signal
 import subprocess
 import threading
@@ -10,6 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewTopic
 
 from support.broker import Cluster, kafka_jars
@@ -18,6 +20,7 @@ from support.monitor import ANY_PORT, Monitor
 from support.pipeline import Pipeline
 from support.records import Message
 from support.wait import wait_until
+from support.worker import flatmill
 
 
 @pytest.fixture(scope="module")
@@ -159,3 +162,20 @@ def test_work_before_a_registry_outage_is_committed_during_it(avro_pipeline, pro
     pipe.wait_caught_up()
     worker.stop()
     assert (len(pipe.results()), pipe.letters()) == (3, [])
+
+
+def test_a_truncated_log_that_grew_again_is_noticed_where_librdkafka_has_leader_epochs(
+    pipeline, kafka, cluster
+):
+    version = re.search(r"librdkafka (\d+)\.(\d+)", flatmill("--version").stdout)
+    has_epochs = tuple(map(int, version.groups())) >= (2, 1)
+    pipe = pipeline()
+    pipe.send(*[{}] * 3)
+    cluster.kill(signum=signal.SIGTERM)
+    cluster.restart()
+    pipe.send(*[{}] * 7)
+    # As if the first leader had held eight records.
+    kafka.commit(pipe.group, TopicPartition(pipe.input, 0, 8, "", 0))
+    assert ("was truncated" in pipe.run(status=int(has_epochs)).log) == has_epochs
+    pipe.run("--accept-loss")
+    assert len(pipe.results()) == (10 if has_epochs else 2)
