@@ -268,3 +268,20 @@ def test_a_pipeline_with_no_merge_runs_on_if_it_may_not_read_its_state_topic(sec
     pipe.run()
     assert "will not notice if the group's offsets are lost" in pipe.run().log
     assert pipe.values() == [{"id": 1}]
+
+
+def test_a_replay_that_may_not_read_its_input_asks_for_the_acl_first(secured, cluster):
+    pipe = secured(
+        "SASL",
+        sasl(),
+        [{"pivot": {"field": "/absent"}}],
+        documented_acls("dlq") + documented_acls("dlq replay"),
+        output={"key": "/id"},
+    )
+    pipe.kafka.create_topic(pipe.output, 1, {"cleanup.policy": "compact"})
+    pipe.run("-b", cluster.brokers, "-X", "security.protocol=plaintext")
+    pipe.update(stages=[{"flatten": {}}])
+    advice = pipe.command("dlq replay", status=1).stderr
+    assert re.search(
+        r"Grant Read on .*--include-superseded .*may write over newer values and deletes", advice
+    )
