@@ -2,7 +2,7 @@
  * a record's faults they may fail with FM_E_UNAVAILABLE or FM_E_FATAL, when they need a registry. */
 #pragma once
 
-#include "core/record/error.h"
+#include "core/base/error.h"
 #include "core/record/message.h"
 #include "core/record/value.h"
 

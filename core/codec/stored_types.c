@@ -9,10 +9,10 @@
  * If a flattened value has `branches`, the description has them too, as pairs of the same kind. */
 #include "core/codec/stored_types.h"
 
+#include "core/base/table.h"
 #include "core/codec/avro/schema.h"
 #include "core/codec/avro/type_text.h"
-#include "core/codec/json.h"
-#include "core/record/table.h"
+#include "core/codec/json/json.h"
 
 typedef struct {
     fm_str quoted;        /* Its schema as a JSON string. */

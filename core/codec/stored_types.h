@@ -2,7 +2,7 @@
  * description is JSON text that needs no registry to be read. */
 #pragma once
 
-#include "core/record/error.h"
+#include "core/base/error.h"
 #include "core/record/value.h"
 
 /* Owns the types that descriptions bring back, each once. For one thread. */

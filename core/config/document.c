@@ -1,8 +1,8 @@
 #include "core/config/document.h"
 
+#include "core/base/table.h"
 #include "core/config/syntax_error.h"
 #include "core/config/variables.h"
-#include "core/record/table.h"
 
 /* An alias counts as a copy of its anchor, so that a few lines cannot stand for gigabytes. */
 enum { MOST_DEPTH = 128, MOST_WEIGHT = 64 << 20, NODE_WEIGHT = 64 };

@@ -1,7 +1,7 @@
 /* Names that users type: matching them, and suggesting one after a slip. */
 #pragma once
 
-#include "core/record/arena.h"
+#include "core/base/arena.h"
 
 /* In any letter case, and with - for _. */
 bool fm_keyword_equal(fm_str typed, const char *keyword);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/config/node.h"
-#include "core/path/expression.h"
+#include "core/expr/expression.h"
 
 typedef struct {
     const fm_str *items;

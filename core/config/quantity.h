@@ -1,7 +1,7 @@
 /* Durations and sizes as users type them. */
 #pragma once
 
-#include "core/record/arena.h"
+#include "core/base/arena.h"
 
 typedef struct {
     const char *name;

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "core/record/memory.h"
+#include "core/base/memory.h"
 
 /* A shorter secret is masked only as a whole word: a password "e" would leave nothing readable. */
 enum { SHORTEST_INSIDE_WORD = 4 };

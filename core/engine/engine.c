@@ -1,5 +1,5 @@
 /* The ways into the engine: a message, a decoded value, a dead letter, the end of the input. */
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 #include "core/engine/internal.h"
 
 #include <inttypes.h>

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "core/codec/codec.h"
-#include "core/engine/letter.h"
-#include "core/engine/pipeline.h"
+#include "core/deadletter/letter.h"
+#include "core/pipeline/pipeline.h"
 
 typedef struct fm_engine fm_engine;
 

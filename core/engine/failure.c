@@ -1,5 +1,5 @@
 /* The error policy: a dead letter, a discard, a stop, or going on unchanged. */
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 #include "core/config/secret.h"
 #include "core/engine/internal.h"
 

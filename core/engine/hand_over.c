@@ -1,6 +1,6 @@
 /* `scope: all`: records on their way to the worker that has their group, and the marks that tell it how far
  * each input partition has come. */
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 #include "core/engine/internal.h"
 
 #include <inttypes.h>

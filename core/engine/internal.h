@@ -3,7 +3,7 @@
 
 #include "core/engine/effects.h"
 #include "core/engine/lane.h"
-#include "core/engine/stored.h"
+#include "core/state/stored.h"
 
 #define FM_MERGE_COUNT_HEADER "flatmill.merge.count"
 #define FM_MERGE_CLOSED_BY_HEADER "flatmill.merge.closed_by"

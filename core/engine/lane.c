@@ -1,6 +1,6 @@
 #include "core/engine/lane.h"
 
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 
 /* A group's share of the table and the heap at their emptiest, and malloc's own bytes. */
 enum { INDEX_BYTES = 136 };

@@ -2,8 +2,8 @@
  * and by whether they changed. */
 #pragma once
 
+#include "core/base/table.h"
 #include "core/engine/stream.h"
-#include "core/record/table.h"
 #include "core/stage/merge/group.h"
 
 typedef struct fm_open_group {

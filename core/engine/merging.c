@@ -1,5 +1,5 @@
 /* Puts records into groups, and sends closed groups down the rest of the chain. */
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 #include "core/engine/internal.h"
 
 #include <inttypes.h>

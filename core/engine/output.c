@@ -1,5 +1,5 @@
 /* Turns a record into a result: its topic, key and bytes. */
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 #include "core/engine/internal.h"
 #include "core/engine/output_timestamp.h"
 

@@ -1,7 +1,7 @@
 /* `output.timestamp`: the time that a result is stamped with. */
 #pragma once
 
-#include "core/engine/pipeline.h"
+#include "core/pipeline/pipeline.h"
 
 /* Kafka's producers take this for the time of sending. */
 enum { FM_TIMESTAMP_OF_SENDING = 0 };

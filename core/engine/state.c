@@ -1,6 +1,6 @@
 /* Open groups in the state topic. A group's key is ["topic",partition,[key]], and its lane's summary is
  * under ["topic",partition]. */
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 #include "core/engine/internal.h"
 
 /* More than a stored group's own fields take, and than a reducer's or a sort key's. */

@@ -1,7 +1,7 @@
 /* Avro's bytes and fixed, which a record holds as base64. */
 #pragma once
 
-#include "core/record/base64.h"
+#include "core/base/base64.h"
 #include "core/record/type.h"
 
 static inline bool fm_is_bytes(const fm_value *value) {

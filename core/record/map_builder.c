@@ -1,6 +1,6 @@
 #include "core/record/map_builder.h"
 
-#include "core/record/hash.h"
+#include "core/base/hash.h"
 
 enum { LINEAR_FIELDS = 16 };
 

@@ -1,7 +1,7 @@
 /* A Kafka message, or a top-level value of a file. It borrows all that it points to. */
 #pragma once
 
-#include "core/record/arena.h"
+#include "core/base/arena.h"
 
 /* A record's tags are this header's value, separated by commas. */
 #define FM_TAGS_HEADER "flatmill.tags"

@@ -4,8 +4,8 @@
  * stage, expression or stored format needs a second case for Avro. */
 #pragma once
 
-#include "core/record/arena.h"
-#include "core/record/buffer.h"
+#include "core/base/arena.h"
+#include "core/base/buffer.h"
 
 typedef enum { FM_NULL, FM_BOOL, FM_NUMBER, FM_STRING, FM_LIST, FM_MAP } fm_kind;
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <strings.h>
 
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 #include "core/record/comparison.h"
 #include "core/record/iso_time.h"
 #include "core/record/number.h"

@@ -1,6 +1,6 @@
 #include "core/stage/flatten.h"
 
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 #include "core/record/type.h"
 #include "core/stage/places.h"
 

@@ -1,5 +1,5 @@
 /* Walks a source depth first, and gives each value the name of the way to it. */
-#include "core/record/copy.h"
+#include "core/base/copy.h"
 #include "core/stage/branches.h"
 #include "core/stage/flatten.h"
 

@@ -2,7 +2,7 @@
  * may be shared between several places. */
 #pragma once
 
-#include "core/path/path.h"
+#include "core/expr/path.h"
 
 /* Start from {0}, which stands for the record. */
 typedef struct fm_mark {

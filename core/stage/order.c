@@ -1,7 +1,7 @@
 #include "core/stage/order.h"
 
-#include "core/codec/json.h"
-#include "core/path/map_index.h"
+#include "core/codec/json/json.h"
+#include "core/expr/map_index.h"
 #include "core/stage/branches.h"
 #include "core/stage/conversion.h"
 #include "core/stage/extra_fields.h"

@@ -1,4 +1,4 @@
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 #include "core/record/bytes.h"
 #include "core/stage/places.h"
 

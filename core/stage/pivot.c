@@ -2,7 +2,7 @@
  * into it, and an item costs the same however wide the record is. */
 #include "core/stage/pivot.h"
 
-#include "core/path/map_index.h"
+#include "core/expr/map_index.h"
 #include "core/record/map_builder.h"
 #include "core/stage/branches.h"
 #include "core/stage/places.h"

@@ -1,6 +1,6 @@
 #include "core/stage/places.h"
 
-#include "core/path/hint.h"
+#include "core/expr/hint.h"
 
 bool fm_places_equal(const fm_path *a, const fm_path *b) {
     return fm_place_length(a) == fm_place_length(b) && fm_place_contains(a, b);

@@ -1,5 +1,5 @@
-#include "core/codec/json.h"
-#include "core/path/map_index.h"
+#include "core/codec/json/json.h"
+#include "core/expr/map_index.h"
 #include "core/record/map_builder.h"
 #include "core/stage/places.h"
 

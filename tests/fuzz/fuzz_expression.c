@@ -1,5 +1,5 @@
 /* The input is a line with an expression or a path, then a JSON record. */
-#include "core/path/expression.h"
+#include "core/expr/expression.h"
 #include "tests/fuzz/support/checks.h"
 
 #define FALLBACK_RECORD                                                                                      \

@@ -1,8 +1,8 @@
 /* What `dlq` reads from its topics. Each line is a message of the error topic, as in
  * tests/formats/kafka-letter-v1.ndjson. Its key and value are also tried as a replay mark. */
-#include "core/engine/letter_reader.h"
-#include "core/engine/replay_mark.h"
-#include "core/engine/stored.h"
+#include "core/deadletter/letter_reader.h"
+#include "core/deadletter/replay_mark.h"
+#include "core/state/stored.h"
 #include "tests/fuzz/support/mill.h"
 
 static const char PIPELINE[] = "stages: [pivot: {field: /r}, merge: {name: gate, group_by: /r}, flatten]";

@@ -1,7 +1,7 @@
 /* What flatmill reads back from its own topics. The input's first line picks a pipeline by its first byte.
  * Each further line is a record of the state topic, as KEY, a tab and VALUE; or, without a tab, a hand-over.
  */
-#include "core/engine/stored.h"
+#include "core/state/stored.h"
 #include "tests/fuzz/support/mill.h"
 
 /* The first three share a rule, so each meets groups that were stored under other options. */

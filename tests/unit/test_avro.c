@@ -4,7 +4,7 @@
 #include "core/codec/avro/container.h"
 #include "core/codec/avro/derive.h"
 #include "core/codec/avro/encode.h"
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 #include "core/codec/stored_types.h"
 #include "tests/unit/support/test.h"
 

@@ -1,7 +1,7 @@
 /* core/config: YAML, variables, quantities, keywords, secrets and option tables. */
 #include "tests/unit/support/test.h"
 
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 #include "core/config/document.h"
 #include "core/config/keyword.h"
 #include "core/config/option.h"

@@ -1,5 +1,5 @@
 /* A group folds its members in place, with indexes. Here the same rules are plain recursion. */
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 #include "core/record/map_builder.h"
 #include "core/stage/merge/group.h"
 #include "tests/unit/support/harness.h"

@@ -1,8 +1,8 @@
 #include <jansson.h>
 
-#include "core/codec/json.h"
-#include "core/codec/json_scan.h"
-#include "core/record/copy.h"
+#include "core/base/copy.h"
+#include "core/codec/json/json.h"
+#include "core/codec/json/scan.h"
 #include "tests/unit/support/test.h"
 
 enum { DEPTH = 512 };

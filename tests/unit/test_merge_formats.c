@@ -1,6 +1,6 @@
 /* The samples in tests/formats/ are what running pipelines hold in their topics. They never change. */
-#include "core/codec/json.h"
-#include "core/engine/stored.h"
+#include "core/codec/json/json.h"
+#include "core/state/stored.h"
 #include "tests/unit/support/harness.h"
 
 #include <stdio.h>

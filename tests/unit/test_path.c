@@ -1,9 +1,9 @@
 /* core/path: selecting, writing, expressions and differences. */
 #include "tests/unit/support/test.h"
 
-#include "core/codec/json.h"
-#include "core/path/difference.h"
-#include "core/path/expression.h"
+#include "core/codec/json/json.h"
+#include "core/expr/difference.h"
+#include "core/expr/expression.h"
 
 static const char RECORD[] = "{\"id\":7,\"a.b\":1,\"a\":{\"c\":null},\"x y\":{\"0\":\"zero\"},\"l[0]\":2,"
                              "\"l\":[{\"n\":1},{\"n\":2},{\"n\":3}]}";

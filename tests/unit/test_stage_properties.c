@@ -1,5 +1,5 @@
 /* What must hold of the stages for any record. */
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 #include "tests/unit/support/harness.h"
 
 enum { RECORDS = 1500 };

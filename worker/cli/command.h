@@ -1,7 +1,7 @@
 /* What a command is. A new one is a file that defines an fm_command, and a line in command_list.c. */
 #pragma once
 
-#include "core/engine/pipeline.h"
+#include "core/pipeline/pipeline.h"
 
 typedef enum { FM_EXIT_DONE, FM_EXIT_FAILED, FM_EXIT_USAGE, FM_EXIT_DEAD_LETTERS } fm_exit;
 

@@ -1,15 +1,15 @@
 #include "worker/cli/connection_check.h"
 
-#include "worker/cli/columns.h"
 #include "worker/cli/command.h"
-#include "worker/cli/display.h"
+#include "worker/cli/render/columns.h"
+#include "worker/cli/render/display.h"
 #include "worker/kafka/commit_record.h"
 #include "worker/kafka/leftovers.h"
 #include "worker/kafka/standing.h"
 #include "worker/kafka/topics.h"
 #include "worker/kafka/trouble.h"
-#include "worker/monitor/flood.h"
-#include "worker/monitor/outage.h"
+#include "worker/monitor/backoff.h"
+#include "worker/monitor/log_throttle.h"
 #include "worker/registry/registry.h"
 
 typedef struct {
@@ -34,8 +34,8 @@ static void add_row(inspection *in, const char *kind, const char *name, finding 
 
 static bool try_probe(inspection *in, const char *kind, const char *name, probe *look, size_t index) {
     finding found;
-    for (fm_outage outage = {0}; !(found = look(in, index));)
-        if (!fm_outage_wait(&outage, &in->error)) break;
+    for (fm_backoff outage = {0}; !(found = look(in, index));)
+        if (!fm_backoff_wait(&outage, &in->error)) break;
     add_row(in, kind, name, found);
     return found;
 }
@@ -135,7 +135,7 @@ bool fm_connection_check(const fm_pipeline *pipeline) {
     inspect_kafka(&in, pipeline);
     if (pipeline->schema_registry.url.data)
         add_row(&in, "registry", "", fm_registry_probe(pipeline, &in.error) ? "" : NULL);
-    fm_flood_flush(true);
+    fm_log_throttle_flush(true);
     fm_buffer report = {0};
     fm_columns_finish(&in.table, &report);
     return fm_cli_print(&report) && !in.has_problem;

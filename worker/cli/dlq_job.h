@@ -2,7 +2,7 @@
 #pragma once
 
 #include "worker/cli/command.h"
-#include "worker/cli/progress.h"
+#include "worker/cli/render/progress.h"
 #include "worker/kafka/dlq/archive.h"
 
 #define FM_LETTER_FILTER_FLAGS                                                                               \

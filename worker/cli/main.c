@@ -5,9 +5,9 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "core/codec/json.h"
+#include "core/base/hash.h"
+#include "core/codec/json/json.h"
 #include "core/config/keyword.h"
-#include "core/record/hash.h"
 #include "worker/cli/arguments.h"
 #include "worker/cli/usage.h"
 #include "worker/monitor/log.h"

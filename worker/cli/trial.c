@@ -1,6 +1,6 @@
 #include "worker/cli/trial.h"
 
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 #include "core/engine/engine.h"
 #include "worker/file/json_reader.h"
 #include "worker/file/writer.h"

@@ -1,8 +1,8 @@
 /* Runs one case of a pipeline's `tests` section and gathers what it gives. */
 #pragma once
 
-#include "core/engine/pipeline.h"
-#include "core/engine/test_cases.h"
+#include "core/pipeline/pipeline.h"
+#include "core/pipeline/test_cases.h"
 
 typedef FM_VECTOR(fm_value) fm_trial_values;
 

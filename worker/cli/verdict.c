@@ -3,9 +3,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "core/codec/json.h"
-#include "core/path/difference.h"
-#include "worker/cli/display.h"
+#include "core/codec/json/json.h"
+#include "core/expr/difference.h"
+#include "worker/cli/render/display.h"
 
 enum { MOST_LINES = 20, VALUE_WIDTH = 160, LEAD_IN = 20 };
 

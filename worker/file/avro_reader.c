@@ -1,7 +1,7 @@
 #include "worker/file/avro_reader.h"
 
 #include "core/codec/avro/container.h"
-#include "worker/avro/readers.h"
+#include "worker/formats/avro_readers.h"
 
 typedef enum { AT_HEADER, IN_BLOCKS, SEEKING_MARKER, ABANDONED } place;
 

@@ -1,7 +1,7 @@
 /* Reads Avro containers, a block at a time. */
 #pragma once
 
-#include "core/engine/pipeline.h"
+#include "core/pipeline/pipeline.h"
 #include "worker/file/input.h"
 #include "worker/file/item.h"
 

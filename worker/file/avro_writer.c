@@ -2,7 +2,7 @@
 #include "core/codec/avro/container.h"
 #include "core/codec/avro/derive.h"
 #include "core/codec/avro/encode.h"
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 #include "core/codec/stored_types.h"
 #include "worker/file/spool.h"
 #include "worker/file/writer.h"

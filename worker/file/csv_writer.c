@@ -1,5 +1,5 @@
 /* CSV files. Rows wait in a spool until all columns are known, unless the last stage fixes them. */
-#include "core/codec/csv_table.h"
+#include "core/codec/csv/table.h"
 #include "core/stage/advice.h"
 #include "worker/file/spool.h"
 #include "worker/file/writer.h"

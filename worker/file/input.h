@@ -1,7 +1,7 @@
 /* A moving window on a file or a pipe. */
 #pragma once
 
-#include "core/record/buffer.h"
+#include "core/base/buffer.h"
 
 /* Called before each read, which may block. False ends the input, as ECANCELED. */
 typedef struct {

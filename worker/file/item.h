@@ -1,7 +1,7 @@
 /* What the reader of each format gives: one message of a file. */
 #pragma once
 
-#include "core/record/error.h"
+#include "core/base/error.h"
 #include "core/record/value.h"
 
 typedef enum {

@@ -2,7 +2,7 @@
  * every valid value, and notices the faults that would make a cut-off line swallow the lines after it. */
 #pragma once
 
-#include "core/record/str.h"
+#include "core/base/str.h"
 
 typedef enum { FM_FRAME_OPEN, FM_FRAME_CLOSED, FM_FRAME_BROKEN } fm_frame_state;
 

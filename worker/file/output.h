@@ -1,8 +1,8 @@
 /* Buffered writing that remembers its first failure, so that callers need not check each write. */
 #pragma once
 
-#include "core/record/buffer.h"
-#include "core/record/error.h"
+#include "core/base/buffer.h"
+#include "core/base/error.h"
 
 /* Start from {.descriptor = ..., .name = ...}. Append to `buffer`, then call fm_output_drain. */
 typedef struct {

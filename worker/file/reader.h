@@ -2,7 +2,7 @@
 #pragma once
 
 #include "worker/file/input.h"
-#include "worker/source.h"
+#include "worker/file/source.h"
 
 typedef struct fm_file_reader fm_file_reader;
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "core/record/arena.h"
+#include "core/base/arena.h"
 #include "worker/file/input.h"
 #include "worker/file/output.h"
 

@@ -1,7 +1,7 @@
 /* Rows that wait in a nameless file under $TMPDIR until their header is known. */
 #pragma once
 
-#include "core/record/error.h"
+#include "core/base/error.h"
 
 typedef struct fm_spool fm_spool;
 

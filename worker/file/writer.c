@@ -1,6 +1,6 @@
 #include "worker/file/writer.h"
 
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 
 typedef struct {
     fm_file_writer base;

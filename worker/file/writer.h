@@ -1,7 +1,7 @@
 /* Writes results as a file in the pipeline's output format. */
 #pragma once
 
-#include "core/engine/pipeline.h"
+#include "core/pipeline/pipeline.h"
 #include "worker/file/output.h"
 
 /* The first member of each format's own struct. */

@@ -1,7 +1,7 @@
 /* Makes librdkafka's clients, from flatmill's defaults and the pipeline's properties. */
 #pragma once
 
-#include "core/engine/pipeline.h"
+#include "core/pipeline/pipeline.h"
 
 #include <librdkafka/rdkafka.h>
 

@@ -1,6 +1,6 @@
 #include "worker/kafka/commit_record.h"
 
-#include "core/engine/stored.h"
+#include "core/state/stored.h"
 #include "worker/kafka/producer.h"
 #include "worker/kafka/scan.h"
 

@@ -1,7 +1,7 @@
 #include "worker/kafka/leftovers.h"
 
-#include "core/engine/stored.h"
-#include "core/record/table.h"
+#include "core/base/table.h"
+#include "core/state/stored.h"
 #include "worker/kafka/producer.h"
 #include "worker/kafka/scan.h"
 #include "worker/monitor/log.h"

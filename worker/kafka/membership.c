@@ -1,9 +1,9 @@
 #include "worker/kafka/membership.h"
 
-#include "worker/clock.h"
 #include "worker/kafka/topics.h"
 #include "worker/kafka/trouble.h"
-#include "worker/monitor/flood.h"
+#include "worker/monitor/log_throttle.h"
+#include "worker/system/clock.h"
 
 enum { LEAVE_TIMEOUT_MS = 5000 };
 
@@ -112,7 +112,7 @@ bool fm_membership_poll(fm_membership *membership, int timeout_ms, fm_error *err
         fm_error_set(error, FM_E_FATAL, "in the group '%s': %s", group, rd_kafka_message_errstr(event));
         rd_kafka_message_destroy(event);
         if (is_refusal) return false;
-        fm_flood_log(FM_LOG_WARNING, "errors in the group", 1, error->message);
+        fm_log_throttled(FM_LOG_WARNING, "errors in the group", 1, error->message);
     }
     rd_kafka_resp_err_t fatal = rd_kafka_fatal_error(membership->client, reason, sizeof reason);
     if (fatal == RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID)

@@ -1,7 +1,7 @@
 /* A place in the consumer group. It learns which partitions are ours and leaves reading them to reader.h. */
 #pragma once
 
-#include "core/engine/stored.h"
+#include "core/state/stored.h"
 #include "worker/kafka/cluster.h"
 
 typedef struct {

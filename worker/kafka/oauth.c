@@ -1,9 +1,9 @@
 #include "worker/kafka/oauth.h"
 
-#include "worker/clock.h"
+#include "worker/http/token_endpoint.h"
 #include "worker/kafka/cluster.h"
-#include "worker/monitor/flood.h"
-#include "worker/token_endpoint.h"
+#include "worker/monitor/log_throttle.h"
+#include "worker/system/clock.h"
 
 #include <stdatomic.h>
 
@@ -136,7 +136,7 @@ static void renew(fm_oauth *oauth, login *one) {
     if (!fm_token_fetch(&one->request, FM_TOKEN_TIMEOUT_MS, &one->token, &one->failure)) {
         one->fetch_at_ms = fm_now_ms() + FAILURE_LASTS_MS;
         if (one->failure.code == FM_E_UNAVAILABLE)
-            fm_flood_log(FM_LOG_WARNING, "failures to get a token", 1, one->failure.message);
+            fm_log_throttled(FM_LOG_WARNING, "failures to get a token", 1, one->failure.message);
         return;
     }
     if (fm_now_ms() >= one->expires_at_ms) oauth->lapsed_until_ms = fm_now_ms() + CLIENTS_CATCH_UP_MS;

@@ -1,6 +1,6 @@
 #include "worker/kafka/offset_note.h"
 
-#include "core/engine/stored.h"
+#include "core/state/stored.h"
 
 #include <inttypes.h>
 

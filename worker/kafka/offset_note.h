@@ -1,7 +1,7 @@
 /* What a merge across messages stores beside each committed offset. */
 #pragma once
 
-#include "core/record/error.h"
+#include "core/base/error.h"
 #include "core/record/message.h"
 
 #include <librdkafka/rdkafka.h>

@@ -1,8 +1,8 @@
 #include "worker/kafka/outbox.h"
 
-#include "core/engine/letter_parts.h"
-#include "worker/clock.h"
-#include "worker/random.h"
+#include "core/deadletter/letter_parts.h"
+#include "worker/system/clock.h"
+#include "worker/system/random.h"
 
 #include <inttypes.h>
 
@@ -22,7 +22,7 @@ void fm_outbox_destroy(fm_outbox *outbox) {
     fm_producer_destroy(outbox->producer);
     fm_topics_free(&outbox->topics);
     fm_key_schemas_destroy(outbox->key_schemas);
-    fm_tally_free(&outbox->tally);
+    fm_transaction_metrics_free(&outbox->tally);
     fm_refusals_free(&outbox->refusals);
     fm_retention_guard_free(&outbox->retention);
     fm_arena_free(&outbox->arena);
@@ -31,7 +31,7 @@ void fm_outbox_destroy(fm_outbox *outbox) {
 
 void fm_outbox_drop(fm_outbox *outbox) {
     fm_producer_destroy(outbox->producer);
-    fm_tally_drop(&outbox->tally);
+    fm_transaction_metrics_drop(&outbox->tally);
     outbox->producer = NULL;
     outbox->is_connected = false;
     outbox->sent = outbox->sent_bytes = 0;
@@ -119,7 +119,7 @@ static void take_letter(void *context, const fm_letter *letter) {
     fm_outbox *outbox = context;
     const fm_topic *topic = &outbox->topics.items[FM_TOPIC_LETTERS];
     fm_str id = fm_arena_printf(&outbox->arena, "%016" PRIx64, outbox->next_letter_id++);
-    fm_tally_letter(&outbox->tally, letter);
+    fm_transaction_metrics_letter(&outbox->tally, letter);
     if (!fm_letter_send_parts(&outbox->arena, letter, (size_t)topic->max_bytes, id, take_part, outbox))
         fm_error_set(&outbox->failure, FM_E_FATAL,
                      "no dead letter fits the topic '%s'; raise its max.message.bytes", topic->name);
@@ -127,12 +127,12 @@ static void take_letter(void *context, const fm_letter *letter) {
 }
 
 static void take_discard(void *context, const char *stage, const char *reason) {
-    fm_tally_discard(&((fm_outbox *)context)->tally, stage, reason);
+    fm_transaction_metrics_discard(&((fm_outbox *)context)->tally, stage, reason);
 }
 
 static void take_closed(void *context, const char *stage, const char *closed_by, int64_t members) {
     ((fm_outbox *)context)->closed_groups++;
-    fm_tally_closed(&((fm_outbox *)context)->tally, stage, closed_by, members);
+    fm_transaction_metrics_closed(&((fm_outbox *)context)->tally, stage, closed_by, members);
 }
 
 fm_sink fm_outbox_sink(fm_outbox *outbox) {
@@ -187,7 +187,7 @@ bool fm_outbox_commit(fm_outbox *outbox, const rd_kafka_topic_partition_list_t *
     if (!fm_outbox_check(outbox, error)) return false;
     if (!fm_producer_commit(outbox->producer, offsets, group)) return fm_outbox_check(outbox, error);
     fm_refusals_committed(&outbox->refusals, outbox->sent);
-    fm_tally_publish(&outbox->tally);
+    fm_transaction_metrics_publish(&outbox->tally);
     if (!fm_outbox_is_wary(outbox)) outbox->unplaced_refusals = 0;
     outbox->sent = outbox->sent_bytes = 0;
     return true;

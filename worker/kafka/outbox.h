@@ -3,11 +3,11 @@
 #pragma once
 
 #include "core/engine/stream.h"
-#include "worker/avro/key_schemas.h"
+#include "worker/formats/key_schemas.h"
 #include "worker/kafka/producer.h"
 #include "worker/kafka/refusals.h"
 #include "worker/kafka/retention.h"
-#include "worker/monitor/tally.h"
+#include "worker/monitor/transaction_metrics.h"
 
 typedef struct {
     fm_cluster *cluster;
@@ -17,7 +17,7 @@ typedef struct {
     fm_producer *producer;
     bool is_connected;
     fm_key_schemas *key_schemas; /* Or NULL. */
-    fm_tally tally;
+    fm_transaction_metrics tally;
     int64_t sent, sent_bytes; /* Since the last commit. */
     int64_t now_ms;           /* As of the first message since then. */
     int64_t closed_groups;    /* Ever, committed or not. */

@@ -1,8 +1,8 @@
 #include "worker/kafka/producer.h"
 
-#include "worker/clock.h"
 #include "worker/kafka/trouble.h"
-#include "worker/monitor/flood.h"
+#include "worker/monitor/log_throttle.h"
+#include "worker/system/clock.h"
 
 #include <inttypes.h>
 
@@ -57,7 +57,7 @@ static void on_throttle(rd_kafka_t *client, const char *broker, int32_t broker_i
         &notice, FM_OK,
         "%s holds writes back by %d ms: raise the producer quota of this user or of the client.id '%s'",
         broker, throttle_ms, client_id);
-    fm_flood_log(FM_LOG_WARNING, "writes held back by a quota", 1, notice.message);
+    fm_log_throttled(FM_LOG_WARNING, "writes held back by a quota", 1, notice.message);
 }
 
 static bool succeeds(fm_producer *producer, const char *action, rd_kafka_error_t *error) {

@@ -1,7 +1,7 @@
 #include "worker/kafka/reader.h"
 
 #include "worker/kafka/trouble.h"
-#include "worker/monitor/flood.h"
+#include "worker/monitor/log_throttle.h"
 
 #include <inttypes.h>
 
@@ -195,7 +195,7 @@ static bool is_passing(const rd_kafka_message_t *event, fm_cursor *cursor, fm_er
     default: break;
     }
     if (fm_trouble_is_refusal(event->err)) return false;
-    fm_flood_log(FM_LOG_WARNING, "failed fetches", 1, error->message);
+    fm_log_throttled(FM_LOG_WARNING, "failed fetches", 1, error->message);
     return true;
 }
 

@@ -1,8 +1,8 @@
 #include "worker/kafka/refusals.h"
 
-#include "core/engine/letter_parts.h"
-#include "core/record/hash.h"
-#include "worker/clock.h"
+#include "core/base/hash.h"
+#include "core/deadletter/letter_parts.h"
+#include "worker/system/clock.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 #include "worker/kafka/retention.h"
 
-#include "core/engine/letter.h"
-#include "worker/clock.h"
+#include "core/deadletter/letter.h"
 #include "worker/kafka/scan.h"
+#include "worker/system/clock.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
 #include "worker/kafka/service.h"
 
-#include "worker/clock.h"
 #include "worker/kafka/leftovers.h"
 #include "worker/kafka/loop/loop.h"
-#include "worker/monitor/flood.h"
 #include "worker/monitor/health.h"
+#include "worker/monitor/log_throttle.h"
+#include "worker/system/clock.h"
 
 typedef struct {
     fm_service *service;
@@ -42,15 +42,15 @@ static bool try_to_prepare(fm_service *service, fm_error *error) {
 
 /* Also true if it is told to stop. */
 static bool prepare(fm_service *service, fm_error *error) {
-    fm_outage outage = {0};
+    fm_backoff outage = {0};
     while (!*service->settings.stop && !try_to_prepare(service, error)) {
-        if (error->code != FM_E_UNAVAILABLE || (service->settings.until_end && fm_outage_is_long(&outage)))
+        if (error->code != FM_E_UNAVAILABLE || (service->settings.until_end && fm_backoff_is_long(&outage)))
             return false;
         fm_health_report(0, error->message);
-        fm_sleep_ms(fm_outage_note(&outage, error));
+        fm_sleep_ms(fm_backoff_note(&outage, error));
     }
     if (outage.cause.code) fm_stall_note(&service->stall, outage.since_ms);
-    if (!*service->settings.stop) fm_outage_end(&outage);
+    if (!*service->settings.stop) fm_backoff_end(&outage);
     return true;
 }
 
@@ -96,6 +96,6 @@ bool fm_service_run(const fm_service_settings *settings) {
     fm_partition_list_destroy(service.recorded);
     fm_cluster_destroy(service.cluster);
     if (service.codecs) fm_codec_source_destroy(service.codecs);
-    fm_flood_flush(true);
+    fm_log_throttle_flush(true);
     return succeeded;
 }

@@ -1,7 +1,7 @@
 /* The worker: checks the cluster, then runs its loops until they are told to stop, finish or fail. */
 #pragma once
 
-#include "core/engine/pipeline.h"
+#include "core/pipeline/pipeline.h"
 
 #include <stdatomic.h>
 

@@ -1,10 +1,10 @@
 #include "worker/kafka/topic_source.h"
 
-#include "worker/codecs.h"
+#include "worker/formats/codecs.h"
 #include "worker/kafka/scan.h"
 #include "worker/kafka/topics.h"
 #include "worker/kafka/trouble.h"
-#include "worker/monitor/outage.h"
+#include "worker/monitor/backoff.h"
 
 enum { POLL_MS = 100, MOST_SILENT_POLLS = 100 };
 
@@ -36,8 +36,8 @@ static fm_source_step find_partition(topic_source *source, fm_error *error) {
             continue;
         }
         if (source->next_topic == names.count) return FM_SOURCE_ENDED;
-        for (fm_outage outage = {0}; !survey(source, names.items[source->next_topic].data, error);)
-            if (!fm_outage_wait(&outage, error)) return FM_SOURCE_FAILED;
+        for (fm_backoff outage = {0}; !survey(source, names.items[source->next_topic].data, error);)
+            if (!fm_backoff_wait(&outage, error)) return FM_SOURCE_FAILED;
         source->next_topic++;
         source->next_partition = 0;
     }

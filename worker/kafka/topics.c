@@ -1,8 +1,8 @@
 #include "worker/kafka/topics.h"
 
-#include "worker/clock.h"
 #include "worker/kafka/topic_creation.h"
-#include "worker/monitor/flood.h"
+#include "worker/monitor/log_throttle.h"
+#include "worker/system/clock.h"
 
 enum { APPEAR_TRIES = 40, APPEAR_PAUSE_MS = 50 };
 
@@ -84,7 +84,7 @@ static bool check_settings(fm_cluster *cluster, fm_topics *topics, size_t place,
                      "cannot check the settings of the topic '%s' without the DescribeConfigs ACL; assuming "
                      "Kafka's defaults",
                      topic->name);
-        fm_flood_log(FM_LOG_WARNING, "unchecked topics", 1, error->message);
+        fm_log_throttled(FM_LOG_WARNING, "unchecked topics", 1, error->message);
     }
     const char *lacking =
         topic->is_described && place < FM_TOPIC_FIRST_TARGET ? lacking_setting(topic, place) : NULL;

@@ -1,10 +1,10 @@
 #include "worker/kafka/trouble.h"
 
-#include "worker/clock.h"
+#include "worker/http/token_endpoint.h"
 #include "worker/kafka/cluster.h"
 #include "worker/kafka/oauth.h"
-#include "worker/monitor/flood.h"
-#include "worker/token_endpoint.h"
+#include "worker/monitor/log_throttle.h"
+#include "worker/system/clock.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -113,7 +113,7 @@ static void on_log(const rd_kafka_t *client, int level, const char *facility, co
     else if (strcmp(facility, "ADDPARTS") == 0 && strstr(text, "Topic authorization failed"))
         note_forbidden_write(client, text);
     else if (level <= LOG_WARNING && !mentions(facility, redundant))
-        fm_flood_log(FM_LOG_WARNING, kind, 1, line);
+        fm_log_throttled(FM_LOG_WARNING, kind, 1, line);
 }
 
 void fm_trouble_listen(rd_kafka_conf_t *conf) {

@@ -1,8 +1,8 @@
 #include "worker/monitor/health.h"
 
-#include "core/record/error.h"
-#include "core/record/memory.h"
-#include "worker/clock.h"
+#include "core/base/error.h"
+#include "core/base/memory.h"
+#include "worker/system/clock.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -13,7 +13,7 @@ typedef struct {
 } report;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static report reports[FM_MOST_LOOPS];
+static report reports[FM_MAX_THREADS];
 static size_t loop_count;
 
 void fm_health_report(size_t loop, const char *obstacle) {

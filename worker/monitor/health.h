@@ -1,9 +1,9 @@
 /* What each loop last said of itself. Any thread may call. */
 #pragma once
 
-#include "core/record/buffer.h"
+#include "core/base/buffer.h"
 
-enum { FM_MOST_LOOPS = 256 };
+enum { FM_MAX_THREADS = 256 };
 
 /* `obstacle` says why the loop is not at work, or is NULL. A report also shows that the loop is alive. */
 void fm_health_report(size_t loop, const char *obstacle);

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "core/base/arena.h"
 #include "core/config/secret.h"
-#include "core/record/arena.h"
 
 static const char *const level_names[] = {
     [FM_LOG_INFO] = "info", [FM_LOG_WARNING] = "warning", [FM_LOG_ERROR] = "error"};

@@ -2,7 +2,7 @@
  * known secrets are masked. */
 #pragma once
 
-#include "core/record/buffer.h"
+#include "core/base/buffer.h"
 
 typedef enum { FM_LOG_INFO, FM_LOG_WARNING, FM_LOG_ERROR } fm_log_level;
 typedef enum {

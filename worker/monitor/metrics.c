@@ -1,7 +1,7 @@
 #include "worker/monitor/metrics.h"
 
-#include "core/record/memory.h"
-#include "core/record/table.h"
+#include "core/base/memory.h"
+#include "core/base/table.h"
 
 #include <pthread.h>
 

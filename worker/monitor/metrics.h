@@ -1,7 +1,7 @@
 /* The process's metrics. Any thread may call; a call takes a lock, so count in bulk. */
 #pragma once
 
-#include "core/record/buffer.h"
+#include "core/base/buffer.h"
 
 typedef enum {
     FM_METRIC_MESSAGES_IN,

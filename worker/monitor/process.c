@@ -1,7 +1,7 @@
 #include "worker/monitor/process.h"
 
-#include "worker/clock.h"
 #include "worker/monitor/metrics.h"
+#include "worker/system/clock.h"
 
 #include <librdkafka/rdkafka.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Serves /healthz, /readyz and /metrics at http.listen, from a thread of its own. */
 #pragma once
 
-#include "core/engine/pipeline.h"
+#include "core/pipeline/pipeline.h"
 
 typedef struct fm_monitor_server fm_monitor_server;
 

@@ -1,6 +1,6 @@
 #include "worker/registry/bearer.h"
 
-#include "worker/clock.h"
+#include "worker/system/clock.h"
 
 enum { RETRY_MS = 10000 };
 

@@ -1,8 +1,8 @@
 /* The registry's bearer token from an OAuth token endpoint, renewed when half of its life has passed. */
 #pragma once
 
-#include "core/engine/pipeline.h"
-#include "worker/token_endpoint.h"
+#include "core/pipeline/pipeline.h"
+#include "worker/http/token_endpoint.h"
 
 /* Start from {0}. */
 typedef struct {

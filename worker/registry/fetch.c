@@ -3,9 +3,9 @@
 #include <arpa/inet.h>
 #include <inttypes.h>
 
+#include "core/base/table.h"
 #include "core/codec/avro/logical.h"
-#include "core/record/table.h"
-#include "worker/http_client.h"
+#include "worker/http/client.h"
 #include "worker/registry/references.h"
 
 enum { MOST_REFERENCES = 1000, NO_SUBJECT = 40401, NO_SCHEMA = 40403 };

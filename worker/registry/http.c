@@ -1,8 +1,8 @@
 #include "worker/registry/http.h"
 
-#include "worker/clock.h"
-#include "worker/http_client.h"
+#include "worker/http/client.h"
 #include "worker/registry/bearer.h"
+#include "worker/system/clock.h"
 
 #define MEDIA_TYPE "application/vnd.schemaregistry.v1+json"
 

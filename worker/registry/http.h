@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "core/engine/pipeline.h"
+#include "core/pipeline/pipeline.h"
 
 typedef struct fm_registry_http fm_registry_http;
 

@@ -1,6 +1,6 @@
 #include "worker/registry/references.h"
 
-#include "core/record/table.h"
+#include "core/base/table.h"
 
 typedef struct {
     fm_arena arena;

@@ -2,9 +2,9 @@
 
 #include <pthread.h>
 
-#include "core/record/table.h"
-#include "worker/clock.h"
+#include "core/base/table.h"
 #include "worker/registry/subject.h"
+#include "worker/system/clock.h"
 
 /* A run of messages with one unknown id costs a request this often, rather than one each. */
 enum { MISS_LIFE_MS = 1000 };

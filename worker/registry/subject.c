@@ -8,8 +8,8 @@
 
 #include "core/codec/avro/derive.h"
 #include "core/codec/avro/encode.h"
-#include "worker/clock.h"
-#include "worker/random.h"
+#include "worker/system/clock.h"
+#include "worker/system/random.h"
 
 enum { MOST_ROUNDS = 8, LONGEST_PAUSE_MS = 2000, PATIENCE_MS = 2000 };
 enum { INCOMPATIBLE = 40901, INVALID_SCHEMA = 42201 };

@@ -1,9 +1,9 @@
 /* What a compiled schema knows about its types beyond fm_type. For the codec's own files. */
 #pragma once
 
+#include "core/base/table.h"
 #include "core/codec/avro/names.h"
 #include "core/codec/avro/schema.h"
-#include "core/record/table.h"
 
 #define FM_AVRO_NO_BRANCH SIZE_MAX
 

@@ -6,7 +6,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "core/record/memory.h"
+#include "core/base/memory.h"
 
 enum { STEP_BYTES = 64 << 10, RAW_DEFLATE = -15, CHECKSUM_BYTES = 4, XZ_MOST_MEMORY = 128 << 20 };
 

@@ -1,8 +1,8 @@
 /* The codecs of Avro containers, for reading. */
 #pragma once
 
-#include "core/record/buffer.h"
-#include "core/record/error.h"
+#include "core/base/buffer.h"
+#include "core/base/error.h"
 
 typedef enum {
     FM_AVRO_CODEC_NULL,

@@ -5,7 +5,7 @@
 #include "core/codec/avro/cursor.h"
 #include "core/codec/avro/logical.h"
 #include "core/codec/avro/plan.h"
-#include "core/codec/json_scan.h"
+#include "core/codec/json/scan.h"
 #include "core/record/map_builder.h"
 #include "core/record/number.h"
 

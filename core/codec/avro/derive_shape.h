@@ -1,9 +1,9 @@
 /* The inside of a draft: types that can grow, and edits that can be taken back. */
 #pragma once
 
+#include "core/base/table.h"
 #include "core/codec/avro/compiled.h"
 #include "core/codec/avro/derive.h"
-#include "core/record/table.h"
 
 typedef struct fm_shape fm_shape;
 /* The types that one place takes: a union, if there are several. */

@@ -5,7 +5,7 @@
 
 #include "core/codec/avro/derive_shape.h"
 #include "core/codec/avro/type_text.h"
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 
 static const fm_value *attribute(const fm_value *json, const char *name) {
     return fm_map_get(json, fm_str_of(name));

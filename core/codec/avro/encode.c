@@ -4,7 +4,7 @@
 #include "core/codec/avro/encode_scalar.h"
 #include "core/codec/avro/type_text.h"
 #include "core/codec/avro/wire.h"
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 
 /* Unions of records inside one another are tried in turn, which could take exponential time. */
 enum { FREE_VISITS = 1 << 20, VISITS_PER_BYTE = 16, SHOWN_BYTES = 64, ONE_BYTE_BRANCHES = 64 };

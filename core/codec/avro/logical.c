@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 
+#include "core/base/base64.h"
 #include "core/codec/avro/decimal.h"
 #include "core/codec/avro/wire.h"
-#include "core/record/base64.h"
 #include "core/record/number.h"
 
 static const char uuid_layout[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx", hex_digits[] = "0123456789abcdef";

@@ -1,7 +1,7 @@
 /* The JSON forms of what Avro stores as an integer or as bytes, both ways and without loss. */
 #pragma once
 
-#include "core/record/error.h"
+#include "core/base/error.h"
 #include "core/record/iso_time.h"
 #include "core/record/type.h"
 

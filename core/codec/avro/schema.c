@@ -2,7 +2,7 @@
 
 #include "core/codec/avro/compiled.h"
 #include "core/codec/avro/type_text.h"
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 
 struct fm_avro_schema {
     fm_arena arena;

@@ -2,7 +2,7 @@
  * outlive every value that was decoded with it. */
 #pragma once
 
-#include "core/record/error.h"
+#include "core/base/error.h"
 #include "core/record/type.h"
 
 /* The attribute in which a derived schema keeps a field's or type's name that it had to change. */

@@ -1,7 +1,7 @@
 #include "core/codec/avro/type_text.h"
 
 #include "core/codec/avro/compiled.h"
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 
 const char *fm_avro_base_name(fm_base_type base) {
     static const char *const names[] = {

@@ -1,8 +1,8 @@
 /* Types as Avro spells them. */
 #pragma once
 
+#include "core/base/buffer.h"
 #include "core/codec/avro/names.h"
-#include "core/record/buffer.h"
 
 /* Such as "long" and "timestamp-millis". FM_LOGICAL_NONE gives NULL. */
 const char *fm_avro_base_name(fm_base_type base);

@@ -1,8 +1,8 @@
 /* The two shapes that Avro's binary encoding is made of: zigzag integers, and bytes after their length. */
 #pragma once
 
-#include "core/record/buffer.h"
-#include "core/record/copy.h"
+#include "core/base/buffer.h"
+#include "core/base/copy.h"
 
 /* Floats are copied as they lie in memory. */
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "Avro's floats are little-endian");

@@ -1,6 +1,6 @@
 #include "core/stage/merge/fold.h"
 
-#include "core/record/hash.h"
+#include "core/base/hash.h"
 #include "core/stage/branches.h"
 #include "core/stage/merge/key.h"
 #include "core/stage/merge/order.h"

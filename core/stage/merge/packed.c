@@ -1,6 +1,6 @@
 #include "core/stage/merge/packed.h"
 
-#include "core/record/copy.h"
+#include "core/base/copy.h"
 
 /* A value is a tag, its type and branches if it has either, and then its text or its children. A field is its
  * name's length, the name and a value. */

@@ -1,7 +1,7 @@
 #include "core/stage/merge/tree.h"
 
+#include "core/base/hash.h"
 #include "core/record/comparison.h"
-#include "core/record/hash.h"
 
 enum { SMALLEST_CHUNK_BYTES = 24, SHORT_ITEMS = 8 };
 

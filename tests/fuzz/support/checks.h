@@ -1,7 +1,7 @@
 /* What must hold whatever the input. A check that fails aborts, which is a finding. */
 #pragma once
 
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 
 /* Small, so that an input which is slow or large below them shows within a second. */
 #define FUZZ_LIMITS ((fm_limits){64 << 10, 64, 200, 256 << 10, 200, 1 << 20})

@@ -1,6 +1,6 @@
 #include "tests/unit/support/cluster.h"
 
-#include "core/record/table.h"
+#include "core/base/table.h"
 
 enum { WORKERS = 3, REPARTITIONS = 2, LANES = CLUSTER_INPUTS + REPARTITIONS, STEP_MS = 40 };
 

@@ -2,7 +2,7 @@
 
 #include "core/engine/lane.h"
 
-#include "core/codec/json.h"
+#include "core/codec/json/json.h"
 
 enum { AMPLE_BYTES = 1 << 30 };
 

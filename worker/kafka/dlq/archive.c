@@ -1,9 +1,9 @@
 #include "worker/kafka/dlq/archive.h"
 
-#include "core/engine/letter_reader.h"
-#include "core/engine/replay_mark.h"
-#include "worker/monitor/flood.h"
-#include "worker/monitor/outage.h"
+#include "core/deadletter/letter_reader.h"
+#include "core/deadletter/replay_mark.h"
+#include "worker/monitor/backoff.h"
+#include "worker/monitor/log_throttle.h"
 
 #include <inttypes.h>
 
@@ -20,7 +20,7 @@ typedef struct {
     fm_stretches rest;
     int64_t messages, offsets_read, offsets;
     bool has_ended; /* By the visitor's wish. */
-    fm_outage outage;
+    fm_backoff outage;
 } reading;
 
 /* Up to the high watermarks, since what is committed may lie behind a transaction that is still open. Leaves
@@ -40,8 +40,8 @@ bool fm_archive_open(fm_archive *archive, fm_cluster *cluster, fm_archive_settin
     const char *topic = cluster->pipeline->errors.topic.data;
     *archive = (fm_archive){.cluster = cluster, .settings = settings};
     if (!(archive->fetcher = fm_fetcher_new(cluster, error))) return false;
-    for (fm_outage outage = {0}; !survey(archive, topic, &archive->letters, error);)
-        if (!fm_outage_wait(&outage, error)) return false;
+    for (fm_backoff outage = {0}; !survey(archive, topic, &archive->letters, error);)
+        if (!fm_backoff_wait(&outage, error)) return false;
     if (!archive->letters.starts)
         fm_log(FM_LOG_WARNING, "the error topic '%s' does not exist at %s", topic, cluster->address);
     return true;
@@ -138,7 +138,7 @@ static fm_scan_step take_message(void *context, const fm_message *message, fm_er
     } else if (finding == FM_LETTER_UNREADABLE && !found.is_replayed) {
         fm_error_set(error, FM_OK, "passing over the dead letter at %s partition %d offset %" PRId64 ": %s",
                      place->source.data, place->partition, place->offset, error->message);
-        fm_flood_log(FM_LOG_WARNING, "unreadable dead letters", 1, error->message);
+        fm_log_throttled(FM_LOG_WARNING, "unreadable dead letters", 1, error->message);
     }
     return in->has_ended ? FM_SCAN_FAILED : FM_SCAN_NEXT;
 }
@@ -157,7 +157,7 @@ static bool skip_removed(reading *in, fm_error *error) {
 static bool read_letters(reading *in, fm_error *error) {
     while (!skip_removed(in, error) || !fm_scan(in->archive->fetcher, in->rest, take_message, in, error)) {
         if (in->has_ended) return error->code == FM_OK;
-        if (!fm_outage_wait(&in->outage, error)) return false;
+        if (!fm_backoff_wait(&in->outage, error)) return false;
     }
     if (in->reader.unfinished.count)
         fm_log(FM_LOG_WARNING, "passing over dead letters whose last parts have not been written: %zu",
@@ -168,8 +168,8 @@ static bool read_letters(reading *in, fm_error *error) {
 bool fm_archive_read(fm_archive *archive, fm_letter_visitor *visit, void *context, fm_error *error) {
     fm_stretches all = archive->letters;
     if (!all.starts) return true;
-    for (fm_outage outage = {0}; !read_marks(archive, error);)
-        if (!fm_outage_wait(&outage, error)) return false;
+    for (fm_backoff outage = {0}; !read_marks(archive, error);)
+        if (!fm_backoff_wait(&outage, error)) return false;
     reading in = {.archive = archive,
                   .visit = visit,
                   .context = context,
@@ -180,6 +180,6 @@ bool fm_archive_read(fm_archive *archive, fm_letter_visitor *visit, void *contex
     bool is_read = read_letters(&in, error);
     rd_kafka_topic_partition_list_destroy(in.rest.starts);
     fm_letter_reader_free(&in.reader);
-    fm_flood_flush(true);
+    fm_log_throttle_flush(true);
     return is_read;
 }

@@ -1,8 +1,8 @@
 /* A pipeline's dead letters as they stood at one moment, and which of them have been replayed. */
 #pragma once
 
-#include "core/engine/letter.h"
-#include "core/record/table.h"
+#include "core/base/table.h"
+#include "core/deadletter/letter.h"
 #include "worker/kafka/scan.h"
 
 /* On the mark of a letter that was left out. To a release that does not know it, the letter was replayed. */

@@ -1,10 +1,10 @@
 #include "worker/kafka/dlq/replay.h"
 
-#include "core/engine/replay_mark.h"
-#include "worker/clock.h"
+#include "core/deadletter/replay_mark.h"
 #include "worker/kafka/dlq/superseded.h"
 #include "worker/kafka/outbox.h"
-#include "worker/monitor/outage.h"
+#include "worker/monitor/backoff.h"
+#include "worker/system/clock.h"
 
 #include <inttypes.h>
 
@@ -24,7 +24,7 @@ typedef struct {
     fm_parcel parcel;
     fm_later_writes later_writes;
     size_t left_out; /* Superseded results that are not counted yet. */
-    fm_outage outage;
+    fm_backoff outage;
     bool was_refused; /* A batch, for what it held: the next attempt finds the result that is to blame. */
     bool has_reported;
 
@@ -111,7 +111,7 @@ static bool write_parcel(replay *run, fm_error *error) {
     fm_outbox *outbox = run->outbox;
     fm_parcel_deliver(&run->parcel, &(fm_parcel_receiver){fm_outbox_sink(outbox), send_mark});
     /* The observer reports on the letters, so the log need not. */
-    fm_tally_drop(&outbox->tally);
+    fm_transaction_metrics_drop(&outbox->tally);
     if (fm_outbox_commit(outbox, NULL, NULL, error)) return true;
     if (error->code != FM_E_UNAVAILABLE) return false;
     fm_code cause = fm_producer_failure(outbox->producer)->code;
@@ -267,8 +267,8 @@ static bool recovers(replay *run, const fm_error *error) {
     }
     /* A dry run leaves no marks, so another attempt would count the same letters again. */
     if (run->settings.is_dry && run->has_reported) return false;
-    if (error->code != FM_E_UNAVAILABLE || fm_outage_is_long(&run->outage)) return false;
-    fm_sleep_ms(fm_outage_note(&run->outage, error));
+    if (error->code != FM_E_UNAVAILABLE || fm_backoff_is_long(&run->outage)) return false;
+    fm_sleep_ms(fm_backoff_note(&run->outage, error));
     return true;
 }
 

@@ -1,8 +1,8 @@
 /* The order matters. The committed offsets wait for the former owner's last transaction. Only then do the
  * state topic's high watermarks cover all that it wrote, and only then may the partition be read. */
-#include "worker/clock.h"
 #include "worker/kafka/loop/loop.h"
 #include "worker/monitor/log.h"
+#include "worker/system/clock.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 /* "At the end" must be fresh: note the time, ask for the high watermarks, and move a partition's clock to
  * that time once its position gets there. The same question gives the lag, and shows an outage to an idle
  * loop. */
-#include "worker/clock.h"
 #include "worker/kafka/loop/loop.h"
-#include "worker/monitor/flood.h"
+#include "worker/monitor/log_throttle.h"
+#include "worker/system/clock.h"
 
 enum {
     MERGE_SURVEY_MS = 250,
@@ -114,7 +114,7 @@ static void trim_hand_overs(fm_loop *loop) {
     }
     if (offsets->cnt) loop->trim_at_ms = fm_uptime_ms() + TRIM_MS;
     if (offsets->cnt && !fm_admin_trim(loop->cluster, offsets, &loop->error))
-        fm_flood_log(FM_LOG_WARNING, "failures to delete merged hand-overs", 1, loop->error.message);
+        fm_log_throttled(FM_LOG_WARNING, "failures to delete merged hand-overs", 1, loop->error.message);
     rd_kafka_topic_partition_list_destroy(offsets);
 }
 
@@ -129,16 +129,16 @@ bool fm_clocks_survey(fm_loop *loop) {
             fm_error_set(&loop->error, FM_E_UNAVAILABLE, "%s partition %d, or its state, has no leader",
                          leaderless->topic, leaderless->number);
         if (leaderless)
-            fm_outage_note(&loop->survey_outage, &loop->error);
+            fm_backoff_note(&loop->survey_outage, &loop->error);
         else
-            fm_outage_end(&loop->survey_outage);
+            fm_backoff_end(&loop->survey_outage);
         trim_hand_overs(loop);
         loop->survey_at_ms =
             fm_uptime_ms() + (loop->pipeline->stateful_merge ? MERGE_SURVEY_MS : PLAIN_SURVEY_MS);
         return true;
     }
     if (loop->error.code != FM_E_UNAVAILABLE) return false;
-    fm_outage_note(&loop->survey_outage, &loop->error);
+    fm_backoff_note(&loop->survey_outage, &loop->error);
     loop->survey_at_ms = fm_uptime_ms() + FAILED_SURVEY_MS;
     return true;
 }

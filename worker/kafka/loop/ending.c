@@ -1,8 +1,8 @@
 /* --until-end waits for the whole group: for the input as it was at the start, then for what was handed over
  * for it, then, with --close-groups, until no partition has an open group. */
-#include "worker/clock.h"
 #include "worker/kafka/loop/loop.h"
-#include "worker/monitor/flood.h"
+#include "worker/monitor/log_throttle.h"
+#include "worker/system/clock.h"
 
 enum { ASK_MS = 50, PATIENCE_MS = 5000 };
 
@@ -57,10 +57,11 @@ static void wait_for_others(fm_loop *loop) {
     if (!ending->waiting_since_ms) ending->waiting_since_ms = now_ms;
     if (now_ms - ending->waiting_since_ms < PATIENCE_MS) return;
     ending->waiting_since_ms = now_ms;
-    fm_flood_log(FM_LOG_INFO, "waits for the group", 1,
-                 ending->phase == FM_AWAIT_CLOSING
-                     ? "waiting for other workers' groups to close; stop any that run without --close-groups"
-                     : "waiting for other workers to reach the end");
+    fm_log_throttled(
+        FM_LOG_INFO, "waits for the group", 1,
+        ending->phase == FM_AWAIT_CLOSING
+            ? "waiting for other workers' groups to close; stop any that run without --close-groups"
+            : "waiting for other workers to reach the end");
     for (size_t i = 0; i < loop->partitions.count; i++) {
         fm_partition *partition = loop->partitions.items[i];
         if (partition->stop_at != FM_NO_END) fm_reader_set_end(loop->reader, partition->cursor, FM_NO_END);

@@ -1,5 +1,5 @@
-#include "worker/clock.h"
 #include "worker/kafka/loop/loop.h"
+#include "worker/system/clock.h"
 
 enum { ROUND_MS = 100, ENDING_POLL_MS = 5, LARGE_MESSAGE_BYTES = 1 << 20 };
 

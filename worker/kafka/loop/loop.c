@@ -1,9 +1,9 @@
 #include "worker/kafka/loop/loop.h"
 
-#include "worker/clock.h"
-#include "worker/monitor/flood.h"
 #include "worker/monitor/health.h"
-#include "worker/random.h"
+#include "worker/monitor/log_throttle.h"
+#include "worker/system/clock.h"
+#include "worker/system/random.h"
 
 #include <inttypes.h>
 
@@ -59,10 +59,10 @@ static bool connect_engine(fm_loop *loop) {
 }
 
 void fm_loop_set_back(fm_loop *loop) {
-    bool gives_up = loop->service->settings.until_end && fm_outage_is_long(&loop->outage) &&
+    bool gives_up = loop->service->settings.until_end && fm_backoff_is_long(&loop->outage) &&
                     !loop->membership->has_joined;
     if (loop->error.code == FM_E_UNAVAILABLE && !gives_up) {
-        loop->pause_until_ms = fm_uptime_ms() + fm_outage_note(&loop->outage, &loop->error);
+        loop->pause_until_ms = fm_uptime_ms() + fm_backoff_note(&loop->outage, &loop->error);
     } else if (loop->error.code) {
         if (!loop->verdict.code) loop->verdict = loop->error;
         loop->is_finished = true;
@@ -81,7 +81,7 @@ static bool work(fm_loop *loop) {
         return true;
     }
     if (!loop->transaction.commit_at_ms) {
-        fm_outage_end(&loop->outage);
+        fm_backoff_end(&loop->outage);
         fm_loss_record_offsets(loop);
         if (!fm_clocks_survey(loop)) return false;
     }
@@ -126,7 +126,7 @@ bool fm_loop_run(fm_service *service, size_t index) {
             fm_loop_set_back(&loop);
         }
         fm_health_report(index, obstacle(&loop));
-        fm_flood_flush(false);
+        fm_log_throttle_flush(false);
     }
     fm_health_report(index, "stopping");
     if (loop.engine && !fm_transaction_commit(&loop)) {

@@ -3,14 +3,14 @@
  * the loop. */
 #pragma once
 
-#include "worker/codecs.h"
+#include "worker/formats/codecs.h"
 #include "worker/kafka/loop/stall.h"
 #include "worker/kafka/membership.h"
 #include "worker/kafka/offset_note.h"
 #include "worker/kafka/outbox.h"
 #include "worker/kafka/reader.h"
 #include "worker/kafka/service.h"
-#include "worker/monitor/outage.h"
+#include "worker/monitor/backoff.h"
 
 /* What the loops share. */
 typedef struct {
@@ -122,7 +122,7 @@ typedef struct {
     fm_ending ending;
 
     fm_error error;
-    fm_outage outage, survey_outage;
+    fm_backoff outage, survey_outage;
     int64_t pause_until_ms;
     fm_error verdict; /* Why it fails, once it does. */
     bool is_redoing;  /* It has its verdict, and is doing again what came before it. */

@@ -1,7 +1,7 @@
-#include "worker/clock.h"
 #include "worker/kafka/commit_record.h"
 #include "worker/kafka/loop/loop.h"
-#include "worker/monitor/flood.h"
+#include "worker/monitor/log_throttle.h"
+#include "worker/system/clock.h"
 
 enum { DOUBT_MS = 3000, RECORD_AGAIN_MS = 10000 };
 
@@ -56,7 +56,8 @@ static bool write_records(fm_loop *loop, const rd_kafka_topic_partition_list_t *
     for (int i = 0; is_settled && i < due->cnt; i++)
         rd_kafka_topic_partition_list_add(service->recorded, due->elems[i].topic, due->elems[i].partition);
     pthread_mutex_unlock(&service->lock);
-    if (!is_settled) fm_flood_log(FM_LOG_WARNING, "failures to record the group's offsets", 1, error.message);
+    if (!is_settled)
+        fm_log_throttled(FM_LOG_WARNING, "failures to record the group's offsets", 1, error.message);
     return is_settled;
 }
 

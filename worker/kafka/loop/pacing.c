@@ -1,8 +1,8 @@
 /* One rule for messages, hand-overs and the closing of groups. A transaction that times out is followed by
  * smaller ones, which grow again as they commit. A step that outlasts its transaction by itself, again and
  * again, becomes a dead letter. */
-#include "worker/clock.h"
 #include "worker/kafka/loop/loop.h"
+#include "worker/system/clock.h"
 
 #include <inttypes.h>
 

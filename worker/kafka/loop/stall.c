@@ -1,7 +1,7 @@
 #include "worker/kafka/loop/stall.h"
 
-#include "core/record/memory.h"
-#include "worker/clock.h"
+#include "core/base/memory.h"
+#include "worker/system/clock.h"
 
 /* Producers back off for up to 10 s, Java's waits 30 s for an answer, and librdkafka's gives up after 300 s.
  */

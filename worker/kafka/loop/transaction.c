@@ -1,7 +1,7 @@
 /* Commits, and what becomes of the work since the last one when something fails. */
-#include "worker/clock.h"
 #include "worker/kafka/loop/loop.h"
 #include "worker/kafka/trouble.h"
+#include "worker/system/clock.h"
 
 /* After a quiet spell a commit waits only for what arrived together. */
 enum { GATHER_MS = 5 };

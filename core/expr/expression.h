@@ -1,0 +1,36 @@
+/* Conditions and computed values: compiled once, then used from any thread. */
+#pragma once
+
+#include "core/expr/path.h"
+
+typedef struct fm_expression fm_expression;
+
+typedef enum {
+    FM_ALLOW_GROUP_SIZE = 1, /* groupSize() has a meaning here. */
+    FM_ALLOW_BARE_PATH = 2,  /* Text that is no function call is read as by fm_path_compile. */
+} fm_expression_flags;
+
+/* Lives as long as the arena. NULL, with a message that gives the position, if the text is wrong. */
+const fm_expression *fm_expression_compile(fm_arena *arena, fm_str text, unsigned flags, fm_error *error);
+/* As it was typed; terminated. */
+const char *fm_expression_text(const fm_expression *expression);
+/* The path, if the expression is nothing more; otherwise NULL. */
+const fm_path *fm_expression_path(const fm_expression *expression);
+/* The paths from the record's root that it reads, in no order. */
+const fm_path *const *fm_expression_paths(const fm_expression *expression, size_t *count);
+
+/* All functions, separated by commas. */
+const char *fm_function_names(fm_arena *arena);
+
+/* These fail with the scope's error: invalid_value where several values stand for one, limit_exceeded
+ * for a regex that runs too long. Results borrow from the record or live in the scope's arena. */
+
+/* Only `true` holds. */
+bool fm_expression_test(const fm_expression *expression, const fm_scope *scope, bool *holds);
+/* One value; none is null. */
+bool fm_expression_value(const fm_expression *expression, const fm_scope *scope, fm_value *value);
+/* The same, with `.` standing for `current` instead of the record. */
+bool fm_expression_value_at(const fm_expression *expression, const fm_scope *scope, const fm_match *current,
+                            fm_value *value);
+/* A list of every selected value. */
+bool fm_expression_values(const fm_expression *expression, const fm_scope *scope, fm_value *list);

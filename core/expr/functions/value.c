@@ -1,0 +1,130 @@
+/* The functions that test, count and gather values. */
+#include "core/expr/evaluate.h"
+#include "core/expr/unicode.h"
+#include "core/record/bytes.h"
+
+static bool exists(const fm_call *call, fm_value *result) {
+    fm_values values;
+    if (!fm_argument_values(call, 0, &values)) return false;
+    /* A call always gives a value: null, where a header or a key is not there. */
+    bool is_path = call->term->operands.items[0]->kind == FM_TERM_PATH;
+    *result = fm_bool(is_path ? values.count > 0 : values.items[0].kind != FM_NULL);
+    return true;
+}
+
+static bool count(const fm_call *call, fm_value *result) {
+    fm_values values;
+    if (!fm_argument_values(call, 0, &values)) return false;
+    *result = fm_integer(call->arena, (int64_t)values.count);
+    return true;
+}
+
+static bool length(const fm_call *call, fm_value *result) {
+    fm_value value;
+    if (!fm_argument(call, 0, &value)) return false;
+    if (value.kind == FM_NULL) return true;
+    fm_str text = fm_scalar_bytes(call->arena, &value);
+    size_t size = fm_is_container(&value) ? value.length
+                  : fm_is_bytes(&value)   ? text.length
+                                          : fm_unicode_length(text);
+    *result = fm_integer(call->arena, (int64_t)size);
+    return true;
+}
+
+static bool test_empty(const fm_call *call, bool trim, fm_value *result) {
+    fm_value value;
+    if (!fm_argument(call, 0, &value)) return false;
+    fm_str text = fm_scalar_bytes(call->arena, &value);
+    if (trim && (!fm_is_bytes(&value) || fm_utf8_valid(text))) text = fm_unicode_trim(text);
+    *result = fm_bool(fm_is_container(&value) ? !value.length : !text.length);
+    return true;
+}
+
+static bool is_empty(const fm_call *call, fm_value *result) {
+    return test_empty(call, false, result);
+}
+
+static bool is_blank(const fm_call *call, fm_value *result) {
+    return test_empty(call, true, result);
+}
+
+static bool contains(const fm_call *call, fm_value *result) {
+    fm_values selected;
+    fm_value whole, part;
+    if (!fm_argument_values(call, 0, &selected) ||
+        !fm_values_single(call->run, call->term->operands.items[0], &selected, &whole) ||
+        !fm_argument(call, 1, &part))
+        return false;
+    if (whole.kind == FM_LIST) {
+        fm_values items = {.items = whole.items, .count = whole.length, .index = selected.index};
+        *result =
+            fm_bool(fm_any_related(call->run, &items, FM_EQUAL, &(fm_values){.items = &part, .count = 1}));
+        return true;
+    }
+    fm_str text = fm_scalar_bytes(call->arena, &whole), sought = fm_scalar_bytes(call->arena, &part);
+    *result = fm_bool(text.data && sought.data && memmem(text.data, text.length, sought.data, sought.length));
+    return true;
+}
+
+static bool test_end(const fm_call *call, bool at_start, fm_value *result) {
+    fm_value whole, part;
+    if (!fm_argument(call, 0, &whole) || !fm_argument(call, 1, &part)) return false;
+    fm_str text = fm_scalar_bytes(call->arena, &whole), sought = fm_scalar_bytes(call->arena, &part);
+    *result = fm_bool(
+        text.data && sought.data && text.length >= sought.length &&
+        memcmp(text.data + (at_start ? 0 : text.length - sought.length), sought.data, sought.length) == 0);
+    return true;
+}
+
+static bool starts_with(const fm_call *call, fm_value *result) {
+    return test_end(call, true, result);
+}
+
+static bool ends_with(const fm_call *call, fm_value *result) {
+    return test_end(call, false, result);
+}
+
+static bool test_pattern(const fm_call *call, fm_value *result) {
+    fm_value subject;
+    *result = fm_bool(false);
+    return fm_argument(call, 0, &subject) &&
+           fm_any_matches(call->run, call->term, call->current, &(fm_values){.items = &subject, .count = 1},
+                          call->term->function->pattern, &result->boolean);
+}
+
+static bool coalesce(const fm_call *call, fm_value *result) {
+    for (size_t i = 0; i < call->term->operands.count && result->kind == FM_NULL; i++)
+        if (!fm_argument(call, i, result)) return false;
+    return true;
+}
+
+static bool array_of(const fm_call *call, fm_value *result) {
+    FM_VECTOR(fm_value) items = {0};
+    for (size_t i = 0; i < call->term->operands.count; i++) {
+        fm_values values;
+        if (!fm_argument_values(call, i, &values)) return false;
+        /* A missing field keeps its position, so that arrayOf(/lon, /lat) never shifts. */
+        if (!values.count && call->term->operands.items[i]->path->place)
+            FM_ARENA_PUSH(call->arena, items, fm_null());
+        for (size_t j = 0; j < values.count; j++)
+            FM_ARENA_PUSH(call->arena, items, values.items[j]);
+    }
+    *result = fm_list(items.items, items.count);
+    return true;
+}
+
+const fm_function fm_value_functions[] = {
+    {"exists", exists, .arguments = 1},
+    {"count", count, .arguments = 1},
+    {"length", length, .arguments = 1},
+    {"isEmpty", is_empty, .arguments = 1},
+    {"isBlank", is_blank, .arguments = 1},
+    {"contains", contains, .arguments = 2},
+    {"startsWith", starts_with, .arguments = 2},
+    {"endsWith", ends_with, .arguments = 2},
+    {"matchesRegex", test_pattern, .arguments = 2, .pattern = FM_REGEX_WHOLE},
+    {"containsRegex", test_pattern, .arguments = 2, .pattern = FM_REGEX_ANYWHERE},
+    {"coalesce", coalesce, .arguments = 1, .takes_more = true},
+    {"arrayOf", array_of, .takes_more = true},
+    {0},
+};

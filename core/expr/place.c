@@ -1,0 +1,120 @@
+#include <inttypes.h>
+
+#include "core/expr/map_index.h"
+#include "core/expr/parser.h"
+
+bool fm_path_is_place(const fm_path *path) {
+    return path->place != NULL;
+}
+
+size_t fm_place_length(const fm_path *place) {
+    return place->steps.count;
+}
+
+const fm_place_step *fm_place_steps(const fm_path *place) {
+    return place->place;
+}
+
+static bool steps_meet(const fm_place_step *a, const fm_place_step *b) {
+    return (a->name.data && b->name.data && fm_str_equal(a->name, b->name)) ||
+           (a->is_index && b->is_index && a->index == b->index);
+}
+
+bool fm_place_contains(const fm_path *outer, const fm_path *inner) {
+    if (outer->steps.count > inner->steps.count) return false;
+    for (size_t i = 0; i < outer->steps.count; i++)
+        if (!steps_meet(&outer->place[i], &inner->place[i])) return false;
+    return true;
+}
+
+bool fm_place_step_find(const fm_place_step *step, const fm_value *value, size_t *position) {
+    if (value->kind == FM_MAP && step->name.data) {
+        fm_map_index *index = value->length >= FM_WIDE_FIELDS ? fm_map_index_for(value) : NULL;
+        if (index && fm_map_index_find(index, step->name, position)) return true;
+        for (size_t i = index ? fm_map_index_length(index) : 0; i < value->length; i++) {
+            if (!fm_str_equal(value->fields[i].name, step->name)) continue;
+            *position = i;
+            return true;
+        }
+    }
+    if (value->kind != FM_LIST || !step->is_index) return false;
+    int64_t index = step->index < 0 ? step->index + value->length : step->index;
+    if (index < 0 || index >= value->length) return false;
+    *position = (size_t)index;
+    return true;
+}
+
+const fm_value *fm_place_get(const fm_path *place, const fm_value *root) {
+    for (size_t i = 0, position; i < place->steps.count; i++) {
+        if (!fm_place_step_find(&place->place[i], root, &position)) return NULL;
+        root = fm_child(root, position);
+    }
+    return root;
+}
+
+bool fm_path_picks_from_empty(const fm_path *path, const fm_value *root) {
+    for (size_t i = 0, position; i < path->steps.count && !path->place; i++) {
+        const fm_step *step = &path->steps.items[i];
+        if (step->kind != FM_STEP_CHILD || step->any_depth) return fm_is_container(root) && !root->length;
+        if (!fm_place_step_find(&step->child, root, &position)) break;
+        root = fm_child(root, position);
+    }
+    return false;
+}
+
+static bool refuse_parent(const fm_path *place, size_t depth, const fm_value *parent, fm_arena *arena,
+                          fm_error *error) {
+    fm_path prefix = *place;
+    prefix.steps.count = depth;
+    const char *where = depth ? fm_path_spell(arena, &prefix) : "the record";
+    const fm_place_step *step = &place->place[depth];
+    if (parent->kind == FM_LIST && step->is_index)
+        return fm_fail_at(error, FM_E_WRONG_TYPE, place->text,
+                          "cannot write %s: %s is a list with no item %" PRId64, place->text, where,
+                          step->index);
+    return fm_fail_at(error, FM_E_WRONG_TYPE, place->text, "cannot write %s: %s is %s, not %s", place->text,
+                      where, parent->kind == FM_NULL ? "missing or null" : fm_kind_phrase(parent),
+                      step->name.data ? "a map" : "a list");
+}
+
+/* These two point `container` to a copy of its children, and return the one to write. */
+
+static fm_value *open_child(fm_arena *arena, fm_value *container, size_t position) {
+    if (container->kind == FM_LIST) {
+        size_t size = container->length * sizeof(fm_value);
+        fm_value *items = fm_arena_enlarge(arena, container->items, size, size);
+        container->items = items;
+        return &items[position];
+    }
+    size_t size = container->length * sizeof(fm_field);
+    fm_field *fields = fm_arena_enlarge(arena, container->fields, size, size);
+    container->fields = fields;
+    return &fields[position].value;
+}
+
+static fm_value *open_new_field(fm_arena *arena, fm_value *container, fm_str name) {
+    if (container->kind == FM_NULL) *container = fm_map_in_place_of(container);
+    size_t size = container->length * sizeof(fm_field);
+    fm_field *fields = fm_arena_enlarge(arena, container->fields, size, size + sizeof(fm_field));
+    fields[container->length] = (fm_field){name, fm_null()};
+    container->fields = fields;
+    container->plain = false;
+    return &fields[container->length++].value;
+}
+
+bool fm_place_set(const fm_path *place, fm_arena *arena, fm_value *root, fm_value value, fm_error *error) {
+    fm_value changed = *root, *at = &changed;
+    for (size_t i = 0, position; i < place->steps.count; i++) {
+        const fm_place_step *step = &place->place[i];
+        if (fm_place_step_find(step, at, &position))
+            at = open_child(arena, at, position);
+        else if (step->name.data && (at->kind == FM_MAP || at->kind == FM_NULL))
+            at = open_new_field(arena, at, step->name);
+        else
+            return refuse_parent(place, i, at, arena, error);
+    }
+    value.branches = at->branches; /* They go with the name. */
+    *at = value;
+    *root = changed;
+    return true;
+}

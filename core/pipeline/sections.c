@@ -1,0 +1,143 @@
+/* Defaults and rules that span several options, for every command. */
+#include "core/codec/avro/schema.h"
+#include "core/codec/avro/type_text.h"
+#include "core/config/keyword.h"
+#include "core/pipeline/parts.h"
+
+/* Off Kafka it is only a warning, since a flag may choose another format. */
+static void needs_format(fm_loader *loader, const fm_node *section, const char *const *options,
+                         const char *format) {
+    for (; *options; options++) {
+        const fm_node *node = fm_node_get(section, *options);
+        if (node)
+            (loader->uses & FM_USE_KAFKA ? fm_mistake : fm_warning)(
+                loader, node, "'%s' has no effect without 'format: %s'", *options, format);
+    }
+}
+
+/* False also when the format itself is wrong, so that one slip is one mistake. */
+static bool has_other_format(const fm_node *section, const char *format) {
+    const fm_node *node = fm_node_get(section, "format");
+    if (!node) return true;
+    return !fm_keyword_equal(node->text, format) &&
+           (fm_keyword_equal(node->text, "json") || fm_keyword_equal(node->text, "avro") ||
+            fm_keyword_equal(node->text, "csv"));
+}
+
+static void check_formats(fm_loader *loader, const fm_node *input, const fm_node *output) {
+    if (has_other_format(input, "avro")) {
+        const fm_node *framing = fm_node_get(input, "framing");
+        if (framing && !fm_keyword_equal(framing->text, "confluent") &&
+            !fm_keyword_equal(framing->text, "raw"))
+            needs_format(loader, input, FM_CHOICES("framing"), "avro");
+        needs_format(loader, input, FM_CHOICES("schema", "reader_schema"), "avro");
+    }
+    if (has_other_format(output, "avro"))
+        needs_format(loader, output, FM_CHOICES("framing", "schema", "subject", "record_name", "field_names"),
+                     "avro");
+    if (has_other_format(output, "csv")) needs_format(loader, output, FM_CHOICES("csv"), "csv");
+}
+
+static void check_derived_names(fm_loader *loader, const fm_output_settings *settings,
+                                const fm_node *output) {
+    if (settings->record_name.data && !fm_avro_is_legal_full_name(settings->record_name))
+        fm_mistake(loader, fm_node_at(output, "record_name"),
+                   "'record_name' must be an Avro name, such as Order or com.example.Order");
+    if (!fm_node_get(output, "schema")) return;
+    for (const char *const *option = FM_CHOICES("record_name", "field_names"); *option; option++)
+        if (fm_node_get(output, *option))
+            fm_mistake(loader, fm_node_at(output, *option),
+                       "'%s' is for a derived schema, so it has no effect with 'schema'", *option);
+}
+
+static void check_tombstones(fm_loader *loader, fm_pipeline *pipeline, const fm_node *input) {
+    if (!pipeline->output.key && !pipeline->stateful_merge) return;
+    const fm_node *chosen = fm_node_get(input, "tombstones");
+    if (!chosen)
+        pipeline->input.tombstones = FM_TOMBSTONES_ERROR;
+    else if (fm_keyword_equal(chosen->text, "forward"))
+        fm_mistake(loader, chosen,
+                   "tombstones cannot be forwarded with %s: a delete could miss its record; "
+                   "choose 'discard' or 'error'",
+                   pipeline->output.key ? "'output.key'" : "a merge across messages");
+}
+
+static void check_delimiter(fm_loader *loader, fm_str *delimiter, const fm_node *csv) {
+    if (!delimiter->data) return;
+    if (fm_keyword_equal(*delimiter, "tab") || fm_str_equal(*delimiter, FM_STR("\\t")))
+        *delimiter = FM_STR("\t");
+    if (!delimiter->length || strchr("\"\r\n", delimiter->data[0]) ||
+        fm_utf8_character(delimiter->data, delimiter->data + delimiter->length) != delimiter->length)
+        fm_mistake(loader, fm_node_at(csv, "delimiter"),
+                   "'delimiter' must be 'tab' or one character, and no double quote or line end");
+}
+
+static void check_header(fm_loader *loader, fm_property header, const fm_node *at) {
+    if (!*header.name || strpbrk(header.name, ": \t\r\n") || strpbrk(header.value, "\r\n"))
+        fm_mistake(loader, at, "a header's name must be one word, and its value one line");
+}
+
+static void check_url(fm_loader *loader, fm_str url, const fm_node *section) {
+    if (url.data && strncasecmp(url.data, "http://", 7) != 0 && strncasecmp(url.data, "https://", 8) != 0)
+        fm_mistake(loader, fm_node_at(section, "url"), "'url' must start with http:// or https://");
+}
+
+static void check_oauth(fm_loader *loader, const fm_registry_settings *registry, const fm_node *node) {
+    const fm_registry_oauth *oauth = &registry->oauth;
+    if (!node || !(loader->uses & FM_USE_KAFKA)) return;
+    if (!oauth->url.length || !oauth->client_id.length || !oauth->client_secret.length)
+        fm_mistake(loader, node, "'oauth' needs a 'url', a 'client_id' and a 'client_secret'");
+    else
+        check_url(loader, oauth->url, node);
+    if (registry->token.data || registry->username.data)
+        fm_mistake(loader, node, "set only one of 'oauth', 'token' and 'username'");
+}
+
+static void check_registry(fm_loader *loader, fm_registry_settings *registry, const fm_node *node) {
+    /* A quoted "${NAME:-}" gives empty text. */
+    fm_str *texts[] = {&registry->url, &registry->username, &registry->password, &registry->token};
+    for (size_t i = 0; i < FM_COUNT(texts); i++)
+        if (!texts[i]->length) *texts[i] = (fm_str){0};
+    check_url(loader, registry->url, node);
+    check_oauth(loader, registry, fm_node_get(node, "oauth"));
+    if (registry->token.data && registry->username.data)
+        fm_mistake(loader, fm_node_at(node, "token"), "set 'token' or 'username', not both");
+    if (registry->token.data && strpbrk(registry->token.data, "\r\n"))
+        fm_mistake(loader, fm_node_at(node, "token"), "'token' must be one line");
+    if (registry->password.data && !fm_node_get(node, "username"))
+        fm_mistake(loader, fm_node_at(node, "password"), "'password' needs a 'username'");
+    if (fm_node_get(node, "key_file") && !fm_node_get(node, "cert_file"))
+        fm_mistake(loader, fm_node_at(node, "key_file"), "'key_file' needs a 'cert_file'");
+    for (size_t i = 0; i < registry->headers.count; i++)
+        check_header(loader, registry->headers.items[i], fm_node_at(node, "headers"));
+}
+
+static void check_listen(fm_loader *loader, fm_str listen, const fm_node *http) {
+    if (!listen.data) return;
+    const char *colon = strrchr(listen.data, ':');
+    int64_t port;
+    if (!colon || strchr(listen.data, '/') || !fm_str_to_int64(fm_str_of(colon + 1), &port) || port < 0 ||
+        port > UINT16_MAX)
+        fm_mistake(loader, fm_node_at(http, "listen"), "'listen' must be HOST:PORT, such as 0.0.0.0:9464");
+}
+
+static void check_schema(fm_loader *loader, const fm_file *file, const fm_node *section, const char *option) {
+    if (!file->path || !file->content.data) return;
+    fm_error error;
+    fm_avro_schema *schema = fm_avro_schema_compile(file->content, NULL, 0, &error);
+    if (!schema) fm_mistake(loader, fm_node_at(section, option), "%s is %s", file->path, error.message);
+    fm_avro_schema_destroy(schema);
+}
+
+void fm_pipeline_check_sections(fm_loader *loader, fm_pipeline *pipeline, const fm_node *root) {
+    const fm_node *input = fm_node_get(root, "input"), *output = fm_node_get(root, "output");
+    check_formats(loader, input, output);
+    check_schema(loader, &pipeline->input.schema, input, "schema");
+    check_schema(loader, &pipeline->input.reader_schema, input, "reader_schema");
+    check_schema(loader, &pipeline->output.schema, output, "schema");
+    check_derived_names(loader, &pipeline->output, output);
+    check_tombstones(loader, pipeline, input);
+    check_delimiter(loader, &pipeline->output.csv.delimiter, fm_node_get(output, "csv"));
+    check_registry(loader, &pipeline->schema_registry, fm_node_get(root, "schema_registry"));
+    check_listen(loader, pipeline->http.listen, fm_node_get(root, "http"));
+}

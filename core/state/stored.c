@@ -1,0 +1,192 @@
+#include "core/state/stored.h"
+
+#include "core/base/base64.h"
+#include "core/codec/json/json.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <xxhash.h>
+
+/* The levels that an envelope and a saved group put around a record. */
+enum { ENVELOPE_DEPTH = 8 };
+
+void fm_rule_digest(fm_str rule, char digest[FM_RULE_DIGEST_BYTES]) {
+    snprintf(digest, FM_RULE_DIGEST_BYTES, "%016" PRIx64, (uint64_t)XXH64(rule.data, rule.length, 0));
+}
+
+fm_map_builder fm_stored_start(fm_arena *arena) {
+    fm_map_builder object = fm_map_builder_start(arena, 8);
+    fm_stored_add_number(&object, "version", FM_STORED_VERSION);
+    return object;
+}
+
+void fm_stored_add_number(fm_map_builder *object, const char *name, int64_t number) {
+    fm_map_builder_add(object, fm_str_of(name), fm_integer(object->arena, number));
+}
+
+fm_value fm_stored_bytes(fm_arena *arena, fm_str bytes) {
+    if (!bytes.data) return fm_null();
+    if (fm_utf8_valid(bytes)) return fm_string(bytes);
+    fm_field *field = FM_ARENA_ARRAY(arena, fm_field, 1);
+    *field = (fm_field){FM_STR("base64"), fm_string(fm_base64_encode(arena, bytes))};
+    return fm_map(field, 1);
+}
+
+static fm_value stored_headers(fm_arena *arena, const fm_message *message) {
+    fm_value *headers = FM_ARENA_ARRAY(arena, fm_value, message->header_count);
+    for (size_t i = 0; i < message->header_count; i++) {
+        fm_value *pair = FM_ARENA_ARRAY(arena, fm_value, 2);
+        pair[0] = fm_stored_bytes(arena, message->headers[i].name);
+        pair[1] = fm_stored_bytes(arena, message->headers[i].value);
+        headers[i] = fm_list(pair, 2);
+    }
+    return fm_list(headers, message->header_count);
+}
+
+fm_value fm_stored_message(fm_arena *arena, const fm_message *message) {
+    fm_map_builder object = fm_map_builder_start(arena, 7);
+    fm_map_builder_add(&object, FM_STR("topic"), fm_string(message->origin.source));
+    fm_stored_add_number(&object, "partition", message->origin.partition);
+    fm_stored_add_number(&object, "offset", message->origin.offset);
+    fm_stored_add_number(&object, "timestamp", message->timestamp_ms);
+    if (message->key.data) fm_map_builder_add(&object, FM_STR("key"), fm_stored_bytes(arena, message->key));
+    if (message->header_count) fm_map_builder_add(&object, FM_STR("headers"), stored_headers(arena, message));
+    return fm_map_builder_finish(&object);
+}
+
+void fm_stored_add_tree(fm_map_builder *object, const char *name, fm_value tree, fm_type_pool *pool,
+                        fm_buffer *scratch) {
+    scratch->length = 0;
+    fm_types_describe(pool, &tree, scratch);
+    if (scratch->length)
+        fm_map_builder_add(object, FM_STR("types"),
+                           fm_string(fm_arena_copy(object->arena, fm_buffer_text(scratch))));
+    fm_map_builder_add(object, fm_str_of(name), tree);
+}
+
+bool fm_stored_read(fm_arena *arena, fm_str text, fm_value *object, fm_error *error) {
+    int64_t version;
+    if (!text.data) return fm_fail(error, FM_E_INVALID_JSON, "it has no value");
+    if (!fm_json_read(arena, text, FM_MAX_DEPTH + ENVELOPE_DEPTH, object, error))
+        return fm_fail(error, FM_E_INVALID_JSON, "it is not JSON");
+    if (!fm_stored_read_number(object, "version", &version))
+        return fm_fail(error, FM_E_INVALID_JSON, "it has no \"version\", and this flatmill reads version %d",
+                       FM_STORED_VERSION);
+    return version == FM_STORED_VERSION ||
+           fm_fail(error, FM_E_FATAL, "it has format version %" PRId64 ", which needs a later flatmill",
+                   version);
+}
+
+bool fm_stored_number(const fm_value *value, int64_t *number) {
+    return value && value->kind == FM_NUMBER && fm_str_to_int64(fm_text(value), number);
+}
+
+bool fm_stored_read_number(const fm_value *object, const char *name, int64_t *number) {
+    return fm_stored_number(fm_map_get(object, fm_str_of(name)), number);
+}
+
+bool fm_stored_read_text(const fm_value *object, const char *name, fm_str *text) {
+    const fm_value *value = fm_map_get(object, fm_str_of(name));
+    if (!value || value->kind != FM_STRING) return false;
+    *text = fm_text(value);
+    return true;
+}
+
+bool fm_stored_read_bytes(fm_arena *arena, const fm_value *value, fm_str *bytes) {
+    *bytes = value && value->kind == FM_STRING ? fm_text(value) : (fm_str){0};
+    if (!value || value->kind == FM_NULL || value->kind == FM_STRING) return true;
+    fm_str encoded;
+    return fm_stored_read_text(value, "base64", &encoded) && fm_base64_decode(arena, encoded, bytes);
+}
+
+static bool read_headers(fm_arena *arena, const fm_value *list, fm_message *message) {
+    if (list->kind != FM_LIST) return false;
+    fm_header *headers = FM_ARENA_ARRAY(arena, fm_header, list->length);
+    for (size_t i = 0; i < list->length; i++) {
+        const fm_value *pair = &list->items[i];
+        if (pair->kind != FM_LIST || pair->length != 2 ||
+            !fm_stored_read_bytes(arena, &pair->items[0], &headers[i].name) || !headers[i].name.data ||
+            !fm_stored_read_bytes(arena, &pair->items[1], &headers[i].value))
+            return false;
+    }
+    message->headers = headers;
+    message->header_count = list->length;
+    return true;
+}
+
+bool fm_stored_read_message(fm_arena *arena, const fm_value *object, fm_message *message) {
+    const fm_value *headers = fm_map_get(object, FM_STR("headers"));
+    int64_t partition;
+    *message = (fm_message){0};
+    if (!fm_stored_read_number(object, "partition", &partition) || partition < 0 || partition > INT32_MAX)
+        return false;
+    message->origin.partition = (int32_t)partition;
+    return fm_stored_read_text(object, "topic", &message->origin.source) &&
+           fm_stored_read_number(object, "offset", &message->origin.offset) &&
+           fm_stored_read_number(object, "timestamp", &message->timestamp_ms) &&
+           fm_stored_read_bytes(arena, fm_map_get(object, FM_STR("key")), &message->key) &&
+           (!headers || read_headers(arena, headers, message));
+}
+
+bool fm_stored_read_tree(fm_arena *arena, const fm_value *object, const char *name, fm_type_pool *pool,
+                         fm_value *tree) {
+    const fm_value *found = fm_map_get(object, fm_str_of(name));
+    if (!found) return false;
+    *tree = *found;
+    fm_str types;
+    fm_error error;
+    return !fm_stored_read_text(object, "types", &types) ||
+           fm_types_restore(pool, arena, types, tree, &error);
+}
+
+void fm_inputs_digest(const fm_str *topics, size_t count, char digest[FM_RULE_DIGEST_BYTES]) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += XXH64(topics[i].data, topics[i].length, 0);
+    snprintf(digest, FM_RULE_DIGEST_BYTES, "%016" PRIx64, sum);
+}
+
+fm_state_key fm_state_key_read(fm_arena *arena, fm_str key) {
+    fm_value name;
+    fm_error error;
+    fm_state_key read = {FM_STATE_KEY_FOREIGN};
+    if (!key.data || !fm_json_read(arena, key, FM_MAX_DEPTH + ENVELOPE_DEPTH, &name, &error)) return read;
+    if (name.kind == FM_MAP && name.length == 2 && fm_stored_read_text(&name, "committed", &read.topic) &&
+        fm_stored_read_number(&name, "partition", &read.partition))
+        read.kind = FM_STATE_KEY_COMMITTED;
+    if (name.kind == FM_LIST && (name.length == 2 || name.length == 3) && name.items[0].kind == FM_STRING &&
+        fm_stored_number(&name.items[1], &read.partition)) {
+        read.kind = name.length == 2 ? FM_STATE_KEY_SUMMARY : FM_STATE_KEY_GROUP;
+        read.topic = fm_text(&name.items[0]);
+    }
+    return read;
+}
+
+fm_message fm_commit_record(fm_arena *arena, fm_str topic, int32_t partition) {
+    fm_field fields[] = {{FM_STR("committed"), fm_string(topic)},
+                         {FM_STR("partition"), fm_integer(arena, partition)}};
+    fm_map_builder object = fm_stored_start(arena);
+    fm_value key = fm_map(fields, FM_COUNT(fields)), value = fm_map_builder_finish(&object);
+    return (fm_message){.key = fm_json_text(arena, &key), .value = fm_json_text(arena, &value)};
+}
+
+bool fm_is_group_key(fm_str key) {
+    return key.length > 2 && key.data[key.length - 2] == ']';
+}
+
+bool fm_lane_summary_read(fm_arena *arena, fm_str value, fm_lane_summary *summary, fm_error *error) {
+    fm_value object;
+    if (!fm_stored_read(arena, value, &object, error)) return false;
+    if (!fm_stored_read_text(&object, "inputs", &summary->inputs)) summary->inputs = (fm_str){0};
+    return (fm_stored_read_text(&object, "rule", &summary->rule) &&
+            fm_stored_read_number(&object, "clock", &summary->clock_ms) &&
+            fm_stored_read_number(&object, "open_groups", &summary->open_groups) &&
+            fm_stored_read_number(&object, "repartition_partitions", &summary->repartition_partitions)) ||
+           fm_fail(error, FM_E_INVALID_JSON, "it lacks a part");
+}
+
+bool fm_hand_over_rule(fm_arena *arena, fm_str value, fm_str *digest) {
+    fm_value object;
+    fm_error error;
+    return fm_stored_read(arena, value, &object, &error) && fm_stored_read_text(&object, "rule", digest);
+}

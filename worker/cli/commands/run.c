@@ -1,0 +1,108 @@
+#include "worker/cli/kafka_job.h"
+#include "worker/kafka/client.h"
+#include "worker/kafka/service.h"
+#include "worker/monitor/health.h"
+#include "worker/monitor/log.h"
+#include "worker/monitor/metrics.h"
+#include "worker/monitor/server.h"
+
+#include <signal.h>
+
+enum { LONGEST_INSTANCE_ID = 128 };
+
+static atomic_bool stop;
+static volatile sig_atomic_t stop_signal;
+
+/* A second signal ends the process at once, which loses nothing. The default action would not do: it is
+ * ignored in a container's first process. */
+static void on_signal(int number) {
+    static atomic_flag was_signalled = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&was_signalled)) _Exit(FM_EXIT_FAILED);
+    stop_signal = number;
+    stop = true;
+}
+
+static void stop_on_signals(void) {
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+    /* Under nohup it stays ignored. */
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, NULL);
+}
+
+static bool is_instance_id(const char *text) {
+    static const char legal[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+    return *text && strlen(text) <= LONGEST_INSTANCE_ID && !text[strspn(text, legal)];
+}
+
+static bool read_flags(const fm_arguments *arguments, fm_service_settings *settings) {
+    int64_t threads = 1;
+    if (!fm_flag_number(arguments, "threads", 1, FM_MAX_THREADS, &threads)) return false;
+    *settings = (fm_service_settings){.threads = (size_t)threads,
+                                      .instance_id = fm_flag_text(arguments, "instance-id"),
+                                      .until_end = fm_flag_count(arguments, "until-end"),
+                                      .close_groups = fm_flag_count(arguments, "close-groups"),
+                                      .accepts_loss = fm_flag_count(arguments, "accept-loss"),
+                                      .stop = &stop};
+    const char *mistake = settings->close_groups && !settings->until_end ? "--close-groups needs --until-end"
+                          : settings->instance_id && !is_instance_id(settings->instance_id)
+                              ? "--instance-id takes up to 128 of a-z A-Z 0-9 . _ -"
+                              : NULL;
+    if (mistake) fm_log(FM_LOG_ERROR, "%s", mistake);
+    return !mistake;
+}
+
+static fm_exit serve(const fm_service_settings *settings) {
+    fm_error error;
+    stop_on_signals();
+    fm_log(FM_LOG_INFO, "flatmill %s with librdkafka %s runs %s", FLATMILL_VERSION, rd_kafka_version_str(),
+           settings->pipeline->name.data);
+    fm_monitor_server *server = NULL;
+    if (settings->pipeline->http.listen.data &&
+        !(server = fm_monitor_server_start(settings->pipeline, &error)))
+        return fm_kafka_job_status(false, &error);
+    bool succeeded = fm_service_run(settings);
+    fm_monitor_server_stop(server);
+    if (stop_signal)
+        fm_log(FM_LOG_INFO, "got %s",
+               stop_signal == SIGHUP
+                   ? "SIGHUP, which stops a worker as SIGTERM does; a restart reads the pipeline again"
+               : stop_signal == SIGINT ? "SIGINT"
+                                       : "SIGTERM");
+    fm_log(FM_LOG_INFO, "stopped; messages in: %.0f, results: %.0f, dead letters: %.0f, discarded: %.0f",
+           fm_metric_sum(FM_METRIC_MESSAGES_IN), fm_metric_sum(FM_METRIC_RECORDS_OUT),
+           fm_metric_sum(FM_METRIC_DEAD_LETTERS), fm_metric_sum(FM_METRIC_DISCARDED));
+    return succeeded ? FM_EXIT_DONE : FM_EXIT_FAILED;
+}
+
+static fm_exit run(const fm_arguments *arguments) {
+    fm_service_settings settings;
+    if (!read_flags(arguments, &settings)) return FM_EXIT_USAGE;
+    fm_pipeline *pipeline = fm_kafka_job_load(arguments);
+    if (!pipeline) return FM_EXIT_USAGE;
+    settings.pipeline = pipeline;
+    fm_exit status = serve(&settings);
+    fm_pipeline_destroy(pipeline);
+    return status;
+}
+
+static const fm_flag flags[] = {
+    {"threads", 0, "N", "Runs N members of the group in this process."},
+    {"instance-id", 0, "ID",
+     "A name that this worker keeps across restarts, so that a quick one moves no partitions."},
+    {"until-end", 0, NULL, "Exits once the group has committed all that the input held at the start."},
+    {"close-groups", 0, NULL, "With --until-end: closes the merge's open groups last."},
+    {"accept-loss", 0, NULL,
+     "Goes on, once, where stored groups or offsets are gone. Otherwise that stops the worker."},
+    {0}};
+
+const fm_command fm_run_command = {.name = "run",
+                                   .operands = "PIPELINE",
+                                   .summary =
+                                       "Run the pipeline from topic to topic, as a member of its group",
+                                   .least_operands = 1,
+                                   .most_operands = 1,
+                                   .flags = flags,
+                                   .uses_kafka = true,
+                                   .is_service = true,
+                                   .run = run};

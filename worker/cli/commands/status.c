@@ -1,0 +1,166 @@
+/* flatmill status: the group's members, and the lag and open groups of each partition. */
+#include <inttypes.h>
+
+#include "core/codec/json/json.h"
+#include "core/record/map_builder.h"
+#include "worker/cli/kafka_job.h"
+#include "worker/cli/render/columns.h"
+#include "worker/cli/render/display.h"
+#include "worker/kafka/standing.h"
+#include "worker/monitor/backoff.h"
+
+typedef struct {
+    int64_t lag, open_groups; /* The second is negative if no partition gives a number. */
+} totals;
+
+static totals totals_of(const fm_standing *standing) {
+    totals sum = {0, -1};
+    for (size_t i = 0; i < standing->partitions.count; i++) {
+        const fm_partition_standing *one = &standing->partitions.items[i];
+        sum.lag += one->lag;
+        if (one->open_groups >= 0) sum.open_groups = FM_MAX(sum.open_groups, 0) + one->open_groups;
+    }
+    return sum;
+}
+
+static void add_count(fm_columns *table, int64_t count) {
+    if (count < 0)
+        fm_columns_add(table, "-");
+    else
+        fm_columns_add(table, "%" PRId64, count);
+}
+
+static void write_members(const fm_standing *standing, fm_buffer *out) {
+    fm_columns table = {.alignment = "rlrl"};
+    fm_columns_add_all(&table, (const char *[]){"MEMBER", "HOST", "PARTITIONS", "ID", NULL});
+    for (size_t i = 0; i < standing->member_count; i++) {
+        const fm_member_standing *member = &standing->members[i];
+        fm_columns_add(&table, "%zu", i + 1);
+        fm_columns_add(&table, "%.*s", FM_STR_ARG(member->host));
+        fm_columns_add(&table, "%d", member->partitions);
+        fm_columns_add(&table, "%.*s",
+                       FM_STR_ARG(member->instance_id.data ? member->instance_id : member->id));
+    }
+    fm_buffer_add_byte(out, '\n');
+    fm_columns_finish(&table, out);
+}
+
+static void write_partitions(const fm_standing *standing, bool has_groups, fm_buffer *out) {
+    fm_columns table = {.alignment = has_groups ? "lrrrrrr" : "lrrrrr"};
+    fm_columns_add_all(&table, (const char *[]){"TOPIC", "PARTITION", "MEMBER", "COMMITTED", "END", "LAG",
+                                                has_groups ? "OPEN GROUPS" : NULL, NULL});
+    for (size_t i = 0; i < standing->partitions.count; i++) {
+        const fm_partition_standing *one = &standing->partitions.items[i];
+        fm_columns_add(&table, "%s", one->topic.data);
+        add_count(&table, one->partition);
+        add_count(&table, one->member ? one->member - standing->members + 1 : -1);
+        add_count(&table, one->committed);
+        add_count(&table, one->end);
+        add_count(&table, one->lag);
+        if (has_groups) add_count(&table, one->open_groups);
+    }
+    fm_buffer_add_byte(out, '\n');
+    fm_columns_finish(&table, out);
+}
+
+static void write_text(const fm_pipeline *pipeline, fm_standing *standing, fm_buffer *out) {
+    fm_arena *arena = &standing->arena;
+    totals sum = totals_of(standing);
+    fm_buffer_printf(out, "%s: %s, %s, lag %" PRId64, fm_display_text(arena, pipeline->input.group, SIZE_MAX),
+                     standing->state, fm_display_count(arena, standing->member_count, "member"), sum.lag);
+    if (sum.open_groups >= 0)
+        fm_buffer_printf(out, ", %s", fm_display_count(arena, (uint64_t)sum.open_groups, "open group"));
+    fm_buffer_add_byte(out, '\n');
+    if (standing->member_count) write_members(standing, out);
+    write_partitions(standing, pipeline->stateful_merge, out);
+}
+
+static void put_text(fm_map_builder *object, const char *name, fm_str text) {
+    fm_map_builder_add(object, fm_str_of(name),
+                       text.data && fm_utf8_valid(text) ? fm_string(text) : fm_null());
+}
+
+static void put_count(fm_map_builder *object, const char *name, int64_t count) {
+    fm_map_builder_add(object, fm_str_of(name), count < 0 ? fm_null() : fm_integer(object->arena, count));
+}
+
+static fm_value member_object(fm_arena *arena, const fm_member_standing *member) {
+    fm_map_builder object = fm_map_builder_start(arena, 4);
+    put_text(&object, "id", member->id);
+    put_text(&object, "instance_id", member->instance_id);
+    put_text(&object, "client_id", member->client_id);
+    put_text(&object, "host", member->host);
+    return fm_map_builder_finish(&object);
+}
+
+static fm_value partition_object(fm_arena *arena, const fm_partition_standing *one) {
+    fm_map_builder object = fm_map_builder_start(arena, 7);
+    put_text(&object, "topic", one->topic);
+    put_count(&object, "partition", one->partition);
+    put_text(&object, "member", one->member ? one->member->id : (fm_str){0});
+    put_count(&object, "committed", one->committed);
+    put_count(&object, "end", one->end);
+    put_count(&object, "lag", one->lag);
+    put_count(&object, "open_groups", one->open_groups);
+    return fm_map_builder_finish(&object);
+}
+
+static void write_json(const fm_pipeline *pipeline, fm_standing *standing, fm_buffer *out) {
+    fm_arena *arena = &standing->arena;
+    fm_value *members = FM_ARENA_ARRAY(arena, fm_value, standing->member_count);
+    fm_value *partitions = FM_ARENA_ARRAY(arena, fm_value, standing->partitions.count);
+    for (size_t i = 0; i < standing->member_count; i++)
+        members[i] = member_object(arena, &standing->members[i]);
+    for (size_t i = 0; i < standing->partitions.count; i++)
+        partitions[i] = partition_object(arena, &standing->partitions.items[i]);
+    totals sum = totals_of(standing);
+    fm_map_builder object = fm_map_builder_start(arena, 6);
+    put_text(&object, "group", pipeline->input.group);
+    put_text(&object, "state", fm_str_of(standing->state));
+    put_count(&object, "lag", sum.lag);
+    put_count(&object, "open_groups", sum.open_groups);
+    fm_map_builder_add(&object, FM_STR("members"), fm_list(members, standing->member_count));
+    fm_map_builder_add(&object, FM_STR("partitions"), fm_list(partitions, standing->partitions.count));
+    fm_value whole = fm_map_builder_finish(&object);
+    fm_json_write(&whole, out);
+    fm_buffer_add_byte(out, '\n');
+}
+
+static bool read_standing(const fm_pipeline *pipeline, fm_standing *standing, fm_error *error) {
+    fm_cluster *cluster = fm_cluster_new(pipeline, error);
+    fm_backoff outage = {0};
+    bool is_read = false;
+    while (cluster && !(is_read = fm_standing_read(cluster, standing, error)))
+        if (!fm_backoff_wait(&outage, error)) break;
+    fm_cluster_destroy(cluster);
+    return is_read;
+}
+
+static fm_exit status(const fm_arguments *arguments) {
+    fm_pipeline *pipeline = fm_kafka_job_load(arguments);
+    if (!pipeline) return FM_EXIT_USAGE;
+    fm_standing standing = {0};
+    fm_error error = {0};
+    fm_exit outcome = fm_kafka_job_status(read_standing(pipeline, &standing, &error), &error);
+    if (outcome == FM_EXIT_DONE) {
+        fm_buffer report = {0};
+        (fm_flag_count(arguments, "json") ? write_json : write_text)(pipeline, &standing, &report);
+        if (!fm_cli_print(&report)) outcome = FM_EXIT_FAILED;
+    }
+    fm_arena_free(&standing.arena);
+    fm_pipeline_destroy(pipeline);
+    return outcome;
+}
+
+static const fm_flag flags[] = {{"json", 0, NULL, "Prints one JSON object instead of tables."}, {0}};
+
+const fm_command fm_status_command = {
+    .name = "status",
+    .operands = "PIPELINE",
+    .summary = "Show the group's members, and each partition's lag and open groups",
+    .least_operands = 1,
+    .most_operands = 1,
+    .flags = flags,
+    .uses_kafka = true,
+    .run = status,
+};

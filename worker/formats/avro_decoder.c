@@ -1,0 +1,148 @@
+#include <inttypes.h>
+
+#include "core/codec/avro/container.h"
+#include "core/codec/avro/wire.h"
+#include "worker/formats/avro_messages.h"
+#include "worker/formats/avro_readers.h"
+
+enum { MOST_UNKNOWN_IN_A_ROW = 1000, SINGLE_OBJECT_PREFIX_BYTES = 10 };
+
+typedef struct {
+    const fm_avro_setup *setup;
+    const int64_t *wait_until_ms;
+    const fm_limits *limits;
+    fm_avro_readers readers;
+    const fm_avro_reader *given; /* For input.schema. */
+    fm_buffer plan_key;
+    int unknown_in_a_row;
+} decoder;
+
+static fm_str after(fm_str bytes, size_t length) {
+    return (fm_str){bytes.data + length, bytes.length - length};
+}
+
+static bool decode_one(const decoder *d, const fm_avro_reader *plan, fm_arena *arena, fm_str body,
+                       fm_value *values, fm_error *error) {
+    fm_value *value = FM_ARENA_ARRAY(arena, fm_value, 1);
+    *values = fm_list(value, 1);
+    return fm_avro_decode(plan, d->limits, arena, body, value, error);
+}
+
+fm_str fm_confluent_split(const fm_message *message, fm_str header_name, fm_str bytes, fm_str *body) {
+    const fm_header *header = fm_message_header(message, header_name);
+    bool in_header = header && header->value.data;
+    fm_str name = fm_schema_name_in(in_header ? header->value : bytes);
+    *body = in_header || !name.data ? bytes : after(bytes, name.length);
+    return in_header && name.length != header->value.length ? (fm_str){0} : name;
+}
+
+static const char *framing_hint(fm_str value) {
+    if (fm_str_starts_with(value, FM_STR(FM_AVRO_MAGIC))) return "; try 'input.framing: container'";
+    if (fm_str_starts_with(value, FM_STR(FM_SINGLE_OBJECT_MAGIC)))
+        return "; try 'input.framing: single_object'";
+    return fm_str_starts_with(value, FM_STR("{")) ? "; it may be JSON" : "";
+}
+
+/* Confluent's serializers leave out the length when the whole schema is `bytes`. */
+static fm_str with_length(fm_arena *arena, fm_str body) {
+    char *start = fm_arena_alloc(arena, FM_AVRO_LONG_BYTES + body.length);
+    char *end = fm_copy_bytes(fm_avro_put_long(start, (int64_t)body.length), body);
+    return (fm_str){start, (size_t)(end - start)};
+}
+
+static bool fail_unnamed(const fm_message *message, fm_error *error) {
+    const fm_header *header = fm_message_header(message, FM_STR(FM_SCHEMA_ID_HEADER));
+    if (header && header->value.data)
+        return fm_fail(error, FM_E_INVALID_AVRO,
+                       "the header " FM_SCHEMA_ID_HEADER " holds no schema id or GUID");
+    return fm_fail(error, FM_E_INVALID_AVRO, "the value does not start with a zero byte and a schema id%s",
+                   framing_hint(message->value));
+}
+
+/* Two topics may be in different contexts, where one id names different schemas. */
+static const fm_avro_reader *plan_for(decoder *d, fm_str name, fm_str topic, fm_error *error) {
+    d->plan_key.length = 0;
+    fm_buffer_add(&d->plan_key, name);
+    fm_buffer_add(&d->plan_key, topic);
+    fm_str key = fm_buffer_text(&d->plan_key);
+    const fm_avro_reader *plan = fm_table_get(&d->readers.plans, key);
+    if (plan) return plan;
+    const fm_avro_schema *written =
+        fm_registry_schema(d->setup->registry, name, topic, *d->wait_until_ms, error);
+    return written ? fm_avro_readers_add(&d->readers, key, written) : NULL;
+}
+
+static bool decode_confluent(decoder *d, fm_arena *arena, const fm_message *message, fm_value *values,
+                             fm_error *error) {
+    fm_str body, name = fm_confluent_split(message, FM_STR(FM_SCHEMA_ID_HEADER), message->value, &body);
+    if (!name.data) return fail_unnamed(message, error);
+    const fm_avro_reader *plan = plan_for(d, name, message->origin.source, error);
+    if (!plan) return false;
+    if (fm_avro_reader_written(plan)->base == FM_TYPE_BYTES) body = with_length(arena, body);
+    return decode_one(d, plan, arena, body, values, error);
+}
+
+static bool decode_single_object(const decoder *d, fm_arena *arena, fm_str bytes, fm_value *values,
+                                 fm_error *error) {
+    if (bytes.length < SINGLE_OBJECT_PREFIX_BYTES ||
+        !fm_str_starts_with(bytes, FM_STR(FM_SINGLE_OBJECT_MAGIC)))
+        return fm_fail(error, FM_E_INVALID_AVRO, "the value does not start with C3 01 and a fingerprint");
+    uint64_t found, expected = fm_avro_schema_fingerprint(d->setup->input_schema);
+    memcpy(&found, bytes.data + strlen(FM_SINGLE_OBJECT_MAGIC), sizeof found);
+    if (found != expected)
+        return fm_fail(error, FM_E_UNKNOWN_SCHEMA,
+                       "the value's schema has the fingerprint %016" PRIx64
+                       ", and input.schema has %016" PRIx64,
+                       found, expected);
+    return decode_one(d, d->given, arena, after(bytes, SINGLE_OBJECT_PREFIX_BYTES), values, error);
+}
+
+static bool decode_container(decoder *d, fm_arena *arena, fm_str bytes, fm_value *values, fm_error *error) {
+    fm_avro_header header;
+    if (fm_avro_header_read(&bytes, d->limits, &header, error) != FM_AVRO_DONE) return false;
+    const fm_avro_reader *plan = fm_avro_readers_for_text(&d->readers, header.schema, error);
+    return plan && fm_avro_blocks_decode(bytes, &header, plan, d->limits, arena, values, error);
+}
+
+static bool decode_framed(decoder *d, fm_arena *arena, const fm_message *message, fm_value *values,
+                          fm_error *error) {
+    switch (d->setup->pipeline->input.framing) {
+    case FM_FRAMING_RAW: return decode_one(d, d->given, arena, message->value, values, error);
+    case FM_FRAMING_SINGLE_OBJECT: return decode_single_object(d, arena, message->value, values, error);
+    case FM_FRAMING_CONTAINER: return decode_container(d, arena, message->value, values, error);
+    case FM_FRAMING_CONFLUENT: break;
+    }
+    return decode_confluent(d, arena, message, values, error);
+}
+
+static bool decode(void *context, fm_arena *arena, const fm_message *message, fm_value *values,
+                   fm_error *error) {
+    decoder *d = context;
+    bool done = decode_framed(d, arena, message, values, error);
+    if (done || (error->code != FM_E_UNKNOWN_SCHEMA && error->code != FM_E_UNAVAILABLE))
+        d->unknown_in_a_row = 0;
+    if (done || error->code != FM_E_UNKNOWN_SCHEMA || ++d->unknown_in_a_row < MOST_UNKNOWN_IN_A_ROW)
+        return done;
+    return fm_fail(error, FM_E_FATAL,
+                   "%d messages in a row are unknown_schema, so %s is probably the wrong one: %s",
+                   MOST_UNKNOWN_IN_A_ROW, d->given ? "input.schema" : "the registry", error->message);
+}
+
+static void release(void *context) {
+    decoder *d = context;
+    fm_avro_readers_free(&d->readers);
+    fm_buffer_free(&d->plan_key);
+}
+
+fm_decoder fm_avro_message_decoder(const fm_avro_setup *setup, const int64_t *wait_until_ms,
+                                   fm_arena *owner) {
+    decoder *d = FM_ARENA_NEW(owner, decoder);
+    *d = (decoder){.setup = setup,
+                   .wait_until_ms = wait_until_ms,
+                   .limits = &setup->pipeline->limits,
+                   .readers.wanted = setup->reader_schema};
+    if (setup->input_schema)
+        d->given = fm_avro_readers_add(&d->readers, FM_STR("input.schema"), setup->input_schema);
+    fm_arena_defer(owner, release, d);
+    return (fm_decoder){d, decode};
+}

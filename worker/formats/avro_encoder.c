@@ -1,0 +1,179 @@
+#include <arpa/inet.h>
+
+#include "core/codec/avro/container.h"
+#include "core/codec/avro/derive.h"
+#include "core/codec/avro/encode.h"
+#include "core/codec/avro/wire.h"
+#include "worker/formats/avro_messages.h"
+#include "worker/registry/subject.h"
+#include "worker/system/clock.h"
+
+/* A record that does not fit `schema: latest` prompts a look for a newer one. After a burst of such
+ * records, the looks are spaced out. */
+enum { REFRESH_MS = 100, REFRESH_BURST = 100 };
+
+/* How results for one topic are written. */
+typedef struct {
+    fm_str topic, subject;
+    const fm_avro_schema *schema; /* NULL until the first result. */
+    fm_avro_schema *owned;
+    fm_buffer prefix;
+    fm_avro_header header;
+    fm_avro_draft *draft; /* The same as a derived `schema`, or NULL. */
+    int64_t refresh_at_ms;
+} target;
+
+typedef struct {
+    const fm_avro_setup *setup;
+    const int64_t *wait_until_ms;
+    const fm_output_settings *output;
+    fm_avro_mode mode;
+    target *targets;
+    fm_buffer datum;
+} encoder;
+
+static void set_schema(const encoder *e, target *t, const fm_avro_schema *schema, int32_t id) {
+    t->schema = schema;
+    t->prefix.length = 0;
+    if (e->output->framing == FM_FRAMING_CONFLUENT) {
+        uint32_t big_endian = htonl((uint32_t)id);
+        fm_buffer_add_byte(&t->prefix, 0);
+        fm_buffer_add(&t->prefix, (fm_str){(char *)&big_endian, sizeof big_endian});
+    } else if (e->output->framing == FM_FRAMING_SINGLE_OBJECT) {
+        uint64_t fingerprint = fm_avro_schema_fingerprint(schema);
+        fm_buffer_add(&t->prefix, FM_STR(FM_SINGLE_OBJECT_MAGIC));
+        fm_buffer_add(&t->prefix, (fm_str){(char *)&fingerprint, sizeof fingerprint});
+    } else if (e->output->framing == FM_FRAMING_CONTAINER) {
+        t->header = fm_avro_header_for(schema);
+        fm_avro_header_write(&t->header, &t->prefix);
+    }
+}
+
+static void adopt(const encoder *e, target *t, fm_registered found) {
+    fm_avro_schema_destroy(t->owned);
+    t->owned = found.schema;
+    set_schema(e, t, found.schema, found.id);
+}
+
+static fm_registry_http *acquire(const encoder *e, fm_error *error) {
+    return fm_registry_acquire(e->setup->registry, *e->wait_until_ms, error);
+}
+
+static bool use_given(const encoder *e, target *t, fm_error *error) {
+    const fm_avro_setup *setup = e->setup;
+    int32_t id = 0;
+    if (e->output->framing == FM_FRAMING_CONFLUENT) {
+        fm_registry_http *http = acquire(e, error);
+        if (!http) return false;
+        bool known = fm_subject_register(http, t->subject, setup->output_schema, &id, error);
+        fm_registry_release(setup->registry);
+        if (!known) return false;
+    }
+    set_schema(e, t, setup->output_schema, id);
+    return true;
+}
+
+static bool use_latest(const encoder *e, target *t, fm_error *error) {
+    fm_registry_http *http = acquire(e, error);
+    if (!http) return false;
+    fm_registered latest;
+    bool found = fm_subject_latest(http, t->subject, &latest, error);
+    fm_registry_release(e->setup->registry);
+    if (!found) return false;
+    adopt(e, t, latest);
+    t->refresh_at_ms =
+        FM_MAX(t->refresh_at_ms, fm_uptime_ms() - (int64_t)REFRESH_BURST * REFRESH_MS) + REFRESH_MS;
+    return true;
+}
+
+static bool use_derived(const encoder *e, target *t, const fm_value *record, fm_error *error) {
+    fm_avro_draft_settings settings =
+        fm_pipeline_draft_settings(e->setup->pipeline, e->output->framing == FM_FRAMING_CONFLUENT);
+    /* A record that can never fit fails here, and costs no request. */
+    if (!t->draft) t->draft = fm_avro_draft_new(t->schema, settings);
+    if (!fm_avro_draft_add(t->draft, record, error)) return false;
+    fm_registered extended = {0};
+    if (e->output->framing == FM_FRAMING_CONFLUENT) {
+        fm_registry_http *http = acquire(e, error);
+        if (http) {
+            fm_subject_extend(http, t->subject, settings, record, &extended, error);
+            fm_registry_release(e->setup->registry);
+        }
+    } else {
+        extended.schema = fm_avro_draft_compile(t->draft, error);
+    }
+    fm_avro_draft_destroy(t->draft);
+    t->draft = NULL;
+    if (extended.schema) adopt(e, t, extended);
+    return extended.schema != NULL;
+}
+
+/* For the first record, and for one that does not fit. True if there is nothing better, too. */
+static bool renew_schema(const encoder *e, target *t, const fm_value *record, fm_error *error) {
+    if (e->setup->output_schema) return t->schema || use_given(e, t, error);
+    if (e->output->latest_schema) return fm_uptime_ms() < t->refresh_at_ms || use_latest(e, t, error);
+    return use_derived(e, t, record, error);
+}
+
+static bool write_framed(encoder *e, const target *t, fm_arena *arena, const fm_value *record, fm_buffer *out,
+                         fm_error *error) {
+    fm_framing framing = e->output->framing;
+    bool is_bare_bytes =
+        framing == FM_FRAMING_CONFLUENT && fm_avro_schema_type(t->schema)->base == FM_TYPE_BYTES;
+    fm_buffer_add(out, fm_buffer_text(&t->prefix));
+    if (framing != FM_FRAMING_CONTAINER && !is_bare_bytes)
+        return fm_avro_encode(t->schema, e->mode, arena, record, out, error);
+    fm_buffer_reset(&e->datum);
+    if (!fm_avro_encode(t->schema, e->mode, arena, record, &e->datum, error)) return false;
+    fm_str datum = fm_buffer_text(&e->datum);
+    int64_t length = 0;
+    if (is_bare_bytes && fm_avro_take_long(&datum.data, datum.data + datum.length, &length))
+        fm_buffer_add(out, (fm_str){datum.data, (size_t)length});
+    else
+        fm_avro_block_write(&t->header, (fm_avro_block){1, datum}, out);
+    return true;
+}
+
+static bool encode(void *context, fm_arena *arena, fm_str topic, const fm_value *record, fm_buffer *out,
+                   fm_error *error) {
+    encoder *e = context;
+    target *t = e->targets;
+    while (t < e->targets + e->output->targets.count - 1 && !fm_str_equal(t->topic, topic))
+        t++;
+    size_t start = out->length;
+    if (t->schema && write_framed(e, t, arena, record, out, NULL)) return true;
+    out->length = start;
+    return renew_schema(e, t, record, error) && write_framed(e, t, arena, record, out, error);
+}
+
+static void release(void *context) {
+    encoder *e = context;
+    for (size_t i = 0; i < e->output->targets.count; i++) {
+        fm_avro_schema_destroy(e->targets[i].owned);
+        fm_avro_draft_destroy(e->targets[i].draft);
+        fm_buffer_free(&e->targets[i].prefix);
+    }
+    fm_buffer_free(&e->datum);
+}
+
+static fm_avro_mode mode_for(const fm_output_settings *output) {
+    if (output->schema.path || output->latest_schema) return FM_AVRO_CONVERT;
+    return output->framing == FM_FRAMING_CONFLUENT ? FM_AVRO_EXACT : FM_AVRO_EXACT_WITH_NULLS;
+}
+
+fm_encoder fm_avro_message_encoder(const fm_avro_setup *setup, const int64_t *wait_until_ms,
+                                   fm_arena *owner) {
+    const fm_output_settings *output = &setup->pipeline->output;
+    encoder *e = FM_ARENA_NEW(owner, encoder);
+    *e = (encoder){.setup = setup,
+                   .wait_until_ms = wait_until_ms,
+                   .output = output,
+                   .mode = mode_for(output),
+                   .targets = FM_ARENA_ARRAY(owner, target, output->targets.count)};
+    for (size_t i = 0; i < output->targets.count; i++) {
+        fm_str topic = output->targets.items[i];
+        e->targets[i] = (target){.topic = topic, .subject = fm_subject_for(owner, output, topic)};
+    }
+    fm_arena_defer(owner, release, e);
+    return (fm_encoder){e, encode};
+}
