@@ -53,13 +53,13 @@ def write_pipeline(path, pipeline):
 class Worker:
     """One `flatmill run` process, with its output in a file."""
 
-    def __init__(self, pipeline_file, args, log_file, env=None):
+    def __init__(self, pipeline_file, args, log_file, env=None, binary=BINARY):
         self.pipeline_file = pipeline_file
         self.log_file = log_file
         self._killed = False
         with open(log_file, "wb") as log:
             self.process = subprocess.Popen(
-                [BINARY, "run", pipeline_file, *map(str, args)],
+                [binary, "run", pipeline_file, *map(str, args)],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -128,12 +128,12 @@ class Workers:
         self.folder = folder
         self.started = []
 
-    def start(self, pipeline, *args, env=None):
+    def start(self, pipeline, *args, env=None, binary=BINARY):
         """`pipeline` is a dict, text, or the Path of a file; `args` follow it on the command line."""
         stem = self.folder / f"worker-{len(self.started) + 1}"
         if not isinstance(pipeline, Path):
             pipeline = write_pipeline(stem.with_suffix(".yaml"), pipeline)
-        self.started.append(Worker(pipeline, args, stem.with_suffix(".log"), env))
+        self.started.append(Worker(pipeline, args, stem.with_suffix(".log"), env, binary))
         return self.started[-1]
 
     def close(self):
