@@ -10,17 +10,20 @@ import signal
 import sys
 from pathlib import Path
 
-from support.broker import Cluster, default_brokers
+from support.broker import Cluster, default_brokers, kafka_jars
+from support.commits import BuildFailed, binary_of, commit_hash
 from support.worker import ROOT
 
 from . import backlog, chart, files, live, report, scaling, state, tools
 from .context import Bench
+from .figures import Figures
+from .file_jobs import FILE_JOBS
 from .jobs import JOBS
 from .measure import CellFailed, output_of
 
 SUITES = {"files": files, "scaling": scaling, "kafka": backlog, "live": live, "state": state}
 NEED_BROKER = {"kafka", "live", "state"}
-TOOLS = ["flatmill", "copy", "streams", "jq", "miller"]
+TOOLS = ["flatmill", "portable", "copy", "streams", "jq", "miller"]
 
 
 def _add_list(parser: argparse.ArgumentParser, flag: str, choices: list[str]) -> None:
@@ -35,10 +38,11 @@ def _add_list(parser: argparse.ArgumentParser, flag: str, choices: list[str]) ->
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
     _add_list(parser, "--suites", list(SUITES))
-    _add_list(parser, "--jobs", [*JOBS, *scaling.CASES])
+    _add_list(parser, "--jobs", list(JOBS | FILE_JOBS | scaling.CASES))
     _add_list(parser, "--tools", TOOLS)
     _add_list(parser, "--factors", ["1", "10"])
     option = parser.add_argument
+    option("--against", metavar="COMMIT", help="also measure this commit, in the files and kafka suites")
     option("--size", type=float, default=1, help="multiplies every input's length (default: 1)")
     option("--rounds", type=int, default=3, help="of the files and kafka suites (default: 3)")
     option("--warm-up", type=int, default=4, metavar="ROUNDS", help="of each JVM (default: 4)")
@@ -52,6 +56,7 @@ def _arguments() -> argparse.Namespace:
     )
     option("--svg", type=Path, metavar="FILE", help="also draw the chart")
     option("--report", type=Path, metavar="FILE", help="measure nothing; use the raw figures in this file")
+    option("--prepare", action="store_true", help="measure nothing; build the tools and generate the input")
     option("--serve", action="store_true", help="measure nothing; keep a broker up for other runs")
     option("--verbose", action="store_true", help="print the commands that are measured")
     return parser.parse_args()
@@ -70,12 +75,13 @@ def _setup(bench: Bench) -> dict:
     }
 
 
-def _measure(args: argparse.Namespace) -> dict:
+def _bench(args: argparse.Namespace) -> Bench:
+    baseline = binary_of(args.against) if args.against else None
     if "flatmill" in args.tools and not tools.flatmill().exists():
         raise SystemExit(f"there is no {tools.flatmill()}")
     bench = Bench(
         size=args.size,
-        tools=args.tools,
+        tools=args.tools + (["baseline"] if baseline else []),
         jobs=args.jobs,
         factors=sorted({int(factor) for factor in args.factors}),
         rounds=args.rounds,
@@ -83,10 +89,30 @@ def _measure(args: argparse.Namespace) -> dict:
         folder=args.json.resolve().with_suffix(".work"),
         environment=tools.librdkafka_environment(args.librdkafka),
         verbose=args.verbose,
+        baseline=baseline,
     )
     bench.folder.mkdir(parents=True, exist_ok=True)
     tools.write_schemas(bench.folder)
-    results = {"setup": _setup(bench), "cells": bench.cells}
+    return bench
+
+
+def _prepare(args: argparse.Namespace) -> int:
+    bench = _bench(args)
+    for name in args.suites:
+        SUITES[name].prepare(bench)
+    if NEED_BROKER.intersection(args.suites):
+        kafka_jars()
+        tools.native("copy_loop")
+        tools.native("topic_tool")
+        if bench.wanted("streams"):
+            tools.streams_classpath()
+    return 0
+
+
+def _measure(args: argparse.Namespace) -> dict:
+    baseline = {"Baseline": commit_hash(args.against)} if args.against else {}
+    bench = _bench(args)
+    results = {"setup": _setup(bench) | baseline, "cells": bench.cells}
     with contextlib.ExitStack() as stack:
         for name in args.suites:
             if name in NEED_BROKER and not bench.brokers:
@@ -109,8 +135,10 @@ def main() -> int:
     if args.serve:
         return _serve()
     try:
-        figures = report.Figures(json.loads(args.report.read_text()) if args.report else _measure(args))
-    except CellFailed as error:
+        if args.prepare:
+            return _prepare(args)
+        figures = Figures(json.loads(args.report.read_text()) if args.report else _measure(args))
+    except (BuildFailed, CellFailed) as error:
         raise SystemExit(str(error)) from None
     print(report.markdown(figures))
     if args.svg:

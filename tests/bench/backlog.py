@@ -1,4 +1,4 @@
-"""Each job over a backlog, Kafka to Kafka, beside Kafka Streams and the copy loop."""
+"""Each job over a backlog, Kafka to Kafka, beside another commit, Kafka Streams and the copy loop."""
 
 import contextlib
 import select
@@ -48,7 +48,7 @@ def _native(bench: Bench, job: Job, tool: str, block: inputs.Block, topic: str, 
         if tool == "copy":
             command = workers.copy_loop(bench, way, records)
         else:
-            command = workers.flatmill(bench, job, way, "--until-end")
+            command = workers.flatmill(bench, job, way, "--until-end", tool=tool)
         cost = measure.run(command, env=bench.environment)
         _check(way, block.expected(tool, records))
     return cost.figures(records)
@@ -59,7 +59,7 @@ def _take_turns(bench: Bench, job: Job, block: inputs.Block, topics: dict[int, t
         jvm = bench.wanted("streams") and stack.enter_context(measure.background(workers.streams(bench, job)))
         is_warm = False
         for factor, (topic, records) in topics.items():
-            for tool in bench.wanted("streams", "flatmill", "copy") * bench.rounds:
+            for tool in bench.wanted("streams", "baseline", "flatmill", "copy") * bench.rounds:
                 with bench.cell("kafka", job.name, tool, factor) as figures:
                     if tool != "streams":
                         figures |= _native(bench, job, tool, block, topic, records)
@@ -68,6 +68,12 @@ def _take_turns(bench: Bench, job: Job, block: inputs.Block, topics: dict[int, t
                         _warm_up(bench, jvm, topic, records)
                         is_warm = True
                     figures |= _streams(bench, jvm, block, topic, records)
+
+
+def prepare(bench: Bench) -> None:
+    for job in JOBS.values():
+        if bench.wants_job(job.name):
+            inputs.block_of(job, bench.scaled(job.records))
 
 
 def suite(bench: Bench) -> None:

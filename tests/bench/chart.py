@@ -2,8 +2,9 @@
 
 from html import escape
 
+from .figures import Figures
 from .jobs import JOBS
-from .report import NAMES, Figures, number
+from .report import NAMES, number
 
 COLOURS = {"flatmill": "#0072b2", "copy": "#a0a7ae", "streams": "#e69f00"}
 WIDTH = 720

@@ -25,6 +25,7 @@ class Bench:
     folder: Path  # Pipelines, schemas and logs; they stay, for profiling by hand.
     environment: dict[str, str]  # Of flatmill and the copy loop.
     verbose: bool
+    baseline: Path | None  # The binary of the commit to compare with.
     brokers: str = ""
     cells: list[dict] = field(default_factory=list)
     started: float = field(default_factory=time.monotonic)
@@ -46,8 +47,9 @@ class Bench:
             self.say(shlex.join(words(command)))
         return command
 
-    def flatmill(self, command: str, name: str, pipeline: dict, *args) -> list:
-        return self.show([flatmill(), command, write_pipeline(self.folder / f"{name}.yaml", pipeline), *args])
+    def flatmill(self, command: str, name: str, pipeline: dict, *args, tool: str = "flatmill") -> list:
+        binary = self.baseline if tool == "baseline" else flatmill()
+        return self.show([binary, command, write_pipeline(self.folder / f"{name}.yaml", pipeline), *args])
 
     @contextlib.contextmanager
     def cell(self, suite: str, job: str, tool: str, factor: int = 1) -> Iterator[dict]:

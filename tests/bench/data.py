@@ -3,6 +3,7 @@
 import io
 import json
 import random
+from collections.abc import Iterator
 from datetime import datetime, timezone
 from functools import cache
 
@@ -111,6 +112,18 @@ def _event(rng: random.Random, number: int) -> dict:
 def orders(count: int) -> list[dict]:
     rng = random.Random(SEED)
     return [_order(rng, number) for number in range(count)]
+
+
+def _with_suffix(value, suffix: str):
+    if isinstance(value, dict):
+        return {key + suffix: _with_suffix(child, suffix) for key, child in value.items()}
+    return [_with_suffix(item, suffix) for item in value] if isinstance(value, list) else value
+
+
+def orders_with_unique_keys(count: int) -> Iterator[dict]:
+    """Every key, at every depth, ends in its record's number, so no two records share one."""
+    rng = random.Random(SEED)
+    return (_with_suffix(_order(rng, number), f"_{number:x}") for number in range(count))
 
 
 def events(count: int) -> list[dict]:

@@ -1,8 +1,9 @@
-"""Whole-record flatten of a file of orders, beside jq and Miller."""
+"""`flatmill apply` on files, beside another commit, jq and Miller."""
 
 import filecmp
+import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -10,12 +11,8 @@ import fastavro
 
 from . import data, jobs
 from .context import Bench
-from .inputs import cached_data
+from .file_jobs import CONTAINER, FILE_JOBS, FLATTEN, FileJob, Input, input_of
 from .measure import CellFailed, run
-
-BLOCK = 5000
-# Slower tools get less input, so that each runs for some seconds and start-up counts for little.
-RECORDS = {"flatmill": 500_000, "jq": 15_000, "miller": 30_000}
 
 JQ_FLATTEN = """
 def leaves($name):
@@ -24,69 +21,43 @@ def leaves($name):
   else {($name): .} end;
 [keys_unsorted[] as $k | .[$k] | leaves($k)] | add
 """
-MILLER_FLATTEN = ["mlr", "--ijsonl", "--ojsonl", "flatten"]
+PEER_COMMANDS = {"jq": ["jq", "-c", JQ_FLATTEN], "miller": ["mlr", "--ijsonl", "--ojsonl", "flatten"]}
+# Slower tools get less input, so that each runs for some seconds and start-up counts for little.
+PEER_RECORDS = {"jq": 15_000, "miller": 30_000}
+PEER_MODELS = {
+    "jq": jobs.flatten,
+    # Miller's own verb is its fastest way; it names a list's first item `a.1`.
+    "miller": partial(jobs.flatten, index=lambda position: f".{position + 1}"),
+}
 
 
-def orders_file(records: int, kind: str = "json") -> tuple[Path, int]:
-    """A file of about that many orders, and their exact number."""
-    length = min(BLOCK, records)
-    passes = records // length
-
-    def fill(folder: Path) -> None:
-        if kind == "avro":
-            header, body = data.avro_container(data.ORDER_SCHEMA, data.orders(length))
-        else:
-            header, body = b"", b"".join(data.to_json(order) + b"\n" for order in data.orders(length))
-        with open(folder / f"orders.{kind}", "wb") as out:
-            out.writelines([header, *[body] * passes])
-
-    return cached_data(f"orders-{kind}-{length}x{passes}", fill) / f"orders.{kind}", length * passes
-
-
-def _expect(results: Iterable, expected: Iterable) -> None:
-    got, wanted = list(results), list(expected)
-    for result, model in zip(got, wanted, strict=False):
+def _expect(results: Iterator, expected: Iterator) -> None:
+    for number, (result, model) in enumerate(itertools.zip_longest(results, expected), 1):
         if result != model:
-            raise CellFailed(f"wrong output:\n  {result}\nexpected:\n  {model}")
-    if len(got) != len(wanted):
-        raise CellFailed(f"{len(got)} results, expected {len(wanted)}")
+            raise CellFailed(f"wrong output at result {number}:\n  {result}\nexpected:\n  {model}")
 
 
-def _check_exact(output: Path, orders: list[dict]) -> None:
-    _expect(output.read_bytes().splitlines(), (data.to_json(jobs.flatten(order)) for order in orders))
+def _lines(file: Path, passes: int = 1) -> Iterator[bytes]:
+    for _ in range(passes):
+        with open(file, "rb") as lines:
+            yield from lines
 
 
-def _check_values(output: Path, orders: list[dict], model=jobs.flatten) -> None:
-    """Names, values and their order. jq respells 5.0 as 5, and Miller adds spaces."""
-    results = (list(json.loads(line).items()) for line in output.read_bytes().splitlines())
-    _expect(results, (list(model(order).items()) for order in orders))
+def _check_lines(output: Path, source: Input) -> None:
+    _expect(_lines(output), _lines(source.expected, source.passes))
 
 
-def _check_avro(output: Path, orders: list[dict]) -> None:
+def _check_container(output: Path, source: Input) -> None:
     with open(output, "rb") as container:
-        results = map(jobs.AVRO.encode_output, fastavro.reader(container))
-        _expect(results, map(jobs.AVRO.encode_output, jobs.AVRO.model(orders)))
+        found = b"".join(block.bytes_.getvalue() for block in fastavro.block_reader(container))
+    if found != source.expected.read_bytes() * source.passes:
+        raise CellFailed(f"wrong output: the records in {output} differ from {source.expected}")
 
 
-def _measure(bench: Bench, tool: str, command: list, check, kind: str = "json", env=None) -> dict:
-    """Checks the output for one block, then times the long file, which is that block over and over."""
-    records = bench.scaled(RECORDS[tool])
-    sample, length = orders_file(min(BLOCK, records), kind)
-    output = bench.folder / f"output.{kind}"
-    run([*command, sample], output, env)
-    check(output, data.orders(length))
-    file, records = orders_file(records, kind)
-    return run(bench.show([*command, file]), env=env).figures(records)
-
-
-def _flatmill_json(bench: Bench) -> None:
-    command = bench.flatmill("apply", "files-flatten", {"stages": jobs.FLATTEN.stages})
-    with bench.cell("files", "flatten", "flatmill") as figures:
-        figures |= _measure(bench, "flatmill", command, _check_exact, env=bench.environment)
-    with bench.cell("files", "flatten", "portable") as figures:
-        portable = {**bench.environment, "FLATMILL_SIMD": "off"}
-        figures |= _measure(bench, "flatmill", command, _check_exact, env=portable)
-        _compare_on_long_strings(bench, command, portable)
+def _check_values(model: Callable[[dict], dict], output: Path, source: Input) -> None:
+    """Names, values and their order. jq respells 5.0 as 5, and Miller adds spaces."""
+    results = (list(json.loads(line).items()) for line in _lines(output))
+    _expect(results, (list(model(json.loads(line)).items()) for line in _lines(source.file)))
 
 
 def _compare_on_long_strings(bench: Bench, command: list, portable: dict) -> None:
@@ -99,34 +70,58 @@ def _compare_on_long_strings(bench: Bench, command: list, portable: dict) -> Non
         raise CellFailed(f"{fast} and {plain} differ")
 
 
-def _flatmill_avro(bench: Bench) -> None:
-    pipeline = {
-        "input": {"format": "avro", "framing": "container"},
-        "stages": jobs.AVRO.stages,
-        "output": {**jobs.AVRO.output, "framing": "container"},
-    }
-    with bench.cell("files", "avro", "flatmill") as figures:
-        command = bench.flatmill("apply", "files-avro", pipeline)
-        figures |= _measure(bench, "flatmill", command, _check_avro, "avro", bench.environment)
+def _tools(bench: Bench, job: FileJob) -> list[str]:
+    return bench.wanted("baseline", "flatmill", *(["portable", *PEER_COMMANDS] if job is FLATTEN else []))
 
 
-def _round(bench: Bench) -> None:
-    # Miller's own verb is its fastest way; it names a list's first item `a.1`.
-    as_miller = partial(jobs.flatten, index=lambda position: f".{position + 1}")
-    peers = {
-        "jq": (["jq", "-c", JQ_FLATTEN], _check_values),
-        "miller": (MILLER_FLATTEN, partial(_check_values, model=as_miller)),
-    }
-    if bench.wants_job("flatten"):
-        if bench.wanted("flatmill"):
-            _flatmill_json(bench)
-        for tool in bench.wanted(*peers):
-            with bench.cell("files", "flatten", tool) as figures:
-                figures |= _measure(bench, tool, *peers[tool])
-    if bench.wants_job("avro") and bench.wanted("flatmill"):
-        _flatmill_avro(bench)
+def _input(bench: Bench, job: FileJob, tool: str) -> Input:
+    return input_of(job, bench.scaled(PEER_RECORDS.get(tool, job.records)))
+
+
+def _command(bench: Bench, job: FileJob, tool: str) -> list:
+    file = _input(bench, job, tool).file
+    if tool in PEER_COMMANDS:
+        return bench.show([*PEER_COMMANDS[tool], file])
+    return bench.flatmill("apply", f"files-{job.name}", job.pipeline, file, tool=tool)
+
+
+def _environment(bench: Bench, tool: str) -> dict:
+    return bench.environment | ({"FLATMILL_SIMD": "off"} if tool == "portable" else {})
+
+
+def _check(bench: Bench, job: FileJob, tool: str, command: list) -> None:
+    """In a run of its own, so that the timed ones do not pay for storing their output."""
+    output, source = bench.folder / "output", _input(bench, job, tool)
+    run(command, output, _environment(bench, tool))
+    if tool in PEER_MODELS:
+        _check_values(PEER_MODELS[tool], output, source)
+    elif CONTAINER.items() <= job.pipeline.get("output", {}).items():
+        _check_container(output, source)
+    else:
+        _check_lines(output, source)
+    output.unlink()
+    if tool == "portable":
+        _compare_on_long_strings(bench, command[:-1], _environment(bench, tool))
+
+
+def _wanted_jobs(bench: Bench) -> list[FileJob]:
+    return [job for job in FILE_JOBS.values() if bench.wants_job(job.name)]
+
+
+def prepare(bench: Bench) -> None:
+    for job in _wanted_jobs(bench):
+        for tool in _tools(bench, job):
+            _command(bench, job, tool)
 
 
 def suite(bench: Bench) -> None:
-    for _ in range(bench.rounds):
-        _round(bench)
+    for job in _wanted_jobs(bench):
+        commands = {tool: _command(bench, job, tool) for tool in _tools(bench, job)}
+        checked = set()
+        for tool in list(commands) * bench.rounds:
+            with bench.cell("files", job.name, tool) as figures:
+                if tool not in checked:
+                    _check(bench, job, tool, commands[tool])
+                    checked.add(tool)
+                cost = run(commands[tool], env=_environment(bench, tool))
+                figures |= cost.figures(_input(bench, job, tool).records)

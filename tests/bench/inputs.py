@@ -12,7 +12,7 @@ from support.kafka import Kafka
 from . import tools
 from .jobs import Job
 from .measure import output_of
-from .settings import PARTITIONS
+from .settings import PARTITIONS, TOPIC
 
 Pairs = Iterable[tuple[bytes, bytes]]
 Digest = tuple[int, int]
@@ -37,7 +37,7 @@ def write_block(path: Path, pairs: Pairs) -> None:
 def cached_data(name: str, fill) -> Path:
     """A cached folder that is made anew when the code that generates data changes."""
     return tools.cached_from(
-        name, ["data.py", "jobs.py", "inputs.py", "files.py", "scaling.py", "state.py"], fill
+        name, ["data.py", "jobs.py", "inputs.py", "file_jobs.py", "scaling.py", "state.py"], fill
     )
 
 
@@ -80,7 +80,7 @@ def loaded_topic(kafka: Kafka, block: Block, records: int) -> str:
     """A topic with that many records. It is named by its content, and stays for the next run."""
     topic = f"bench-{block.copied[1]:x}-{records}"
     if not kafka.partition_count(topic):
-        kafka.create_topic(topic, PARTITIONS)
+        kafka.create_topic(topic, PARTITIONS, TOPIC)
         load(kafka, topic, block.file, records)
     if sum(kafka.end_offsets(topic).values()) != records:
         raise SystemExit(f"{topic} was loaded only in part; delete it or restart the broker")

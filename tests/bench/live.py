@@ -69,8 +69,12 @@ def _measure(bench: Bench, tool: str, block: inputs.Block) -> dict:
             return {"start_s": start_s, **figures, "idle_percent": _idle_percent(process.pid)}
 
 
+def prepare(_: Bench) -> inputs.Block:
+    return inputs.block_of(FLATTEN, FLATTEN.block)
+
+
 def suite(bench: Bench) -> None:
-    block = inputs.block_of(FLATTEN, FLATTEN.block)
+    block = prepare(bench)
     for tool in bench.wanted("streams", "copy", "flatmill"):
         with bench.cell("live", FLATTEN.name, tool) as figures:
             figures |= _measure(bench, tool, block)

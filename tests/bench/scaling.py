@@ -51,17 +51,18 @@ class Case:
     title: str
     size: int
     generate: Callable[[int], Iterable[dict]]
-    stage: dict
+    stages: list[dict]
     results: Callable[[int], int]
+    restores_input: bool = False
 
 
 def _wide_case(stage: str, options: dict, generate=_wide, results=lambda _: WIDE_RECORDS) -> tuple[str, Case]:
-    return f"wide-{stage}", Case(f"Keys in a map: {stage}", 10_000, generate, {stage: options}, results)
+    return f"wide-{stage}", Case(f"Keys in a map: {stage}", 10_000, generate, [{stage: options}], results)
 
 
 BY_ID = {"group_by": "/id"}
 CASES = {
-    "long-list": Case("Items in a list: pivot", 50_000, _long_list, {"pivot": {"field": "/items"}}, int),
+    "long-list": Case("Items in a list: pivot", 50_000, _long_list, [{"pivot": {"field": "/items"}}], int),
     **dict(
         [
             _wide_case("flatten", {}),
@@ -78,16 +79,24 @@ CASES = {
             _wide_case("to_map", {"field": "/m"}, _wide_pairs),
         ]
     ),
-    "groups": Case("Groups: merge", 30_000, _many_groups, {"merge": BY_ID}, int),
+    "round-trip": Case(
+        "Keys in a map: flatten, order, unflatten",
+        50_000,
+        _wide,
+        [{"flatten": {}}, {"order": {"fields": ["id"], "extra": "keep"}}, {"unflatten": {}}],
+        lambda _: WIDE_RECORDS,
+        restores_input=True,
+    ),
+    "groups": Case("Groups: merge", 30_000, _many_groups, [{"merge": BY_ID}], int),
     "members": Case(
         "Members of one group: merge",
         30_000,
         _one_group,
-        {"merge": BY_ID | {"arrays": "append"}},
+        [{"merge": BY_ID | {"arrays": "append"}}],
         lambda _: 1,
     ),
     "linear": Case(
-        "Groups in a file: linear merge", 30_000, _neighbours, {"merge": BY_ID | {"scan": "linear"}}, int
+        "Groups in a file: linear merge", 30_000, _neighbours, [{"merge": BY_ID | {"scan": "linear"}}], int
     ),
 }
 
@@ -101,13 +110,22 @@ def _input(case: Case, size: int) -> Path:
 
 
 def _measure(bench: Bench, name: str, case: Case, size: int) -> dict:
-    command = bench.flatmill("apply", name, {"stages": [case.stage]}, _input(case, size))
+    command = bench.flatmill("apply", name, {"stages": case.stages}, _input(case, size))
     output = bench.folder / "output.json"
     run(command, output, bench.environment)
     results = output.read_bytes().count(b"\n")
     if results != case.results(size):
         raise CellFailed(f"{results} results, expected {case.results(size)}")
+    if case.restores_input and output.read_bytes() != _input(case, size).read_bytes():
+        raise CellFailed("the output differs from the input")
     return cheapest(command, RUNS, bench.environment).figures(size)
+
+
+def prepare(bench: Bench) -> None:
+    for name, case in CASES.items():
+        if bench.wants_job(name):
+            for factor in bench.factors:
+                _input(case, bench.scaled(case.size) * factor)
 
 
 def suite(bench: Bench) -> None:

@@ -3,6 +3,8 @@
 PARTITIONS = 6
 COMMIT_INTERVAL_MS = 100
 COMPRESSION = "none"
+# A broker that is kept for weeks must neither drop its input nor make the worker refuse it as too old.
+TOPIC = {"retention.ms": -1}
 
 CLIENT = {"socket.nagle.disable": "true", "retry.backoff.ms": 5}
 CONSUMER = {
@@ -13,7 +15,6 @@ CONSUMER = {
     "enable.auto.commit": "false",
     "enable.auto.offset.store": "false",
     "check.crcs": "true",
-    "fetch.wait.max.ms": 100,
     # Larger than the worker's: a full queue stalls an old librdkafka, and this loop does not wake it.
     "queued.min.messages": 1_000_000,
     "queued.max.messages.kbytes": 65536,

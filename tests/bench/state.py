@@ -22,11 +22,17 @@ def _opening(number: int) -> tuple[bytes, bytes]:
     return key, OPENING % (key, number, note)
 
 
-def _measure(bench: Bench, groups: int) -> dict:
+def prepare(bench: Bench) -> Path:
+    groups = bench.scaled(GROUPS)
+
     def fill(folder: Path) -> None:
         inputs.write_block(folder / "block", map(_opening, range(groups)))
 
-    block = inputs.cached_data(f"open-groups-{groups}", fill) / "block"
+    return inputs.cached_data(f"open-groups-{groups}", fill) / "block"
+
+
+def _measure(bench: Bench, groups: int) -> dict:
+    block = prepare(bench)
     to_close = [_opening(number) for number in range(0, groups, max(1, groups // CLOSED))]
     inputs.write_block(bench.folder / "closing", [(key, CLOSING % key) for key, _ in to_close])
     with workers.route(bench) as way:

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from support.cache import cached, maven_jars
+from support.commits import build_optimised
 from support.worker import BINARY, ROOT
 
 from . import data
@@ -43,11 +44,7 @@ def flatmill() -> Path:
     """$FLATMILL, or an optimised build of this checkout in a folder that no other build changes."""
     if os.environ.get("FLATMILL"):
         return BINARY
-    build = ROOT / "build-bench"
-    options = ["-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_C_FLAGS=-g", "-DFLATMILL_TESTS=OFF"]
-    output_of(["cmake", "-S", ROOT, "-B", build, *options])
-    output_of(["cmake", "--build", build, "--parallel", os.cpu_count()])
-    return build / "flatmill"
+    return build_optimised(ROOT, ROOT / "build-bench")
 
 
 @cache

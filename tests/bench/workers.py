@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from support.kafka import Kafka
 
@@ -25,11 +26,12 @@ class Route:
 def route(bench: Bench, source: str | None = None) -> Iterator[Route]:
     """Without a source the input is new and empty too. What is new, internal topics included, goes after."""
     with contextlib.closing(Kafka(bench.brokers)) as kafka:
-        source = source or kafka.create_topic(partitions=settings.PARTITIONS)
-        yield Route(kafka, kafka.name("group"), source, kafka.create_topic(partitions=settings.PARTITIONS))
+        new_topic = partial(kafka.create_topic, partitions=settings.PARTITIONS, config=settings.TOPIC)
+        source = source or new_topic()
+        yield Route(kafka, kafka.name("group"), source, new_topic())
 
 
-def flatmill(bench: Bench, job: Job, way: Route, *args: str) -> list:
+def flatmill(bench: Bench, job: Job, way: Route, *args: str, tool: str = "flatmill") -> list:
     """flatmill runs with its own default client settings."""
     pipeline = {
         "name": way.group,
@@ -39,7 +41,7 @@ def flatmill(bench: Bench, job: Job, way: Route, *args: str) -> list:
         "output": {"topic": way.output, **job.output},
         "commit_interval": f"{settings.COMMIT_INTERVAL_MS}ms",
     }
-    return bench.flatmill("run", f"kafka-{job.name}", pipeline, *args)
+    return bench.flatmill("run", f"kafka-{job.name}", pipeline, *args, tool=tool)
 
 
 def copy_loop(bench: Bench, way: Route, records: int) -> list:
