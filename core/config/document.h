@@ -1,7 +1,7 @@
 /* YAML text to nodes. */
 #pragma once
 
-#include "core/config/node.h"
+#include "core/config/loader.h"
 
 /* With aliases, merge keys and variables resolved, and a map's keys distinct. NULL after a syntax error. An
  * empty text gives a null. */

@@ -1,8 +1,10 @@
 /* Parses one option's value, by its type. */
+#include "core/config/option.h"
+
 #include <inttypes.h>
 
 #include "core/config/keyword.h"
-#include "core/config/option.h"
+#include "core/config/literal.h"
 #include "core/config/quantity.h"
 #include "core/config/variables.h"
 #include "core/record/number.h"
@@ -54,7 +56,7 @@ static void parse_count(const parser *in, const fm_node *node, int64_t *target) 
 
 static void parse_quantity(const parser *in, const fm_node *node, int64_t *target) {
     bool is_size = in->option->type == FM_OPTION_SIZE;
-    const fm_unit *units = is_size ? fm_size_units : fm_duration_units;
+    const fm_quantity_unit *units = is_size ? fm_size_units : fm_duration_units;
     const char *what = is_size ? "a size above zero, such as 512KiB, 64MiB or 1GiB"
                                : "a duration above zero, such as 250ms, 30s, 10m, 2h or 1d";
     fm_arena *arena = in->loader->arena;

@@ -7,11 +7,11 @@
 
 #define MOST_AMOUNT (INT64_C(1) << 53)
 
-const fm_unit fm_duration_units[] = {{"d", 86400000}, {"h", 3600000}, {"m", 60000}, {"min", 60000},
-                                     {"s", 1000},     {"sec", 1000},  {"ms", 1},    {0}};
-const fm_unit fm_size_units[] = {{"GiB", 1 << 30},   {"MiB", 1 << 20}, {"KiB", 1 << 10},
-                                 {"GB", 1000000000}, {"MB", 1000000},  {"kB", 1000},
-                                 {"B", 1},           {"", 1},          {0}};
+const fm_quantity_unit fm_duration_units[] = {{"d", 86400000}, {"h", 3600000}, {"m", 60000}, {"min", 60000},
+                                              {"s", 1000},     {"sec", 1000},  {"ms", 1},    {0}};
+const fm_quantity_unit fm_size_units[] = {{"GiB", 1 << 30},   {"MiB", 1 << 20}, {"KiB", 1 << 10},
+                                          {"GB", 1000000000}, {"MB", 1000000},  {"kB", 1000},
+                                          {"B", 1},           {"", 1},          {0}};
 
 /* Reads digits with an optional point, as `digits / scale`. */
 static bool read_decimal(const char **at, const char *end, int64_t *digits, int64_t *scale) {
@@ -30,7 +30,7 @@ static bool read_decimal(const char **at, const char *end, int64_t *digits, int6
     return *at - start > in_fraction;
 }
 
-static const fm_unit *read_unit(const char **at, const char *end, const fm_unit *units) {
+static const fm_quantity_unit *read_unit(const char **at, const char *end, const fm_quantity_unit *units) {
     *at += *at < end && **at == ' ';
     fm_str name = {*at, 0};
     for (; *at < end && isalpha((unsigned char)**at); (*at)++)
@@ -42,11 +42,12 @@ static const fm_unit *read_unit(const char **at, const char *end, const fm_unit 
     return units->name ? units : NULL;
 }
 
-bool fm_quantity_parse(fm_str text, const fm_unit *units, int64_t *amount) {
+bool fm_quantity_parse(fm_str text, const fm_quantity_unit *units, int64_t *amount) {
     int64_t total = 0;
     for (const char *at = text.data, *end = at + text.length; at < end;) {
         int64_t digits, scale, scaled;
-        const fm_unit *unit = read_decimal(&at, end, &digits, &scale) ? read_unit(&at, end, units) : NULL;
+        const fm_quantity_unit *unit =
+            read_decimal(&at, end, &digits, &scale) ? read_unit(&at, end, units) : NULL;
         if (!unit || __builtin_mul_overflow(digits, unit->factor, &scaled) || scaled % scale ||
             scaled / scale > MOST_AMOUNT - total)
             return false;
@@ -56,7 +57,7 @@ bool fm_quantity_parse(fm_str text, const fm_unit *units, int64_t *amount) {
     return total > 0;
 }
 
-const char *fm_quantity_text(fm_arena *arena, int64_t amount, const fm_unit *units) {
+const char *fm_quantity_text(fm_arena *arena, int64_t amount, const fm_quantity_unit *units) {
     while (amount % units->factor)
         units++;
     return fm_arena_printf(arena, "%" PRId64 "%s", amount / units->factor, units->name).data;

@@ -1,7 +1,7 @@
 /* ${NAME}, ${NAME:-default}, ${file:PATH} and $$ inside a scalar. */
 #pragma once
 
-#include "core/config/node.h"
+#include "core/config/loader.h"
 
 /* Expands the node's text, or sets its `problem`. A value is never expanded again. */
 void fm_variables_expand(fm_loader *loader, fm_node *scalar);

@@ -1,5 +1,5 @@
-/* Comparisons between two sets of values. */
-#include "core/expr/evaluate.h"
+#include "core/expr/compare.h"
+
 #include "core/record/bytes.h"
 #include "core/record/comparison.h"
 
@@ -109,9 +109,8 @@ static bool has_ordered(fm_arena *scratch, const value_index *index, const fm_va
     return false;
 }
 
-static bool any_related_to_indexed(fm_run *run, const fm_values *left, unsigned relations,
+static bool any_related_to_indexed(fm_arena *arena, size_t *kept, const fm_values *left, unsigned relations,
                                    const fm_values *right) {
-    fm_arena *arena = run->scope->arena;
     value_index own = {0}, *index = &own;
     if (right->index) {
         if (!*right->index) *right->index = FM_ARENA_NEW(arena, value_index);
@@ -122,7 +121,7 @@ static bool any_related_to_indexed(fm_run *run, const fm_values *left, unsigned 
             index->by_key = sorted_by_key(arena, right);
         else
             sort_into_classes(arena, right, index);
-        run->kept += right->index != NULL;
+        *kept += right->index != NULL;
     }
     for (size_t i = 0; i < left->count; i++)
         if (relations == FM_EQUAL ? has_equal(arena, index->by_key, right->count, &left->items[i])
@@ -135,19 +134,19 @@ static unsigned mirrored(unsigned relations) {
     return relations == FM_EQUAL ? relations : relations ^ (FM_BELOW | FM_ABOVE);
 }
 
-bool fm_any_related(fm_run *run, const fm_values *left, unsigned relations, const fm_values *right) {
+bool fm_any_related(fm_arena *arena, size_t *kept, const fm_values *left, unsigned relations,
+                    const fm_values *right) {
     if (left->count > FEW_VALUES && left->index)
-        return any_related_to_indexed(run, right, mirrored(relations), left);
+        return any_related_to_indexed(arena, kept, right, mirrored(relations), left);
     if (right->count > FEW_VALUES && (right->index || left->count > FEW_VALUES))
-        return any_related_to_indexed(run, left, relations, right);
+        return any_related_to_indexed(arena, kept, left, relations, right);
     for (size_t i = 0; i < left->count; i++)
         for (size_t j = 0; j < right->count; j++)
-            if (related(run->scope->arena, &left->items[i], relations, &right->items[j])) return true;
+            if (related(arena, &left->items[i], relations, &right->items[j])) return true;
     return false;
 }
 
-static bool match_each(const fm_regex *regex, const fm_values *subjects, bool *matches,
-                       const fm_scope *scope) {
+bool fm_any_matches(const fm_regex *regex, const fm_values *subjects, bool *matches, const fm_scope *scope) {
     for (size_t i = 0; i < subjects->count && !*matches; i++) {
         fm_str text = fm_scalar_bytes(scope->arena, &subjects->items[i]);
         if (fm_is_bytes(&subjects->items[i]) && !fm_utf8_valid(text)) continue;
@@ -155,18 +154,4 @@ static bool match_each(const fm_regex *regex, const fm_values *subjects, bool *m
             return false;
     }
     return true;
-}
-
-bool fm_any_matches(fm_run *run, const fm_term *term, const fm_match *current, const fm_values *subjects,
-                    fm_regex_mode mode, bool *matches) {
-    *matches = false;
-    if (term->regex) return match_each(term->regex, subjects, matches, run->scope);
-    fm_value pattern;
-    if (!fm_evaluate_single(run, term->operands.items[1], current, &pattern)) return false;
-    fm_str text = fm_scalar_bytes(run->scope->arena, &pattern);
-    if (!text.data) return true;
-    fm_regex *regex = fm_regex_new(text, mode, run->scope->error);
-    bool ok = regex && match_each(regex, subjects, matches, run->scope);
-    fm_regex_free(regex);
-    return ok;
 }

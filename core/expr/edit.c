@@ -1,13 +1,15 @@
-#include "core/expr/overlay.h"
+#include "core/expr/edit.h"
 
-static fm_value rebuild(fm_arena *arena, const fm_value *value, const fm_overlay *overlay);
+#include "core/expr/marks.h"
 
-static bool is_removed(const fm_overlay *overlay) {
-    const fm_edit *edit = overlay->mark;
+static fm_value rebuild(fm_arena *arena, const fm_value *value, const fm_mark *mark);
+
+static bool is_removed(const fm_mark *mark) {
+    const fm_edit *edit = mark->note;
     return edit && edit->remove;
 }
 
-static fm_value rebuild_list(fm_arena *arena, fm_value list, const fm_overlay *children) {
+static fm_value rebuild_list(fm_arena *arena, fm_value list, const fm_mark *children) {
     fm_value *items = FM_ARENA_ARRAY(arena, fm_value, list.length);
     uint32_t count = 0;
     for (size_t i = 0; i < list.length; i++)
@@ -17,7 +19,7 @@ static fm_value rebuild_list(fm_arena *arena, fm_value list, const fm_overlay *c
     return list;
 }
 
-static fm_value rebuild_map(fm_arena *arena, fm_value map, const fm_overlay *children) {
+static fm_value rebuild_map(fm_arena *arena, fm_value map, const fm_mark *children) {
     fm_field *fields = FM_ARENA_ARRAY(arena, fm_field, map.length);
     uint32_t count = 0;
     for (size_t i = 0; i < map.length; i++)
@@ -29,23 +31,21 @@ static fm_value rebuild_map(fm_arena *arena, fm_value map, const fm_overlay *chi
     return map;
 }
 
-static fm_value rebuild(fm_arena *arena, const fm_value *value, const fm_overlay *overlay) {
-    const fm_edit *edit = overlay->mark;
+static fm_value rebuild(fm_arena *arena, const fm_value *value, const fm_mark *mark) {
+    const fm_edit *edit = mark->note;
     if (edit) {
         fm_value replacement = edit->value;
         replacement.branches = value->branches; /* They go with the name. */
         return replacement;
     }
-    if (!overlay->children) return *value;
-    return value->kind == FM_LIST ? rebuild_list(arena, *value, overlay->children)
-                                  : rebuild_map(arena, *value, overlay->children);
+    if (!mark->children) return *value;
+    return value->kind == FM_LIST ? rebuild_list(arena, *value, mark->children)
+                                  : rebuild_map(arena, *value, mark->children);
 }
 
 fm_value fm_edit_apply(fm_arena *arena, const fm_value *root, const fm_edit *edits, size_t count) {
-    fm_overlay overlay = {0};
-    for (size_t i = 0; i < count; i++) {
-        fm_overlay *place = fm_overlay_reach(arena, &overlay, edits[i].at);
-        if (place) place->mark = &edits[i];
-    }
-    return is_removed(&overlay) ? fm_map(NULL, 0) : rebuild(arena, root, &overlay);
+    fm_mark mark = {0};
+    for (size_t i = 0; i < count; i++)
+        fm_mark_match(arena, &mark, edits[i].at)->note = (void *)&edits[i];
+    return is_removed(&mark) ? fm_map(NULL, 0) : rebuild(arena, root, &mark);
 }

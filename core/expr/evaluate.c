@@ -1,6 +1,129 @@
 #include "core/expr/evaluate.h"
 
+#include "core/expr/functions/function.h"
+#include "core/expr/marks.h"
+#include "core/expr/place.h"
+#include "core/record/map_builder.h"
+
+struct fm_run {
+    const fm_scope *scope;
+    const fm_match *root;
+    fm_map_builder shared; /* Results of shared terms; without it a condition could take quadratic time. */
+    size_t kept;           /* Rises when something in the arena must outlast the condition that made it. */
+};
+
 static const fm_value null_value = {.kind = FM_NULL};
+
+static bool evaluate_test(fm_run *run, const fm_term *term, const fm_match *current, bool *holds);
+
+static const fm_match *child_match(fm_arena *arena, const fm_match *parent, size_t position) {
+    fm_match *match = fm_arena_alloc(arena, sizeof *match);
+    *match = (fm_match){fm_child(parent->value, position), parent, position};
+    return match;
+}
+
+static void add_child(fm_arena *arena, const fm_match *parent, const fm_place_step *step, fm_matches *out) {
+    size_t position;
+    if (fm_place_step_find(step, parent->value, &position))
+        FM_ARENA_PUSH(arena, *out, child_match(arena, parent, position));
+}
+
+/* Leaves out what lies beyond the container's ends. */
+static void add_range(fm_arena *arena, const fm_match *parent, int64_t first, int64_t last, fm_matches *out) {
+    int64_t length = parent->value->length;
+    first = first < 0 ? FM_MAX(first + length, 0) : first;
+    last = last < 0 ? last + length : FM_MIN(last, length - 1);
+    for (int64_t i = first; i <= last; i++)
+        FM_ARENA_PUSH(arena, *out, child_match(arena, parent, (size_t)i));
+}
+
+static void add_listed(fm_arena *arena, const fm_match *parent, const fm_path_step *step, fm_matches *out) {
+    for (size_t i = 0; i < step->selectors.count; i++) {
+        const fm_selector *selector = &step->selectors.items[i];
+        if (!selector->is_range)
+            add_child(arena, parent, &selector->first, out);
+        else if (parent->value->kind == FM_LIST)
+            add_range(arena, parent, selector->first.index, selector->last, out);
+    }
+}
+
+static void add_descendants(fm_arena *arena, const fm_match *parent, const fm_path_step *step,
+                            fm_matches *out) {
+    size_t wanted = SIZE_MAX;
+    if (step->kind == FM_STEP_CHILD) fm_place_step_find(&step->child, parent->value, &wanted);
+    for (size_t i = 0; i < parent->value->length; i++) {
+        bool selected = step->kind == FM_STEP_ALL || i == wanted;
+        bool has_children = fm_is_container(fm_child(parent->value, i));
+        if (!selected && !has_children) continue;
+        const fm_match *child = child_match(arena, parent, i);
+        if (selected) FM_ARENA_PUSH(arena, *out, child);
+        if (has_children) add_descendants(arena, child, step, out);
+    }
+}
+
+static bool add_if_holds(fm_run *run, const fm_match *candidate, const fm_term *condition, fm_matches *out) {
+    fm_arena *arena = run->scope->arena;
+    fm_arena_mark mark = fm_arena_save(arena);
+    size_t kept = run->kept;
+    bool holds;
+    if (!evaluate_test(run, condition, candidate, &holds)) return false;
+    if (run->kept == kept) fm_arena_rewind(arena, mark);
+    if (holds) FM_ARENA_PUSH(arena, *out, candidate);
+    return true;
+}
+
+static bool take_step(fm_run *run, const fm_path_step *step, const fm_match *from, fm_matches *out) {
+    fm_arena *arena = run->scope->arena;
+    if (step->kind == FM_STEP_CONDITION) return add_if_holds(run, from, step->condition, out);
+    if (!fm_is_container(from->value)) return true;
+    if (step->any_depth)
+        add_descendants(arena, from, step, out);
+    else if (step->kind == FM_STEP_CHILD)
+        add_child(arena, from, &step->child, out);
+    else if (step->kind == FM_STEP_LISTED)
+        add_listed(arena, from, step, out);
+    else
+        add_range(arena, from, 0, -1, out);
+    return true;
+}
+
+/* A search under a match covers the matches below it. Searching those again would repeat values, more
+ * often with each `//`. */
+static void keep_outermost(fm_arena *arena, fm_matches *matches) {
+    fm_arena_mark mark = fm_arena_save(arena);
+    fm_mark marks = {0};
+    for (size_t i = 0; i < matches->count; i++)
+        fm_mark_match(arena, &marks, matches->items[i])->note = matches;
+    size_t count = 0;
+    for (size_t i = 0; i < matches->count; i++)
+        if (!fm_mark_has_note_above(&marks, matches->items[i])) matches->items[count++] = matches->items[i];
+    matches->count = count;
+    fm_arena_rewind(arena, mark);
+}
+
+static bool select_from(fm_run *run, const fm_path *path, const fm_match *start, fm_matches *matches) {
+    fm_arena *arena = run->scope->arena;
+    if (!path->steps.count) FM_ARENA_PUSH(arena, *matches, start);
+    fm_matches from = {&start, 1, 1};
+    bool may_nest = false;
+    for (size_t i = 0; i < path->steps.count && from.count; i++) {
+        const fm_path_step *step = &path->steps.items[i];
+        if (step->any_depth && may_nest) keep_outermost(arena, &from);
+        may_nest |= step->any_depth;
+        fm_matches next = {0}, *out = i + 1 < path->steps.count ? &next : matches;
+        for (size_t j = 0; j < from.count; j++)
+            if (!take_step(run, step, from.items[j], out)) return false;
+        from = next;
+    }
+    return true;
+}
+
+bool fm_run_path(const fm_path *path, const fm_scope *scope, const fm_value *root, fm_matches *matches) {
+    fm_match *start = fm_arena_alloc(scope->arena, sizeof *start);
+    *start = (fm_match){.value = root};
+    fm_match record = {.value = scope->record};
+    return select_from(&(fm_run){.scope = scope, .root = &record}, path, start, matches);
+}
 
 /* NULL above the record. */
 static const fm_match *climb(const fm_run *run, const fm_match *current, size_t levels) {
@@ -18,7 +141,7 @@ static bool evaluate_path(fm_run *run, const fm_path *path, const fm_match *curr
         return true;
     }
     fm_matches matches = {0};
-    if (!fm_select_from(run, path, start, &matches)) return false;
+    if (!select_from(run, path, start, &matches)) return false;
     fm_value *items = FM_ARENA_ARRAY(run->scope->arena, fm_value, matches.count);
     for (size_t i = 0; i < matches.count; i++)
         items[i] = *matches.items[i]->value;
@@ -33,14 +156,33 @@ static bool evaluate_or_null(fm_run *run, const fm_term *term, const fm_match *c
     return true;
 }
 
+bool fm_evaluate_related(fm_run *run, const fm_values *left, unsigned relations, const fm_values *right) {
+    return fm_any_related(run->scope->arena, &run->kept, left, relations, right);
+}
+
+bool fm_evaluate_match(fm_run *run, const fm_term *term, const fm_match *current, const fm_values *subjects,
+                       fm_regex_mode mode, bool *matches) {
+    *matches = false;
+    if (term->regex) return fm_any_matches(term->regex, subjects, matches, run->scope);
+    fm_value pattern;
+    if (!fm_evaluate_single(run, term->operands.items[1], current, &pattern)) return false;
+    fm_str text = fm_scalar_bytes(run->scope->arena, &pattern);
+    if (!text.data) return true;
+    fm_regex *regex = fm_regex_new(text, mode, run->scope->error);
+    bool ok = regex && fm_any_matches(regex, subjects, matches, run->scope);
+    fm_regex_free(regex);
+    return ok;
+}
+
 static bool test_comparison(fm_run *run, const fm_term *term, const fm_match *current, bool *holds) {
     fm_values left, right;
     if (!evaluate_or_null(run, term->operands.items[0], current, &left)) return false;
-    if (term->kind == FM_TERM_MATCH) return fm_any_matches(run, term, current, &left, FM_REGEX_WHOLE, holds);
+    if (term->kind == FM_TERM_MATCH)
+        return fm_evaluate_match(run, term, current, &left, FM_REGEX_WHOLE, holds);
     *holds = false;
     for (size_t i = 1; i < term->operands.count && !*holds; i++) {
         if (!evaluate_or_null(run, term->operands.items[i], current, &right)) return false;
-        *holds = fm_any_related(run, &left, term->relations, &right);
+        *holds = fm_evaluate_related(run, &left, term->relations, &right);
     }
     return true;
 }
@@ -49,7 +191,7 @@ static bool test_logic(fm_run *run, const fm_term *term, const fm_match *current
     bool decisive = term->kind == FM_TERM_OR;
     *holds = !decisive;
     for (size_t i = 0; i < term->operands.count && *holds != decisive; i++)
-        if (!fm_evaluate_test(run, term->operands.items[i], current, holds)) return false;
+        if (!evaluate_test(run, term->operands.items[i], current, holds)) return false;
     if (term->kind == FM_TERM_NOT) *holds = !*holds;
     return true;
 }
@@ -61,8 +203,8 @@ static bool evaluate_anew(fm_run *run, const fm_term *term, const fm_match *curr
     case FM_TERM_PATH: return evaluate_path(run, term->path, current, values);
     case FM_TERM_CALL:
         values->computed = fm_null();
-        return term->function->call(&(fm_call){run, term, current, run->scope->arena, &(bool){false}},
-                                    &values->computed);
+        return term->function->call(
+            &(fm_call){run, run->scope, term, current, run->scope->arena, &(bool){false}}, &values->computed);
     case FM_TERM_COMPARE:
     case FM_TERM_MATCH: return test_comparison(run, term, current, &values->computed.boolean);
     default: return test_logic(run, term, current, &values->computed.boolean);
@@ -105,9 +247,9 @@ bool fm_evaluate(fm_run *run, const fm_term *term, const fm_match *current, fm_v
                         : evaluate_anew(run, term, current, values);
 }
 
-bool fm_values_single(const fm_run *run, const fm_term *term, const fm_values *values, fm_value *value) {
+bool fm_values_single(const fm_scope *scope, const fm_term *term, const fm_values *values, fm_value *value) {
     if (values->count > 1)
-        return fm_fail_at(run->scope->error, FM_E_INVALID_VALUE, fm_term_path_text(term),
+        return fm_fail_at(scope->error, FM_E_INVALID_VALUE, fm_term_path_text(term),
                           "%.*s selects %zu values where one is needed", FM_STR_ARG(term->source),
                           values->count);
     *value = values->count ? values->items[0] : fm_null();
@@ -116,12 +258,17 @@ bool fm_values_single(const fm_run *run, const fm_term *term, const fm_values *v
 
 bool fm_evaluate_single(fm_run *run, const fm_term *term, const fm_match *current, fm_value *value) {
     fm_values values;
-    return fm_evaluate(run, term, current, &values) && fm_values_single(run, term, &values, value);
+    return fm_evaluate(run, term, current, &values) && fm_values_single(run->scope, term, &values, value);
 }
 
-bool fm_evaluate_test(fm_run *run, const fm_term *term, const fm_match *current, bool *holds) {
+static bool evaluate_test(fm_run *run, const fm_term *term, const fm_match *current, bool *holds) {
     fm_value value;
     if (!fm_evaluate_single(run, term, current, &value)) return false;
     *holds = value.kind == FM_BOOL && value.boolean;
     return true;
+}
+
+bool fm_run_term(const fm_term *term, const fm_scope *scope, const fm_match *current, fm_values *values) {
+    fm_match root = {.value = scope->record};
+    return fm_evaluate(&(fm_run){.scope = scope, .root = &root}, term, current ? current : &root, values);
 }

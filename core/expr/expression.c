@@ -1,4 +1,13 @@
+#include "core/expr/expression.h"
+
 #include "core/expr/evaluate.h"
+#include "core/expr/parser.h"
+
+const fm_expression *fm_expression_compile(fm_arena *arena, fm_str text, unsigned flags, fm_error *error) {
+    fm_parse_options options = {.allows_group_size = flags & FM_ALLOW_GROUP_SIZE,
+                                .allows_bare_path = flags & FM_ALLOW_BARE_PATH};
+    return fm_parse_expression(arena, text, options, error);
+}
 
 const char *fm_expression_text(const fm_expression *expression) {
     return expression->text;
@@ -14,25 +23,26 @@ const fm_path *const *fm_expression_paths(const fm_expression *expression, size_
 }
 
 bool fm_expression_test(const fm_expression *expression, const fm_scope *scope, bool *holds) {
-    fm_match root = {.value = scope->record};
-    return fm_evaluate_test(&(fm_run){.scope = scope, .root = &root}, expression->term, &root, holds);
+    fm_value value;
+    if (!fm_expression_value(expression, scope, &value)) return false;
+    *holds = value.kind == FM_BOOL && value.boolean;
+    return true;
 }
 
 bool fm_expression_value(const fm_expression *expression, const fm_scope *scope, fm_value *value) {
-    return fm_expression_value_at(expression, scope, &(fm_match){.value = scope->record}, value);
+    return fm_expression_value_at(expression, scope, NULL, value);
 }
 
 bool fm_expression_value_at(const fm_expression *expression, const fm_scope *scope, const fm_match *current,
                             fm_value *value) {
-    fm_match root = {.value = scope->record};
-    return fm_evaluate_single(&(fm_run){.scope = scope, .root = &root}, expression->term, current, value);
+    fm_values values;
+    return fm_run_term(expression->term, scope, current, &values) &&
+           fm_values_single(scope, expression->term, &values, value);
 }
 
 bool fm_expression_values(const fm_expression *expression, const fm_scope *scope, fm_value *list) {
-    fm_match root = {.value = scope->record};
     fm_values values;
-    if (!fm_evaluate(&(fm_run){.scope = scope, .root = &root}, expression->term, &root, &values))
-        return false;
+    if (!fm_run_term(expression->term, scope, NULL, &values)) return false;
     /* A single value may lie on a stack. */
     if (values.count == 1)
         values.items = fm_arena_enlarge(scope->arena, values.items, sizeof(fm_value), sizeof(fm_value));

@@ -19,9 +19,6 @@ const fm_path *fm_expression_path(const fm_expression *expression);
 /* The paths from the record's root that it reads, in no order. */
 const fm_path *const *fm_expression_paths(const fm_expression *expression, size_t *count);
 
-/* All functions, separated by commas. */
-const char *fm_function_names(fm_arena *arena);
-
 /* These fail with the scope's error: invalid_value where several values stand for one, limit_exceeded
  * for a regex that runs too long. Results borrow from the record or live in the scope's arena. */
 

@@ -4,13 +4,14 @@
 
 #include <ctype.h>
 
+#include "core/expr/evaluate.h"
 #include "core/expr/map_index.h"
-#include "core/expr/parser.h"
+#include "core/expr/spell.h"
 
 typedef struct {
     fm_str name;  /* Absent where `step` picks by index, by a list or by `*`. */
     fm_str joint; /* What stands before it in the step's name; absent in a step's first part. */
-    const fm_step *step;
+    const fm_path_step *step;
     fm_str letters; /* Its own and the next parts', up to a wildcard: they narrow the search of a wide map. */
 } name_part;
 
@@ -51,7 +52,7 @@ static bool is_used_up(fm_str rest) {
     return !rest.length || fm_str_equal(rest, FM_STR("]"));
 }
 
-static void add_parts(fm_arena *arena, struct fm_path_parts *cut, const fm_step *step) {
+static void add_parts(fm_arena *arena, struct fm_path_parts *cut, const fm_path_step *step) {
     if (step->kind != FM_STEP_CHILD || !step->child.name.data) {
         FM_ARENA_PUSH(arena, cut->parts, (name_part){.step = step});
         return;
@@ -163,7 +164,7 @@ static void select_siblings(search *s) {
         /* Another's wildcard answers only for what its condition takes. */
         if (sibling == s->path || names_one_field(spelled(sibling))) sibling = spelled(sibling);
         /* A condition that fails is reported when its own path is used. */
-        (void)fm_path_select(sibling, s->scope, s->root, &matches);
+        (void)fm_run_path(sibling, s->scope, s->root, &matches);
     }
     for (size_t i = 0; i < matches.count; i++)
         FM_ARENA_PUSH(s->arena, s->selected, (uintptr_t)matches.items[i]->value);
@@ -181,7 +182,7 @@ static const char *text_if_overlooked(search *s, const fm_match *found) {
 }
 
 /* A flat name does not tell its list's length, so an index from the end may be any. */
-static bool picks_index(const fm_step *step, int64_t index) {
+static bool picks_index(const fm_path_step *step, int64_t index) {
     if (step->kind == FM_STEP_CHILD) return step->child.index < 0 || step->child.index == index;
     for (size_t i = 0; i < step->selectors.count; i++) {
         const fm_selector *one = &step->selectors.items[i];
@@ -191,7 +192,7 @@ static bool picks_index(const fm_step *step, int64_t index) {
     return step->kind == FM_STEP_ALL;
 }
 
-static bool picks_name(const fm_step *step, fm_str name) {
+static bool picks_name(const fm_path_step *step, fm_str name) {
     for (size_t i = 0; i < step->selectors.count; i++)
         if (step->selectors.items[i].first.name.data &&
             fm_str_equal(step->selectors.items[i].first.name, name))
@@ -282,7 +283,7 @@ static const char *find(const fm_path *path, const fm_scope *scope, fm_arena *ar
     if (!cut || (path->place && fm_place_get(path, root))) return NULL;
     fm_matches matches = {0};
     bool may_select = scope && !path->place && !cut->any_depth;
-    if (may_select && fm_path_select(spelled(path), scope, root, &matches) && matches.count) return NULL;
+    if (may_select && fm_run_path(spelled(path), scope, root, &matches) && matches.count) return NULL;
     search s = {path, &cut->context, cut->parts.items + cut->parts.count, scope, arena, .root = root};
     return find_below(&s, &(fm_match){.value = root}, cut->parts.items, false);
 }
@@ -291,7 +292,6 @@ const char *fm_path_other_spelling(const fm_path *path, const fm_scope *scope, c
     return find(path, scope, scope->arena, root);
 }
 
-const char *fm_path_hint(const fm_path *path, fm_arena *arena, const fm_value *root) {
-    const char *found = find(path, NULL, arena, root);
-    return found ? fm_arena_printf(arena, " (did you mean %s?)", found).data : "";
+const char *fm_path_likely_meant(const fm_path *path, fm_arena *arena, const fm_value *root) {
+    return find(path, NULL, arena, root);
 }

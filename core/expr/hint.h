@@ -2,7 +2,8 @@
  * for. */
 #pragma once
 
-#include "core/expr/path.h"
+#include "core/expr/place.h"
+#include "core/expr/scope.h"
 
 /* What the pipeline tells about one of its paths. */
 typedef struct {
@@ -21,3 +22,5 @@ void fm_path_set_context(const fm_path *path, fm_arena *arena, fm_path_context c
 bool fm_path_may_select_too_few(const fm_path *path);
 /* The path of a value under `root` that `path` overlooks by its spelling alone, or NULL. */
 const char *fm_path_other_spelling(const fm_path *path, const fm_scope *scope, const fm_value *root);
+/* The same for a path that selected nothing, whatever its siblings select. */
+const char *fm_path_likely_meant(const fm_path *path, fm_arena *arena, const fm_value *root);

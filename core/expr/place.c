@@ -1,7 +1,10 @@
+#include "core/expr/place.h"
+
 #include <inttypes.h>
 
-#include "core/expr/map_index.h"
-#include "core/expr/parser.h"
+#include "core/expr/spell.h"
+#include "core/expr/syntax.h"
+#include "core/record/type.h"
 
 bool fm_path_is_place(const fm_path *path) {
     return path->place != NULL;
@@ -27,23 +30,6 @@ bool fm_place_contains(const fm_path *outer, const fm_path *inner) {
     return true;
 }
 
-bool fm_place_step_find(const fm_place_step *step, const fm_value *value, size_t *position) {
-    if (value->kind == FM_MAP && step->name.data) {
-        fm_map_index *index = value->length >= FM_WIDE_FIELDS ? fm_map_index_for(value) : NULL;
-        if (index && fm_map_index_find(index, step->name, position)) return true;
-        for (size_t i = index ? fm_map_index_length(index) : 0; i < value->length; i++) {
-            if (!fm_str_equal(value->fields[i].name, step->name)) continue;
-            *position = i;
-            return true;
-        }
-    }
-    if (value->kind != FM_LIST || !step->is_index) return false;
-    int64_t index = step->index < 0 ? step->index + value->length : step->index;
-    if (index < 0 || index >= value->length) return false;
-    *position = (size_t)index;
-    return true;
-}
-
 const fm_value *fm_place_get(const fm_path *place, const fm_value *root) {
     for (size_t i = 0, position; i < place->steps.count; i++) {
         if (!fm_place_step_find(&place->place[i], root, &position)) return NULL;
@@ -54,7 +40,7 @@ const fm_value *fm_place_get(const fm_path *place, const fm_value *root) {
 
 bool fm_path_picks_from_empty(const fm_path *path, const fm_value *root) {
     for (size_t i = 0, position; i < path->steps.count && !path->place; i++) {
-        const fm_step *step = &path->steps.items[i];
+        const fm_path_step *step = &path->steps.items[i];
         if (step->kind != FM_STEP_CHILD || step->any_depth) return fm_is_container(root) && !root->length;
         if (!fm_place_step_find(&step->child, root, &position)) break;
         root = fm_child(root, position);

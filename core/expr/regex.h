@@ -1,4 +1,4 @@
-/* Private to this folder: PCRE2, with a bound on the work of one match. */
+/* PCRE2, with a bound on the work of one match. */
 #pragma once
 
 #include "core/base/error.h"

@@ -1,7 +1,9 @@
-/* Paths as text, for messages. */
+#include "core/expr/spell.h"
+
 #include <inttypes.h>
 
-#include "core/expr/parser.h"
+#include "core/expr/scanner.h"
+#include "core/expr/syntax.h"
 
 static bool needs_quotes(fm_str name) {
     for (size_t i = 0; i < name.length; i++)
@@ -36,7 +38,7 @@ static void add_index(fm_buffer *out, int64_t index) {
     fm_buffer_printf(out, "%s[%" PRId64 "]", out->length ? "" : "/", index);
 }
 
-static void add_step(fm_buffer *out, const fm_step *step) {
+static void add_step(fm_buffer *out, const fm_path_step *step) {
     const fm_place_step *child = &step->child;
     int64_t number;
     if (step->any_depth) fm_buffer_add_byte(out, '/');

@@ -1,9 +1,11 @@
-/* Private to this folder: what paths and expressions compile to. Each can hold the other. */
+/* What paths and expressions compile to. Each can hold the other. */
 #pragma once
 
-#include "core/expr/expression.h"
+#include "core/expr/place_step.h"
 
+typedef struct fm_path fm_path;
 typedef struct fm_term fm_term;
+typedef struct fm_expression fm_expression;
 
 /* One entry of a list in brackets: a name, an index, or the indexes up to `last`. */
 typedef struct {
@@ -12,16 +14,16 @@ typedef struct {
     int64_t last;
 } fm_selector;
 
-typedef enum { FM_STEP_CHILD, FM_STEP_LISTED, FM_STEP_ALL, FM_STEP_CONDITION } fm_step_kind;
+typedef enum { FM_STEP_CHILD, FM_STEP_LISTED, FM_STEP_ALL, FM_STEP_CONDITION } fm_path_step_kind;
 
 typedef struct {
-    fm_step_kind kind;
+    fm_path_step_kind kind;
     bool any_depth; /* After `//`, which a child or all may follow. */
     fm_place_step child;
     FM_VECTOR(fm_selector) selectors;
     const fm_term *condition;
     fm_str brackets; /* As typed. */
-} fm_step;
+} fm_path_step;
 
 /* A `climb` that ends at the record, wherever it starts. */
 #define FM_CLIMB_TO_ROOT SIZE_MAX
@@ -29,14 +31,11 @@ typedef struct {
 struct fm_path {
     const char *text;
     size_t climb; /* It starts so many levels above `.`. */
-    FM_VECTOR(fm_step) steps;
+    FM_VECTOR(fm_path_step) steps;
     const fm_place_step *place;        /* The same steps, or NULL if it is no place. */
     const struct fm_path_parts *parts; /* For hint.c. NULL if it has no other spelling. */
     const fm_path *unconditional;      /* For hint.c: the same without its conditions. NULL if it has none. */
 };
-
-/* How a left value stands to a right one. An operator is the set of those that satisfy it. */
-enum { FM_BELOW = 1, FM_EQUAL = 2, FM_ABOVE = 4 };
 
 typedef enum {
     FM_TERM_LITERAL,
@@ -68,3 +67,8 @@ struct fm_expression {
     const fm_path *const *paths;
     size_t path_count;
 };
+
+/* For an error: the path that the term is, or "". */
+static inline const char *fm_term_path_text(const fm_term *term) {
+    return term->kind == FM_TERM_PATH && term->path->text ? term->path->text : "";
+}

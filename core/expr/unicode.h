@@ -1,4 +1,4 @@
-/* Private to this folder: characters of valid UTF-8, the same in every locale. */
+/* Characters of valid UTF-8, the same in every locale. */
 #pragma once
 
 #include "core/base/str.h"

@@ -1,5 +1,6 @@
 #include "core/record/comparison.h"
 
+#include "core/record/equality.h"
 #include "core/record/iso_time.h"
 #include "core/record/map_builder.h"
 #include "core/record/number.h"

@@ -1,6 +1,5 @@
 #include "core/record/instant.h"
 
-#include "core/record/iso_time.h"
 #include "core/record/number.h"
 
 /* What is left of `whole + rest` once `whole` is `left` over a multiple of `unit`, which is 1 or even. */
@@ -38,38 +37,6 @@ bool fm_instant_from_count(fm_arena *scratch, fm_str number, int64_t unit_nanos,
     return (unit_nanos <= FM_SECOND_NANOS ||
             fm_number_times(scratch, number, unit_nanos / FM_SECOND_NANOS, &product)) &&
            fm_number_floor(fm_text(&product), shift, &instant->nanos, &instant->rest);
-}
-
-static fm_logical_type logical_type(fm_instant_kind kind, int digits) {
-    static const fm_logical_type types[][3] = {
-        [FM_DATE] = {FM_LOGICAL_DATE},
-        [FM_TIME_OF_DAY] = {FM_LOGICAL_TIME_MILLIS, FM_LOGICAL_TIME_MICROS},
-        [FM_LOCAL_DATETIME] = {FM_LOGICAL_LOCAL_TIMESTAMP_MILLIS, FM_LOGICAL_LOCAL_TIMESTAMP_MICROS,
-                               FM_LOGICAL_LOCAL_TIMESTAMP_NANOS},
-        [FM_DATETIME] = {FM_LOGICAL_TIMESTAMP_MILLIS, FM_LOGICAL_TIMESTAMP_MICROS,
-                         FM_LOGICAL_TIMESTAMP_NANOS},
-    };
-    return types[kind][(digits > FM_MILLIS) + (digits > FM_MICROS)];
-}
-
-bool fm_instant_value(fm_arena *arena, const fm_instant *instant, int digits, fm_rounding rounding,
-                      fm_value *value) {
-    static const int64_t unit_nanos[] = {
-        [0] = FM_DAY_NANOS, [FM_MILLIS] = FM_MILLI_NANOS, [FM_MICROS] = 1000, [FM_NANOS] = 1};
-    int64_t count;
-    fm_str text;
-    if (!fm_instant_count(instant, unit_nanos[digits], rounding, &count)) return false;
-    if (instant->kind == FM_DATE) {
-        if (count != (int32_t)count) return false;
-        text = fm_date_format(arena, count);
-    } else if (instant->kind == FM_TIME_OF_DAY) {
-        if (!fm_time_format(arena, count, (fm_time_unit)digits, &text)) return false;
-    } else {
-        text = fm_datetime_format(arena, count, (fm_time_unit)digits, instant->kind == FM_LOCAL_DATETIME);
-    }
-    *value = fm_string(text);
-    value->type = fm_type_logical(logical_type(instant->kind, digits));
-    return true;
 }
 
 int fm_instant_compare(const fm_instant *a, const fm_instant *b) {

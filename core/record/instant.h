@@ -9,6 +9,9 @@
 #define FM_SECOND_NANOS INT64_C(1000000000)
 #define FM_DAY_NANOS (86400 * FM_SECOND_NANOS)
 
+/* The digits after the second's point. */
+typedef enum { FM_SECONDS = 0, FM_MILLIS = 3, FM_MICROS = 6, FM_NANOS = 9 } fm_time_unit;
+
 typedef enum { FM_DATE, FM_TIME_OF_DAY, FM_LOCAL_DATETIME, FM_DATETIME } fm_instant_kind;
 
 typedef struct {
@@ -34,10 +37,6 @@ bool fm_instant_from_count(fm_arena *scratch, fm_str number, int64_t unit_nanos,
 
 /* False if it overflows, or is no whole count and may not be rounded. Down is towards the past. */
 bool fm_instant_count(const fm_instant *instant, int64_t unit_nanos, fm_rounding rounding, int64_t *count);
-/* The value of its kind with 3, 6 or 9 `digits`, and the matching type; a time has 3 or 6, and a date none.
- * False if that type cannot hold it. */
-bool fm_instant_value(fm_arena *arena, const fm_instant *instant, int digits, fm_rounding rounding,
-                      fm_value *value);
 
 /* Below, at or above zero. The caller keeps times of day apart from the other kinds. */
 int fm_instant_compare(const fm_instant *a, const fm_instant *b);

@@ -3,9 +3,6 @@
 
 #include "core/record/instant.h"
 
-/* The digits after the second's point. */
-typedef enum { FM_SECONDS = 0, FM_MILLIS = 3, FM_MICROS = 6, FM_NANOS = 9 } fm_time_unit;
-
 /* 2023-11-14. Years outside 0000 to 9999 get a sign and the digits they need. */
 fm_str fm_date_format(fm_arena *arena, int64_t epoch_days);
 /* 22:13:20.123, always with the unit's digits. False unless `count` is within a day. */
@@ -23,6 +20,10 @@ bool fm_datetime_parse(fm_str text, fm_time_unit unit, int64_t *count, bool *loc
  * digits after the second, a space before the offset, or UTC for Z. It reads every value that fm_is_instant.
  */
 bool fm_instant_parse(fm_str text, fm_instant *instant);
+/* The value of its kind with 3, 6 or 9 `digits`, and the matching type; a time has 3 or 6, and a date none.
+ * False if that type cannot hold it. */
+bool fm_instant_value(fm_arena *arena, const fm_instant *instant, int digits, fm_rounding rounding,
+                      fm_value *value);
 
 /* The day's end counts: PostgreSQL has a time of 24:00:00. */
 bool fm_time_is_within_day(int64_t count, fm_time_unit unit);

@@ -54,3 +54,12 @@ const fm_type *fm_type_absent_record(const fm_type *type) {
     }
     return type && type->base == FM_TYPE_RECORD ? type : NULL;
 }
+
+fm_value fm_map_in_place_of(const fm_value *null) {
+    fm_value map = fm_map(NULL, 0);
+    const fm_type *type = null ? null->type : NULL;
+    if (type && type->base == FM_TYPE_UNION && type->count == 2)
+        type = type->branches[type->branches[0]->base == FM_TYPE_NULL];
+    if (type && (type->base == FM_TYPE_RECORD || type->base == FM_TYPE_MAP)) map.type = type;
+    return map;
+}

@@ -82,3 +82,5 @@ const fm_type *fm_type_shared(fm_base_type base, fm_logical_type logical, fm_typ
 const fm_type *fm_type_unit_open(fm_logical_type logical);
 /* The record that a null of this type stands for: the one branch beside null. Otherwise NULL. */
 const fm_type *fm_type_absent_record(const fm_type *type);
+/* An empty map to write where `null` is, or is missing: of the Avro record or map that it stands for. */
+fm_value fm_map_in_place_of(const fm_value *null);

@@ -82,8 +82,6 @@ const char *fm_kind_phrase(const fm_value *value);
 
 /* NULL if `map` is NULL, no map, or lacks the name. A linear search: use fm_map_builder for many. */
 const fm_value *fm_map_get(const fm_value *map, fm_str name);
-/* An empty map to write where `null` is, or is missing: of the Avro record or map that it stands for. */
-fm_value fm_map_in_place_of(const fm_value *null);
 /* The list of a map's values. */
 fm_value fm_map_values(fm_arena *arena, const fm_value *map);
 

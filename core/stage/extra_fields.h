@@ -1,7 +1,8 @@
 /* Finds the values that `order` would lose, and lists paths in its messages. */
 #pragma once
 
-#include "core/stage/marks.h"
+#include "core/expr/marks.h"
+#include "core/expr/path.h"
 
 /* Paths for one message: as many as fit, and how many there are. Start from {0}. */
 typedef struct {

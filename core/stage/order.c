@@ -15,7 +15,7 @@ typedef enum { MISSING_ERROR, MISSING_DEFAULT } on_missing;
 typedef enum { EXTRA_ERROR, EXTRA_DISCARD, EXTRA_KEEP } on_extra;
 
 typedef struct {
-    fm_columns columns;
+    fm_column_list columns;
     fm_output_type output_type;
     on_missing missing;
     const fm_value *default_value;
@@ -32,7 +32,7 @@ static const fm_option options[] = {
      .type = FM_OPTION_CUSTOM,
      .offset = offsetof(order, columns),
      .required = true,
-     .parse = fm_columns_parse,
+     .parse = fm_column_list_parse,
      .json_schema =
          "{\"type\":[\"array\",\"string\",\"object\"],\"minItems\":1,\"items\":{\"type\":[\"string\","
          "\"number\",\"object\"],\"properties\":{\"name\":{\"type\":\"string\"},\"from\":{\"type\":"

@@ -63,8 +63,8 @@ static bool parse_path(fm_loader *loader, const fm_node *node, fm_column *column
     return true;
 }
 
-void fm_columns_parse(fm_loader *loader, const fm_node *node, void *target) {
-    fm_columns *columns = target;
+void fm_column_list_parse(fm_loader *loader, const fm_node *node, void *target) {
+    fm_column_list *columns = target;
     const fm_node *nodes = fm_node_items(node, &columns->count);
     if (!columns->count) fm_mistake(loader, node, "'fields' is empty; list at least one path");
     columns->items = fm_arena_zeroed(loader->arena, columns->count * sizeof *columns->items);

@@ -16,7 +16,7 @@ typedef struct {
     fm_str *names;
     size_t count;
     fm_map_builder by_name;
-} fm_columns;
+} fm_column_list;
 
-/* Stores an fm_columns. */
-void fm_columns_parse(fm_loader *loader, const fm_node *node, void *target);
+/* Stores an fm_column_list. */
+void fm_column_list_parse(fm_loader *loader, const fm_node *node, void *target);

@@ -1,5 +1,5 @@
+#include "core/expr/marks.h"
 #include "core/record/map_builder.h"
-#include "core/stage/marks.h"
 #include "core/stage/path_map.h"
 #include "core/stage/places.h"
 

@@ -1,7 +1,8 @@
 /* The input is JSON text. */
-#include "tests/fuzz/support/checks.h"
-
 #include <jansson.h>
+
+#include "core/record/equality.h"
+#include "tests/fuzz/support/checks.h"
 
 enum { DEPTH = 64 };
 

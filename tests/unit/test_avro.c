@@ -6,6 +6,7 @@
 #include "core/codec/avro/encode.h"
 #include "core/codec/json/json.h"
 #include "core/codec/stored_types.h"
+#include "core/record/equality.h"
 #include "tests/unit/support/test.h"
 
 enum { SEEDS = 500, VALUES = 8, MOST_DATUM_BYTES = 1 << 20 };

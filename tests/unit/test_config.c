@@ -108,7 +108,7 @@ TEST(aliases_cannot_stand_for_gigabytes) {
 TEST(quantities_are_whole_and_above_zero) {
     static const struct {
         const char *text;
-        const fm_unit *units;
+        const fm_quantity_unit *units;
         int64_t amount;
     } cases[] = {{"250ms", fm_duration_units, 250},  {"1h30m", fm_duration_units, 5400000},
                  {"1.5 S", fm_duration_units, 1500}, {"0.5ms", fm_duration_units, 0},

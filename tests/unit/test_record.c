@@ -1,12 +1,12 @@
 /* core/record: numbers, times, text, memory and maps. */
-#include "tests/unit/support/test.h"
-
 #include "core/base/base64.h"
 #include "core/base/table.h"
 #include "core/codec/json/json.h"
+#include "core/record/equality.h"
 #include "core/record/iso_time.h"
 #include "core/record/map_builder.h"
 #include "core/record/number.h"
+#include "tests/unit/support/test.h"
 
 static fm_arena arena;
 

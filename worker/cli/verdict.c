@@ -5,6 +5,7 @@
 
 #include "core/codec/json/json.h"
 #include "core/expr/difference.h"
+#include "core/record/equality.h"
 #include "worker/cli/render/display.h"
 
 enum { MOST_LINES = 20, VALUE_WIDTH = 160, LEAD_IN = 20 };

@@ -1,11 +1,11 @@
-/* Avro container files. With no schema given, records wait in a spool until all their fields are known. */
+#include "worker/file/avro_writer.h"
+
 #include "core/codec/avro/container.h"
 #include "core/codec/avro/derive.h"
 #include "core/codec/avro/encode.h"
 #include "core/codec/json/json.h"
 #include "core/codec/stored_types.h"
 #include "worker/file/spool.h"
-#include "worker/file/writer.h"
 
 enum { BLOCK_BYTES = 64 << 10, BLOCK_RECORDS = 1 << 16 };
 

@@ -1,8 +1,9 @@
-/* CSV files. Rows wait in a spool until all columns are known, unless the last stage fixes them. */
+#include "worker/file/csv_writer.h"
+
 #include "core/codec/csv/table.h"
 #include "core/stage/advice.h"
+#include "worker/file/line_writer.h"
 #include "worker/file/spool.h"
-#include "worker/file/writer.h"
 
 typedef struct {
     fm_file_writer base;

@@ -1,6 +1,6 @@
 #include "worker/file/json_frame.h"
 
-#include "core/codec/json/parser.h"
+#include "core/codec/json/scan.h"
 
 static bool is_word_byte(char byte) {
     return !fm_json_is_space(byte) && byte != '"' && byte != ',' && byte != ':' && byte != '{' &&

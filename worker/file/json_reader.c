@@ -1,7 +1,7 @@
 #include "worker/file/json_reader.h"
 
 #include "core/codec/json/json.h"
-#include "core/codec/json/parser.h"
+#include "core/codec/json/scan.h"
 
 /* Under a small limit too, an ordinary bad message is kept whole in its dead letter. */
 static size_t most_held(const fm_json_reader *reader) {

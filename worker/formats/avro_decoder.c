@@ -1,8 +1,9 @@
+#include "worker/formats/avro_decoder.h"
+
 #include <inttypes.h>
 
 #include "core/codec/avro/container.h"
 #include "core/codec/avro/wire.h"
-#include "worker/formats/avro_messages.h"
 #include "worker/formats/avro_readers.h"
 
 enum { MOST_UNKNOWN_IN_A_ROW = 1000, SINGLE_OBJECT_PREFIX_BYTES = 10 };

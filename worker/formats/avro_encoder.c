@@ -1,10 +1,11 @@
+#include "worker/formats/avro_encoder.h"
+
 #include <arpa/inet.h>
 
 #include "core/codec/avro/container.h"
 #include "core/codec/avro/derive.h"
 #include "core/codec/avro/encode.h"
 #include "core/codec/avro/wire.h"
-#include "worker/formats/avro_messages.h"
 #include "worker/registry/subject.h"
 #include "worker/system/clock.h"
 

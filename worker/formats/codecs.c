@@ -1,7 +1,8 @@
 #include "worker/formats/codecs.h"
 
 #include "core/codec/json/json.h"
-#include "worker/formats/avro_messages.h"
+#include "worker/formats/avro_decoder.h"
+#include "worker/formats/avro_encoder.h"
 #include "worker/formats/avro_readers.h"
 
 struct fm_codec_source {

@@ -1,6 +1,6 @@
 #include "worker/formats/key_schemas.h"
 
-#include "worker/formats/avro_messages.h"
+#include "worker/formats/avro_decoder.h"
 #include "worker/formats/avro_readers.h"
 #include "worker/monitor/log.h"
 #include "worker/registry/subject.h"

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "core/codec/avro/derive.h"
+#include "core/codec/avro/derive_text.h"
 #include "core/codec/avro/encode.h"
 #include "worker/system/clock.h"
 #include "worker/system/random.h"

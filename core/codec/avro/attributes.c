@@ -1,7 +1,6 @@
-/* What a schema says of a type beyond Avro's own words, such as Connect's `connect.name`. */
-#include "core/codec/avro/compiled.h"
-#include "core/codec/avro/derive.h"
-#include "core/codec/avro/type_text.h"
+#include "core/codec/avro/attributes.h"
+
+#include "core/codec/avro/names.h"
 #include "core/record/number.h"
 
 const fm_value *fm_avro_with_attribute(fm_arena *arena, const fm_value *attributes, fm_str name,

@@ -1,7 +1,8 @@
-/* A position in Avro data, with what the data may still cost. For the codec's own files. */
+/* A position in Avro data, with what the data may still cost. */
 #pragma once
 
-#include "core/codec/avro/compiled.h"
+#include "core/base/error.h"
+#include "core/codec/avro/node.h"
 #include "core/codec/avro/wire.h"
 #include "core/record/limits.h"
 

@@ -239,6 +239,28 @@ static bool is_finished(decoder *d) {
                    "%td bytes follow the Avro data; was it written with this schema?", d->in.end - d->in.at);
 }
 
+struct fm_avro_reader {
+    fm_arena arena;
+    const fm_avro_plan *root;
+};
+
+fm_avro_reader *fm_avro_reader_new(const fm_avro_schema *written, const fm_avro_schema *wanted) {
+    fm_avro_reader *reader = FM_NEW(fm_avro_reader);
+    reader->root = fm_avro_plan_new(&reader->arena, fm_avro_schema_type(written),
+                                    fm_avro_schema_type(wanted ? wanted : written));
+    return reader;
+}
+
+void fm_avro_reader_destroy(fm_avro_reader *reader) {
+    if (!reader) return;
+    fm_arena_free(&reader->arena);
+    free(reader);
+}
+
+const fm_type *fm_avro_reader_written(const fm_avro_reader *reader) {
+    return reader->root->written;
+}
+
 bool fm_avro_decode(const fm_avro_reader *reader, const fm_limits *limits, fm_arena *arena, fm_str bytes,
                     fm_value *value, fm_error *error) {
     decoder d = {fm_avro_cursor_at(bytes, limits, error), arena};

@@ -1,8 +1,7 @@
-/* Encodes fields' defaults, which a schema spells in a JSON form of their own. Registries hold many
- * schemas with a default that does not fit its field; such a default counts as none. */
+#include "core/codec/avro/defaults.h"
+
 #include <math.h>
 
-#include "core/codec/avro/compiled.h"
 #include "core/codec/avro/wire.h"
 #include "core/record/float_text.h"
 #include "core/record/number.h"
@@ -125,16 +124,17 @@ static bool write_value(writer *w, const fm_type *type, const fm_value *json) {
     }
 }
 
-void fm_avro_encode_defaults(const fm_avro_parser *parser, size_t text_length) {
+void fm_avro_encode_defaults(fm_arena *arena, fm_avro_node *const *records, size_t count,
+                             size_t text_length) {
     fm_arena scratch = {0};
     writer w = {.scratch = &scratch, .work_left = (1 << 20) + 16 * (int64_t)text_length};
-    for (size_t i = 0; i < parser->finished.count; i++) {
-        fm_avro_node *record = parser->finished.items[i];
+    for (size_t i = 0; i < count; i++) {
+        fm_avro_node *record = records[i];
         for (size_t j = 0; j < record->type.count; j++) {
             fm_avro_field *field = &record->fields[j];
             w.out.length = 0;
             if (field->default_json && write_value(&w, record->type.fields[j].type, field->default_json))
-                field->default_bytes = fm_arena_copy(parser->arena, fm_buffer_text(&w.out));
+                field->default_bytes = fm_arena_copy(arena, fm_buffer_text(&w.out));
             fm_arena_reset(&scratch);
         }
     }

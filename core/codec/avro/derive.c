@@ -1,13 +1,69 @@
 /* How a draft grows: by a record's values, and by types where there are no values to go by. */
+#include "core/codec/avro/derive.h"
+
 #include <inttypes.h>
 
+#include "core/codec/avro/attributes.h"
 #include "core/codec/avro/derive_branch.h"
+#include "core/codec/avro/derive_text.h"
 #include "core/codec/avro/encode_scalar.h"
 #include "core/codec/avro/logical.h"
+#include "core/codec/avro/node.h"
 #include "core/codec/avro/type_text.h"
 
 /* Each level is four in the schema's JSON, and Java's parsers stop at 1,000. */
 enum { MOST_LEVELS = 200, LONGEST_INHERITED_NAME = 200 };
+
+struct fm_avro_draft {
+    fm_avro_draft_settings settings;
+    fm_shapes *shapes;
+    fm_arena *arena; /* Of the shapes. */
+    fm_slot root;
+    int64_t extends;      /* Negative for none. */
+    bool has_legal_names; /* The base's types and fields keep theirs, legal or not. */
+};
+
+static bool has_wanted_name(const fm_type *record, fm_avro_draft_settings settings) {
+    fm_str wanted = settings.record_name;
+    return !wanted.length || fm_str_equal(record->name, wanted) || fm_avro_stands_in(record->name, wanted);
+}
+
+bool fm_avro_schema_is_named(const fm_avro_schema *schema, fm_avro_draft_settings settings) {
+    const fm_type *root = fm_avro_schema_type(schema);
+    for (size_t i = 0; root->base == FM_TYPE_UNION && i < root->count; i++)
+        if (root->branches[i]->base == FM_TYPE_RECORD) return has_wanted_name(root->branches[i], settings);
+    return root->base != FM_TYPE_RECORD || has_wanted_name(root, settings);
+}
+
+fm_avro_draft *fm_avro_draft_new(const fm_avro_schema *base, fm_avro_draft_settings settings) {
+    fm_avro_draft *draft = FM_NEW(fm_avro_draft);
+    fm_shapes *shapes = fm_shapes_new();
+    *draft = (fm_avro_draft){settings, shapes, fm_shapes_arena(shapes), .extends = -1};
+    draft->has_legal_names = !base || fm_slot_load(shapes, &draft->root, base);
+    fm_shape *top = fm_slot_find(&draft->root, FM_TYPE_RECORD);
+    if (top && !has_wanted_name(&top->type, settings)) fm_shape_rename(shapes, top, settings.record_name);
+    return draft;
+}
+
+void fm_avro_draft_destroy(fm_avro_draft *draft) {
+    if (!draft) return;
+    fm_shapes_destroy(draft->shapes);
+    free(draft);
+}
+
+void fm_avro_draft_set_extends(fm_avro_draft *draft, int64_t version) {
+    draft->extends = version;
+}
+
+static fm_str top_name(const fm_avro_draft *draft) {
+    return draft->settings.record_name.length ? draft->settings.record_name : FM_STR(FM_DERIVED_NAME);
+}
+
+fm_avro_schema *fm_avro_draft_compile(const fm_avro_draft *draft, fm_error *error) {
+    fm_shape *empty = &(fm_shape){.type = {.base = FM_TYPE_RECORD, .name = top_name(draft)}};
+    return fm_slot_compile(draft->root.count ? &draft->root : &(fm_slot){&empty, 1, 1}, draft->extends,
+                           draft->has_legal_names, error);
+}
 
 /* Where a slot is. The root has no parent. */
 typedef struct place {
@@ -16,11 +72,11 @@ typedef struct place {
     fm_str step; /* In the record's path. */
     /* The nearest record and member above, after which a new record is named. */
     const fm_shape *record;
-    fm_member *member;
+    fm_shape_member *member;
     size_t level;
 } place;
 
-static place member_place(const place *parent, const fm_shape *record, fm_member *member) {
+static place member_place(const place *parent, const fm_shape *record, fm_shape_member *member) {
     return (place){parent, &member->slot, member->source, record, member, parent->level + 1};
 }
 
@@ -40,7 +96,7 @@ static fm_site site_of(const place *at) {
 }
 
 static fm_shape *branch_for(fm_avro_draft *draft, const place *at, const fm_type *type) {
-    return fm_branch_for_type(draft, site_of(at), type);
+    return fm_branch_for_type(draft->shapes, site_of(at), type);
 }
 
 static fm_shape *find_made_up(const fm_slot *slot) {
@@ -51,16 +107,16 @@ static fm_shape *find_made_up(const fm_slot *slot) {
 }
 
 static fm_shape *add_nameless(fm_avro_draft *draft, const place *at, bool beside_twins) {
-    fm_type record = {.base = FM_TYPE_RECORD, .name = fm_draft_top_name(draft)};
+    fm_type record = {.base = FM_TYPE_RECORD, .name = top_name(draft)};
     if (at->parent) record.name = FM_STR(FM_DERIVED_NAME);
     if (at->record) {
         fm_str above = at->record->type.name;
         if (beside_twins || above.length > LONGEST_INHERITED_NAME) above = record.name;
         fm_str name =
-            fm_arena_printf(&draft->arena, "%.*s_%.*s", FM_STR_ARG(above), FM_STR_ARG(at->member->name));
-        record.name = fm_avro_legal_full_name(&draft->arena, name);
+            fm_arena_printf(draft->arena, "%.*s_%.*s", FM_STR_ARG(above), FM_STR_ARG(at->member->name));
+        record.name = fm_avro_legal_full_name(draft->arena, name);
     }
-    return fm_branch_add(draft, at->slot, fm_shape_new(draft, &record));
+    return fm_branch_add(draft->shapes, at->slot, fm_shape_new(draft->shapes, &record));
 }
 
 /* For a map that is no Avro map. `type` is the record that it was read as, or NULL. */
@@ -76,8 +132,8 @@ static fm_shape *record_branch(fm_avro_draft *draft, const place *at, const fm_t
 }
 
 static fm_str field_name_for(fm_avro_draft *draft, fm_str source) {
-    return draft->settings.field_names == FM_FIELD_NAMES_ESCAPE ? fm_avro_escaped_name(&draft->arena, source)
-                                                                : fm_avro_legal_name(&draft->arena, source);
+    return draft->settings.field_names == FM_FIELD_NAMES_ESCAPE ? fm_avro_escaped_name(draft->arena, source)
+                                                                : fm_avro_legal_name(draft->arena, source);
 }
 
 static bool is_omitted(const fm_avro_draft *draft, const fm_value *value) {
@@ -85,12 +141,12 @@ static bool is_omitted(const fm_avro_draft *draft, const fm_value *value) {
 }
 
 static bool is_full(const fm_avro_draft *draft) {
-    return draft->member_count >= (uint64_t)draft->settings.limits->schema_fields;
+    return fm_shapes_member_count(draft->shapes) >= (uint64_t)draft->settings.limits->schema_fields;
 }
 
-static fm_member *new_member(fm_avro_draft *draft, fm_shape *record, fm_str source) {
-    fm_member *member = fm_member_new(draft, record, source);
-    fm_member_make_optional(draft, record, member);
+static fm_shape_member *new_member(fm_avro_draft *draft, fm_shape *record, fm_str source) {
+    fm_shape_member *member = fm_member_new(draft->shapes, record, source);
+    fm_member_make_optional(draft->shapes, record, member);
     return member;
 }
 
@@ -118,20 +174,21 @@ static void join_members(joining *join, const place *at, fm_shape *record, const
         const fm_type_field *field = &type->fields[i];
         fm_str original = join->is_rival ? field->original_name : (fm_str){0};
         fm_str source = original.data ? original : field->name;
-        fm_member *member = fm_member_from(draft, record, source);
+        fm_shape_member *member = fm_member_from(draft->shapes, record, source);
         if (!member) {
             fm_value null = {.kind = FM_NULL, .type = field->type};
             if (!join->is_rival && (is_full(draft) || is_omitted(draft, &null))) continue;
             member = new_member(draft, record, source);
-            fm_member_name(draft, record, member,
-                           join->is_rival ? fm_avro_legal_name(&draft->arena, field->name)
+            fm_member_name(draft->shapes, record, member,
+                           join->is_rival ? fm_avro_legal_name(draft->arena, field->name)
                                           : field_name_for(draft, source));
         }
-        if (join->is_rival && fm_avro_node_of(type)->fields[i].needs_long) fm_member_keep_long(draft, member);
+        if (join->is_rival && fm_avro_node_of(type)->fields[i].needs_long)
+            fm_member_keep_long(draft->shapes, member);
         place below = member_place(at, record, member);
         join_type(join, &below, field->type);
         /* The rival gave this name to another field, and a registry compares types by name. */
-        fm_member *holder = join->is_rival ? fm_member_named(draft, record, field->name) : NULL;
+        fm_shape_member *holder = join->is_rival ? fm_member_named(draft->shapes, record, field->name) : NULL;
         if (holder && holder != member) {
             below = member_place(at, record, holder);
             join_type(join, &below, field->type);
@@ -147,7 +204,7 @@ static bool is_plain(const fm_type *type, fm_base_type base) {
 static fm_shape *join_promoted(fm_avro_draft *draft, const place *at, const fm_type *type) {
     const fm_slot *slot = at->slot;
     if (fm_slot_find(slot, type->base) || (at->member && at->member->needs_long)) return NULL;
-    if (is_plain(type, FM_TYPE_DOUBLE)) return fm_branch_promote(draft, site_of(at), FM_TYPE_DOUBLE);
+    if (is_plain(type, FM_TYPE_DOUBLE)) return fm_branch_promote(draft->shapes, site_of(at), FM_TYPE_DOUBLE);
     return is_plain(type, FM_TYPE_LONG) ? fm_slot_find(slot, FM_TYPE_DOUBLE) : NULL;
 }
 
@@ -181,7 +238,7 @@ static void join_alternative(joining *join, const place *at, const fm_type *type
     if (!join->is_rival && !fm_avro_is_derivable(type)) type = fm_type_primitive(FM_TYPE_STRING);
     fm_shape *shape = join_branch(join, at, type);
     if (!shape) return;
-    if (type->base == FM_TYPE_ENUM) fm_shape_add_symbols(join->draft, shape, type);
+    if (type->base == FM_TYPE_ENUM) fm_shape_add_symbols(join->draft->shapes, shape, type);
     if (type->base == FM_TYPE_RECORD && first_visit(join, shape, type)) join_members(join, at, shape, type);
     if (type->base == FM_TYPE_ARRAY || type->base == FM_TYPE_MAP) {
         place below = element_place(at, shape);
@@ -246,8 +303,8 @@ static bool add_scalar(fm_avro_draft *draft, const place *at, const fm_value *va
         return true;
     }
     const fm_type *type;
-    return fm_branch_for_scalar(draft, site_of(at), value, &type) ||
-           refuse_clash(&draft->arena, at, type, error);
+    return fm_branch_for_scalar(draft->shapes, site_of(at), value, &type) ||
+           refuse_clash(draft->arena, at, type, error);
 }
 
 static bool add_elements(fm_avro_draft *draft, const place *at, const fm_value *value, fm_error *error) {
@@ -263,10 +320,11 @@ static bool add_elements(fm_avro_draft *draft, const place *at, const fm_value *
 }
 
 /* Most records have their fields in the schema's order. */
-static fm_member *member_for(fm_avro_draft *draft, const fm_shape *record, const fm_value *map, size_t i) {
+static fm_shape_member *member_for(fm_avro_draft *draft, const fm_shape *record, const fm_value *map,
+                                   size_t i) {
     fm_str name = map->fields[i].name;
-    fm_member *guess = i < record->members.count ? record->members.items[i] : NULL;
-    return guess && fm_str_equal(guess->source, name) ? guess : fm_member_from(draft, record, name);
+    fm_shape_member *guess = i < record->members.count ? record->members.items[i] : NULL;
+    return guess && fm_str_equal(guess->source, name) ? guess : fm_member_from(draft->shapes, record, name);
 }
 
 static bool add_members(fm_avro_draft *draft, fm_shape *record, const fm_value *map, fm_error *error) {
@@ -279,13 +337,15 @@ static bool add_members(fm_avro_draft *draft, fm_shape *record, const fm_value *
                            "the derived schema would have more than %" PRId64
                            " fields (limits.schema_fields) with '%.*s'",
                            draft->settings.limits->schema_fields, FM_STR_ARG(fm_utf8_prefix(name, 200)));
-        fm_member *member = new_member(draft, record, name);
+        fm_shape_member *member = new_member(draft, record, name);
         /* A name that is legal as it stands goes first, so that it stays as it is. */
-        if (fm_str_equal(field_name_for(draft, name), name)) fm_member_name(draft, record, member, name);
+        if (fm_str_equal(field_name_for(draft, name), name))
+            fm_member_name(draft->shapes, record, member, name);
     }
     for (size_t i = known; i < record->members.count; i++) {
-        fm_member *member = record->members.items[i];
-        if (!member->name.data) fm_member_name(draft, record, member, field_name_for(draft, member->source));
+        fm_shape_member *member = record->members.items[i];
+        if (!member->name.data)
+            fm_member_name(draft->shapes, record, member, field_name_for(draft, member->source));
     }
     return true;
 }
@@ -296,9 +356,9 @@ static void relax_absent_members(fm_avro_draft *draft, fm_shape *record, const f
     for (size_t i = 0; i < map->length; i++)
         fm_table_put(&present, map->fields[i].name, record);
     for (size_t i = 0; i < record->members.count; i++) {
-        fm_member *member = record->members.items[i];
+        fm_shape_member *member = record->members.items[i];
         if (member->required && !fm_table_get(&present, member->source))
-            fm_member_make_optional(draft, record, member);
+            fm_member_make_optional(draft->shapes, record, member);
     }
     fm_table_free(&present);
 }
@@ -309,7 +369,7 @@ static bool add_record(fm_avro_draft *draft, const place *at, const fm_value *ma
     if (!add_members(draft, record, map, error)) return false;
     if (record->required_count) relax_absent_members(draft, record, map);
     for (size_t i = 0; i < map->length; i++) {
-        fm_member *member = member_for(draft, record, map, i);
+        fm_shape_member *member = member_for(draft, record, map, i);
         if (!member) continue;
         place below = member_place(at, record, member);
         if (!add_value(draft, &below, &map->fields[i].value, error)) return false;
@@ -325,17 +385,15 @@ static bool goes_to_avro_map(const place *at, const fm_value *map) {
 static bool add_value(fm_avro_draft *draft, const place *at, const fm_value *value, fm_error *error) {
     if (!fm_is_container(value)) return add_scalar(draft, at, value, error);
     if (at->level >= MOST_LEVELS)
-        return fm_fail_at(error, FM_E_LIMIT_EXCEEDED, path_of(&draft->arena, at).data,
+        return fm_fail_at(error, FM_E_LIMIT_EXCEEDED, path_of(draft->arena, at).data,
                           "a derived schema nests at most %d deep; flatten the record", MOST_LEVELS);
     if (value->kind == FM_LIST || goes_to_avro_map(at, value)) return add_elements(draft, at, value, error);
     return add_record(draft, at, value, error);
 }
 
 bool fm_avro_draft_add(fm_avro_draft *draft, const fm_value *record, fm_error *error) {
-    fm_arena_mark mark = fm_arena_save(&draft->arena);
-    draft->edits.count = 0;
+    fm_shapes_begin(draft->shapes);
     if (add_value(draft, &(place){.slot = &draft->root}, record, error)) return true;
-    fm_draft_undo(draft);
-    fm_arena_rewind(&draft->arena, mark);
+    fm_shapes_undo(draft->shapes);
     return false;
 }

@@ -35,9 +35,5 @@ fm_avro_schema *fm_avro_draft_compile(const fm_avro_draft *draft, fm_error *erro
 /* False if the top record lacks the `record_name` of the settings, which a draft from it would give it. */
 bool fm_avro_schema_is_named(const fm_avro_schema *schema, fm_avro_draft_settings settings);
 
-/* A registered schema notes the last version that it took in. If others lie between the two, it lost a
- * race and may lack their fields. */
-#define FM_AVRO_EXTENDS "flatmill.extends"
+/* See FM_AVRO_EXTENDS. */
 void fm_avro_draft_set_extends(fm_avro_draft *draft, int64_t version);
-/* False if the schema has no such note. */
-bool fm_avro_schema_extends(const fm_avro_schema *schema, int64_t *version);

@@ -1,9 +1,11 @@
-/* Drafts from and to schema JSON. */
+#include "core/codec/avro/derive_text.h"
+
 #include <avro.h>
 #include <inttypes.h>
 #include <pthread.h>
 
-#include "core/codec/avro/derive_shape.h"
+#include "core/codec/avro/attributes.h"
+#include "core/codec/avro/node.h"
 #include "core/codec/avro/type_text.h"
 #include "core/codec/json/json.h"
 
@@ -23,82 +25,57 @@ static const fm_value *read_json(fm_arena *arena, const fm_avro_schema *schema) 
     return fm_json_read(arena, text, FM_MAX_DEPTH, json, &error) ? json : NULL;
 }
 
-static void load_slot(fm_avro_draft *draft, fm_slot *slot, const fm_type *type, const fm_value *json);
+typedef struct {
+    fm_shapes *shapes;
+    bool has_illegal_names;
+} loader;
 
-static void load_members(fm_avro_draft *draft, fm_shape *record, const fm_type *type, const fm_value *json) {
+static void load_slot(loader *from, fm_slot *slot, const fm_type *type, const fm_value *json);
+
+static void load_members(loader *from, fm_shape *record, const fm_type *type, const fm_value *json) {
     for (size_t i = 0; i < type->count; i++) {
         fm_str name = type->fields[i].name, original = type->fields[i].original_name;
-        fm_member *member = fm_member_new(draft, record, original.data ? original : name);
-        fm_member_name(draft, record, member, name);
-        draft->has_illegal_names |= !fm_avro_is_legal_name(name);
+        fm_shape_member *member = fm_member_new(from->shapes, record, original.data ? original : name);
+        fm_member_name(from->shapes, record, member, name);
+        from->has_illegal_names |= !fm_avro_is_legal_name(name);
         member->spelling = item(json, i);
         member->needs_long = fm_avro_node_of(type)->fields[i].needs_long;
         member->required = !attribute(member->spelling, "default");
         record->required_count += member->required;
-        load_slot(draft, &member->slot, type->fields[i].type, attribute(member->spelling, "type"));
+        load_slot(from, &member->slot, type->fields[i].type, attribute(member->spelling, "type"));
     }
 }
 
-static fm_shape *load_shape(fm_avro_draft *draft, const fm_type *type, const fm_value *json) {
-    fm_shape *shape = fm_avro_is_named(type) ? fm_shape_named(draft, type->name) : NULL;
+static fm_shape *load_shape(loader *from, const fm_type *type, const fm_value *json) {
+    fm_shape *shape = fm_avro_is_named(type) ? fm_shape_named(from->shapes, type->name) : NULL;
     if (shape) return shape;
-    shape = fm_shape_published(draft, type, json);
-    draft->has_illegal_names |= fm_avro_is_named(type) && !fm_avro_is_legal_full_name(type->name);
+    shape = fm_shape_published(from->shapes, type, json);
+    from->has_illegal_names |= fm_avro_is_named(type) && !fm_avro_is_legal_full_name(type->name);
     switch (type->base) {
-    case FM_TYPE_RECORD: load_members(draft, shape, type, attribute(json, "fields")); break;
-    case FM_TYPE_ENUM: fm_shape_add_symbols(draft, shape, type); break;
-    case FM_TYPE_ARRAY: load_slot(draft, &shape->element, type->element, attribute(json, "items")); break;
-    case FM_TYPE_MAP: load_slot(draft, &shape->element, type->element, attribute(json, "values")); break;
+    case FM_TYPE_RECORD: load_members(from, shape, type, attribute(json, "fields")); break;
+    case FM_TYPE_ENUM: fm_shape_add_symbols(from->shapes, shape, type); break;
+    case FM_TYPE_ARRAY: load_slot(from, &shape->element, type->element, attribute(json, "items")); break;
+    case FM_TYPE_MAP: load_slot(from, &shape->element, type->element, attribute(json, "values")); break;
     default: break;
     }
     return shape;
 }
 
-static void load_slot(fm_avro_draft *draft, fm_slot *slot, const fm_type *type, const fm_value *json) {
+static void load_slot(loader *from, fm_slot *slot, const fm_type *type, const fm_value *json) {
     for (const fm_value *inner; (inner = attribute(json, "type")) && fm_is_container(inner);)
         json = inner;
     bool is_union = type->base == FM_TYPE_UNION;
     for (size_t i = 0; i < (is_union ? type->count : 1); i++) {
         fm_shape *shape =
-            load_shape(draft, is_union ? type->branches[i] : type, is_union ? item(json, i) : json);
-        FM_ARENA_PUSH(&draft->arena, *slot, shape);
+            load_shape(from, is_union ? type->branches[i] : type, is_union ? item(json, i) : json);
+        FM_ARENA_PUSH(fm_shapes_arena(from->shapes), *slot, shape);
     }
 }
 
-static bool has_wanted_name(const fm_type *record, fm_avro_draft_settings settings) {
-    fm_str wanted = settings.record_name;
-    return !wanted.length || fm_str_equal(record->name, wanted) || fm_avro_stands_in(record->name, wanted);
-}
-
-bool fm_avro_schema_is_named(const fm_avro_schema *schema, fm_avro_draft_settings settings) {
-    const fm_type *root = fm_avro_schema_type(schema);
-    for (size_t i = 0; root->base == FM_TYPE_UNION && i < root->count; i++)
-        if (root->branches[i]->base == FM_TYPE_RECORD) return has_wanted_name(root->branches[i], settings);
-    return root->base != FM_TYPE_RECORD || has_wanted_name(root, settings);
-}
-
-fm_avro_draft *fm_avro_draft_new(const fm_avro_schema *base, fm_avro_draft_settings settings) {
-    fm_avro_draft *draft = FM_NEW(fm_avro_draft);
-    draft->settings = settings;
-    draft->extends = -1;
-    if (base) load_slot(draft, &draft->root, fm_avro_schema_type(base), read_json(&draft->arena, base));
-    fm_shape *top = fm_slot_find(&draft->root, FM_TYPE_RECORD);
-    if (top && !has_wanted_name(&top->type, settings)) fm_shape_rename(draft, top, settings.record_name);
-    return draft;
-}
-
-void fm_avro_draft_destroy(fm_avro_draft *draft) {
-    if (!draft) return;
-    fm_arena_free(&draft->arena);
-    fm_table_free(&draft->index);
-    fm_buffer_free(&draft->key);
-    fm_buffer_free(&draft->trial);
-    free(draft->edits.items);
-    free(draft);
-}
-
-void fm_avro_draft_set_extends(fm_avro_draft *draft, int64_t version) {
-    draft->extends = version;
+bool fm_slot_load(fm_shapes *shapes, fm_slot *slot, const fm_avro_schema *schema) {
+    loader from = {.shapes = shapes};
+    load_slot(&from, slot, fm_avro_schema_type(schema), read_json(fm_shapes_arena(shapes), schema));
+    return !from.has_illegal_names;
 }
 
 bool fm_avro_schema_extends(const fm_avro_schema *schema, int64_t *version) {
@@ -171,7 +148,7 @@ static void put_tags(writer *to, const fm_slot *slot) {
     fm_json_write(tags, &to->out);
 }
 
-static void put_member(writer *to, const fm_member *member, bool in_namespace) {
+static void put_member(writer *to, const fm_shape_member *member, bool in_namespace) {
     put(to, "{\"name\":");
     put_string(to, member->name);
     put(to, ",\"type\":");
@@ -274,18 +251,14 @@ static bool avro_c_accepts(fm_str text, fm_error *error) {
     return accepted;
 }
 
-fm_avro_schema *fm_avro_draft_compile(const fm_avro_draft *draft, fm_error *error) {
-    writer to = {.extends = draft->extends, .is_for_subject = draft->extends >= 0};
-    fm_shape empty = {.type = {.base = FM_TYPE_RECORD, .name = fm_draft_top_name(draft)}};
-    if (draft->root.count)
-        put_slot(&to, &draft->root, false);
-    else
-        put_shape(&to, &empty, false);
+fm_avro_schema *fm_slot_compile(const fm_slot *slot, int64_t extends, bool has_legal_names, fm_error *error) {
+    writer to = {.extends = extends, .is_for_subject = extends >= 0};
+    put_slot(&to, slot, false);
     fm_avro_schema *schema = fm_avro_schema_compile(fm_buffer_text(&to.out), NULL, 0, error);
     fm_buffer_free(&to.out);
     fm_table_free(&to.defined);
     /* The canonical form, because avro-c cannot read an original name that holds U+0000. */
-    if (schema && (draft->has_illegal_names || avro_c_accepts(fm_avro_schema_canonical(schema), error)))
+    if (schema && (!has_legal_names || avro_c_accepts(fm_avro_schema_canonical(schema), error)))
         return schema;
     fm_avro_schema_destroy(schema);
     fm_error_set(error, FM_E_SCHEMA_MISMATCH, "the derived schema is not valid: %s", error->message);

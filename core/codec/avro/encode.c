@@ -1,7 +1,7 @@
 #include "core/codec/avro/encode.h"
 
-#include "core/codec/avro/compiled.h"
 #include "core/codec/avro/encode_scalar.h"
+#include "core/codec/avro/node.h"
 #include "core/codec/avro/type_text.h"
 #include "core/codec/avro/wire.h"
 #include "core/codec/json/json.h"

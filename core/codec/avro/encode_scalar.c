@@ -3,8 +3,9 @@
 #include <float.h>
 #include <math.h>
 
-#include "core/codec/avro/compiled.h"
+#include "core/codec/avro/attributes.h"
 #include "core/codec/avro/logical.h"
+#include "core/codec/avro/node.h"
 #include "core/codec/avro/wire.h"
 #include "core/record/number.h"
 

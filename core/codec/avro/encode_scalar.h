@@ -1,7 +1,8 @@
-/* Writes values that are no containers. For the codec's own files. */
+/* Writes values that are no containers. */
 #pragma once
 
-#include "core/codec/avro/encode.h"
+#include "core/codec/avro/mode.h"
+#include "core/record/type.h"
 
 /* Whether a null's type says what else it could have been. */
 bool fm_avro_null_has_type(const fm_value *null);
@@ -11,6 +12,10 @@ bool fm_avro_keeps_name(const fm_type *type, const fm_type *own, fm_avro_mode mo
 bool fm_avro_needs_long(const fm_value *number);
 /* Whether a derived schema can have the type as it is. An enum with an illegal symbol becomes a string. */
 bool fm_avro_is_derivable(const fm_type *type);
+
+/* A scalar's own type if it has one that a derived schema can take. Else a boolean, a string, or for a number
+ * the first of long, double and string that holds it. */
+const fm_type *fm_avro_exact_type(const fm_value *scalar);
 
 /* Appends the value as a type that is no union. False, with `out` as it was, if it does not fit. */
 bool fm_avro_encode_scalar(const fm_type *type, fm_avro_mode mode, fm_arena *scratch, const fm_value *value,

@@ -3,6 +3,11 @@
 
 #include "core/record/type.h"
 
+/* Such as "long" and "timestamp-millis". FM_LOGICAL_NONE gives NULL. */
+const char *fm_avro_base_name(fm_base_type base);
+const char *fm_avro_logical_name(fm_logical_type logical);
+const char *fm_avro_origin_name(fm_type_origin origin);
+
 bool fm_avro_is_legal_name(fm_str name);
 /* Whether Avro's specification allows it for a type: `Order` or `com.example.Order`, but not `long`. */
 bool fm_avro_is_legal_full_name(fm_str name);
@@ -41,3 +46,11 @@ typedef enum {
 } fm_avro_name_match;
 
 fm_avro_name_match fm_avro_match_name(const fm_type *type, const fm_type *own);
+
+/* A derived schema's name, and the start of the names of the records that had none. It has no namespace,
+ * since Avro cannot refer from inside one to a type outside all. */
+#define FM_DERIVED_NAME "FlatmillRecord"
+
+static inline bool fm_avro_is_made_up(const fm_type *record) {
+    return fm_str_starts_with(record->name, FM_STR(FM_DERIVED_NAME));
+}

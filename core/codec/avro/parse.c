@@ -1,9 +1,9 @@
-/* From a schema's JSON to its types. A name may be any text, as it may when Java reads a writer's schema. */
+#include "core/codec/avro/parse.h"
+
 #include <limits.h>
 #include <math.h>
 
-#include "core/codec/avro/compiled.h"
-#include "core/codec/avro/derive.h"
+#include "core/codec/avro/attributes.h"
 #include "core/codec/avro/type_text.h"
 #include "core/record/limits.h"
 

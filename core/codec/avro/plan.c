@@ -146,24 +146,12 @@ static void finish_record(planner *p, fm_avro_plan *plan) {
     }
 }
 
-fm_avro_reader *fm_avro_reader_new(const fm_avro_schema *written, const fm_avro_schema *wanted) {
-    fm_avro_reader *reader = FM_NEW(fm_avro_reader);
-    planner p = {.arena = &reader->arena};
-    reader->root = plan_for(&p, fm_avro_schema_type(written), fm_avro_schema_type(wanted ? wanted : written),
-                            FM_STR("/"));
+const fm_avro_plan *fm_avro_plan_new(fm_arena *arena, const fm_type *written, const fm_type *wanted) {
+    planner p = {.arena = arena};
+    const fm_avro_plan *root = plan_for(&p, written, wanted, FM_STR("/"));
     while (p.unfinished.count)
         finish_record(&p, p.unfinished.items[--p.unfinished.count]);
     fm_table_free(&p.named);
     free(p.unfinished.items);
-    return reader;
-}
-
-void fm_avro_reader_destroy(fm_avro_reader *reader) {
-    if (!reader) return;
-    fm_arena_free(&reader->arena);
-    free(reader);
-}
-
-const fm_type *fm_avro_reader_written(const fm_avro_reader *reader) {
-    return reader->root->written;
+    return root;
 }

@@ -1,8 +1,7 @@
-/* How to read what one type wrote as another. For the codec's own files. */
+/* How to read what one type wrote as another. */
 #pragma once
 
-#include "core/codec/avro/compiled.h"
-#include "core/codec/avro/decode.h"
+#include "core/codec/avro/node.h"
 
 #define FM_AVRO_UNWANTED SIZE_MAX
 
@@ -35,7 +34,5 @@ struct fm_avro_plan {
     size_t name_bytes; /* What a record's names and marks take as JSON. */
 };
 
-struct fm_avro_reader {
-    fm_arena arena;
-    const fm_avro_plan *root;
-};
+/* Lives in the arena, and borrows both types. */
+const fm_avro_plan *fm_avro_plan_new(fm_arena *arena, const fm_type *written, const fm_type *wanted);

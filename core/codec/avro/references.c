@@ -1,5 +1,6 @@
-/* Makes a schema with references stand alone, with every default and attribute that its texts have. */
-#include "core/codec/avro/compiled.h"
+#include "core/codec/avro/references.h"
+
+#include "core/codec/avro/node.h"
 #include "core/codec/json/json.h"
 
 typedef struct {

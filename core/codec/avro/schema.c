@@ -1,6 +1,8 @@
 #include "core/codec/avro/schema.h"
 
-#include "core/codec/avro/compiled.h"
+#include "core/codec/avro/defaults.h"
+#include "core/codec/avro/parse.h"
+#include "core/codec/avro/references.h"
 #include "core/codec/avro/type_text.h"
 #include "core/codec/json/json.h"
 
@@ -96,7 +98,7 @@ fm_avro_schema *fm_avro_schema_compile(fm_str text, const fm_str *references, si
     if (parse_references(&parser, references, reference_count, &length))
         schema->type = parse_text(&parser, schema->text, json);
     if (schema->type) {
-        fm_avro_encode_defaults(&parser, length);
+        fm_avro_encode_defaults(parser.arena, parser.finished.items, parser.finished.count, length);
         write_out(schema, json, reference_count > 0);
     } else {
         fm_error_set(error, FM_E_INVALID_AVRO, "not a valid Avro schema: %s", error->message);

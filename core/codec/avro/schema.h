@@ -5,9 +5,6 @@
 #include "core/base/error.h"
 #include "core/record/type.h"
 
-/* The attribute in which a derived schema keeps a field's or type's name that it had to change. */
-#define FM_AVRO_ORIGINAL_NAME "flatmill.name"
-
 typedef struct fm_avro_schema fm_avro_schema;
 
 /* `references` are the texts of schemas whose named types `text` uses, each after those that it needs

@@ -1,43 +1,8 @@
 #include "core/codec/avro/type_text.h"
 
-#include "core/codec/avro/compiled.h"
+#include "core/codec/avro/attributes.h"
+#include "core/codec/avro/node.h"
 #include "core/codec/json/json.h"
-
-const char *fm_avro_base_name(fm_base_type base) {
-    static const char *const names[] = {
-        [FM_TYPE_NULL] = "null",   [FM_TYPE_BOOLEAN] = "boolean", [FM_TYPE_INT] = "int",
-        [FM_TYPE_LONG] = "long",   [FM_TYPE_FLOAT] = "float",     [FM_TYPE_DOUBLE] = "double",
-        [FM_TYPE_BYTES] = "bytes", [FM_TYPE_STRING] = "string",   [FM_TYPE_RECORD] = "record",
-        [FM_TYPE_ENUM] = "enum",   [FM_TYPE_ARRAY] = "array",     [FM_TYPE_MAP] = "map",
-        [FM_TYPE_UNION] = "union", [FM_TYPE_FIXED] = "fixed",
-    };
-    return names[base];
-}
-
-const char *fm_avro_logical_name(fm_logical_type logical) {
-    static const char *const names[FM_LOGICAL_COUNT] = {
-        [FM_LOGICAL_DECIMAL] = "decimal",
-        [FM_LOGICAL_BIG_DECIMAL] = "big-decimal",
-        [FM_LOGICAL_UUID] = "uuid",
-        [FM_LOGICAL_DATE] = "date",
-        [FM_LOGICAL_TIME_MILLIS] = "time-millis",
-        [FM_LOGICAL_TIME_MICROS] = "time-micros",
-        [FM_LOGICAL_TIMESTAMP_MILLIS] = "timestamp-millis",
-        [FM_LOGICAL_TIMESTAMP_MICROS] = "timestamp-micros",
-        [FM_LOGICAL_TIMESTAMP_NANOS] = "timestamp-nanos",
-        [FM_LOGICAL_LOCAL_TIMESTAMP_MILLIS] = "local-timestamp-millis",
-        [FM_LOGICAL_LOCAL_TIMESTAMP_MICROS] = "local-timestamp-micros",
-        [FM_LOGICAL_LOCAL_TIMESTAMP_NANOS] = "local-timestamp-nanos",
-        [FM_LOGICAL_DURATION] = "duration",
-    };
-    return names[logical];
-}
-
-const char *fm_avro_origin_name(fm_type_origin origin) {
-    static const char *const names[FM_TYPE_ORIGIN_COUNT] = {
-        [FM_TYPE_COMPUTED] = "computed", [FM_TYPE_UNIT_OPEN] = "unit_open", [FM_TYPE_READ] = "read"};
-    return names[origin];
-}
 
 const char *fm_avro_type_phrase(fm_arena *arena, const fm_type *type) {
     enum { SHOWN_BRANCHES = 8 };

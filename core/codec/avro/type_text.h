@@ -4,11 +4,6 @@
 #include "core/base/buffer.h"
 #include "core/codec/avro/names.h"
 
-/* Such as "long" and "timestamp-millis". FM_LOGICAL_NONE gives NULL. */
-const char *fm_avro_base_name(fm_base_type base);
-const char *fm_avro_logical_name(fm_logical_type logical);
-const char *fm_avro_origin_name(fm_type_origin origin);
-
 /* For messages, such as "decimal(6,2)", "record shop.Order" and "null or long". */
 const char *fm_avro_type_phrase(fm_arena *arena, const fm_type *type);
 

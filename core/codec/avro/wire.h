@@ -7,6 +7,8 @@
 /* Floats are copied as they lie in memory. */
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "Avro's floats are little-endian");
 
+#define FM_SINGLE_OBJECT_MAGIC "\xC3\x01"
+
 enum { FM_AVRO_LONG_BYTES = 10 };
 /* How many values that take no bytes a message or block may hold, beyond one for each of its bytes. */
 enum { FM_AVRO_WEIGHTLESS_VALUES = 1 << 20 };

@@ -3,6 +3,7 @@
 #include "core/codec/json/parser.h"
 
 #include "core/codec/json/scan.h"
+#include "core/codec/json/string.h"
 #include "core/record/map_builder.h"
 
 /* The steps for scalars belong inside the containers' loops, whatever the compiler makes of their size. */
@@ -11,8 +12,15 @@
 
 enum { FIRST_STACK_FIELDS = 256, QUICK_CHECK_FIELDS = 128 };
 
-__attribute__((cold)) static const char *expected(fm_json_parser *parser, const char *at, const char *what) {
-    return fm_json_refuse(parser, at, FM_JSON_EXPECTED, what);
+typedef struct {
+    fm_json_input in;
+    /* The children of the containers that are still open; a list's have no names. */
+    fm_field *stack, *top, *stack_end;
+    bool stack_on_heap;
+} parser_state;
+
+__attribute__((cold)) static const char *expected(parser_state *parser, const char *at, const char *what) {
+    return fm_json_refuse(&parser->in, at, FM_JSON_EXPECTED, what);
 }
 
 /* Moves past white space and gives the byte there, or NUL at the end. */
@@ -32,18 +40,18 @@ INLINE void set_value(fm_value *value, fm_kind kind, bool plain, size_t length, 
     value->type = NULL;
 }
 
-INLINE const char *read_digits(fm_json_parser *parser, const char *start, const char *end) {
+INLINE const char *read_digits(parser_state *parser, const char *start, const char *end) {
     const char *at = start;
     while (at < end && *at >= '0' && *at <= '9')
         at++;
     return at > start ? at : expected(parser, at, "a digit");
 }
 
-INLINE const char *read_number(fm_json_parser *parser, const char *start, const char *end, fm_value *value) {
+INLINE const char *read_number(parser_state *parser, const char *start, const char *end, fm_value *value) {
     const char *digits = start + (*start == '-'), *at = read_digits(parser, digits, end);
     if (!at) return NULL;
     if (*digits == '0' && at > digits + 1)
-        return fm_json_refuse(parser, digits, FM_JSON_ILLEGAL, "a number with a leading zero");
+        return fm_json_refuse(&parser->in, digits, FM_JSON_ILLEGAL, "a number with a leading zero");
     if (at < end && *at == '.' && !(at = read_digits(parser, at + 1, end))) return NULL;
     if (at < end && (*at == 'e' || *at == 'E')) {
         at += 1 + (at + 1 < end && (at[1] == '+' || at[1] == '-'));
@@ -53,44 +61,44 @@ INLINE const char *read_number(fm_json_parser *parser, const char *start, const 
     return at;
 }
 
-INLINE const char *read_word(fm_json_parser *parser, const char *at, fm_str word) {
-    size_t left = (size_t)(parser->end - at);
+INLINE const char *read_word(parser_state *parser, const char *at, fm_str word) {
+    size_t left = (size_t)(parser->in.end - at);
     if (left >= word.length && memcmp(at, word.data, word.length) == 0) return at + word.length;
     for (size_t i = 0; i < left && *at == word.data[i]; i++)
         at++;
     return expected(parser, at, word.data);
 }
 
-INLINE const char *read_string(fm_json_parser *parser, const char *quote, const char *end, fm_value *value) {
+INLINE const char *read_string(parser_state *parser, const char *quote, const char *end, fm_value *value) {
     const char *start = quote + 1, *at = fm_json_scan(start, end);
-    if (!LIKELY(at < end && *at == '"')) return fm_json_parse_string(parser, start, at, value);
+    if (!LIKELY(at < end && *at == '"')) return fm_json_parse_string(&parser->in, start, at, value);
     set_value(value, FM_STRING, true, (size_t)(at - start), start);
     return at + 1;
 }
 
 /* Clears `plain` if the name has an escape. */
-INLINE const char *read_name(fm_json_parser *parser, const char *quote, const char *end, fm_field *field,
+INLINE const char *read_name(parser_state *parser, const char *quote, const char *end, fm_field *field,
                              bool *plain) {
     const char *start = quote + 1, *at = fm_json_scan(start, end);
     field->name = (fm_str){start, (size_t)(at - start)};
     if (LIKELY(at < end && *at == '"')) return at + 1;
-    if (!(at = fm_json_parse_string(parser, start, at, &field->value))) return NULL;
+    if (!(at = fm_json_parse_string(&parser->in, start, at, &field->value))) return NULL;
     field->name = fm_text(&field->value);
     *plain &= field->value.plain;
     return at;
 }
 
-static const char *read_list(fm_json_parser *parser, const char *at, size_t depth);
-static const char *read_map(fm_json_parser *parser, const char *at, size_t depth);
+static const char *read_list(parser_state *parser, const char *at, size_t depth);
+static const char *read_map(parser_state *parser, const char *at, size_t depth);
 
 /* Reads into `value`, the top of the stack. A container finds that anew, since the stack may move. */
-INLINE const char *read_value(fm_json_parser *parser, const char *at, const char *end, size_t depth,
+INLINE const char *read_value(parser_state *parser, const char *at, const char *end, size_t depth,
                               fm_value *value) {
     char first = peek(&at, end);
     if (first == '"') return read_string(parser, at, end, value);
     if ((first >= '0' && first <= '9') || first == '-') return read_number(parser, at, end, value);
     if (first == '{' || first == '[') {
-        if (!depth) return fm_json_refuse(parser, at, FM_JSON_TOO_DEEP, NULL);
+        if (!depth) return fm_json_refuse(&parser->in, at, FM_JSON_TOO_DEEP, NULL);
         return first == '{' ? read_map(parser, at + 1, depth - 1) : read_list(parser, at + 1, depth - 1);
     }
     switch (first) {
@@ -101,7 +109,7 @@ INLINE const char *read_value(fm_json_parser *parser, const char *at, const char
     }
 }
 
-static void grow_stack(fm_json_parser *parser) {
+static void grow_stack(parser_state *parser) {
     size_t count = (size_t)(parser->top - parser->stack);
     fm_field *larger = fm_resize(parser->stack_on_heap ? parser->stack : NULL, 2 * count, sizeof *larger);
     if (!parser->stack_on_heap) memcpy(larger, parser->stack, count * sizeof *larger);
@@ -111,13 +119,13 @@ static void grow_stack(fm_json_parser *parser) {
     parser->stack_end = larger + 2 * count;
 }
 
-INLINE fm_field *push(fm_json_parser *parser) {
+INLINE fm_field *push(parser_state *parser) {
     if (parser->top == parser->stack_end) grow_stack(parser);
     return parser->top++;
 }
 
-static const char *read_list(fm_json_parser *parser, const char *at, size_t depth) {
-    const char *end = parser->end;
+static const char *read_list(parser_state *parser, const char *at, size_t depth) {
+    const char *end = parser->in.end;
     size_t count = 0;
     if (peek(&at, end) != ']') {
         for (;; at++) {
@@ -129,7 +137,7 @@ static const char *read_list(fm_json_parser *parser, const char *at, size_t dept
         }
     }
     fm_field *children = parser->top -= count;
-    fm_value *items = FM_ARENA_ARRAY(parser->arena, fm_value, count);
+    fm_value *items = FM_ARENA_ARRAY(parser->in.arena, fm_value, count);
     for (size_t i = 0; i < count; i++)
         items[i] = children[i].value;
     set_value(&children[-1].value, FM_LIST, false, count, items);
@@ -162,20 +170,20 @@ static fm_value without_repeats(fm_arena *arena, const fm_field *fields, size_t 
     return fm_map_builder_finish(&map);
 }
 
-__attribute__((noinline)) static void close_map(fm_json_parser *parser, size_t count, bool plain) {
+__attribute__((noinline)) static void close_map(parser_state *parser, size_t count, bool plain) {
     fm_field *children = parser->top -= count;
     fm_value *map = &children[-1].value;
     size_t size = count * sizeof *children;
     if (LIKELY(quickly_distinct(children, count))) {
-        set_value(map, FM_MAP, plain, count, memcpy(fm_arena_alloc(parser->arena, size), children, size));
+        set_value(map, FM_MAP, plain, count, memcpy(fm_arena_alloc(parser->in.arena, size), children, size));
     } else {
-        *map = without_repeats(parser->arena, children, count);
+        *map = without_repeats(parser->in.arena, children, count);
         map->plain = plain;
     }
 }
 
-static const char *read_map(fm_json_parser *parser, const char *at, size_t depth) {
-    const char *end = parser->end;
+static const char *read_map(parser_state *parser, const char *at, size_t depth) {
+    const char *end = parser->in.end;
     size_t count = 0;
     bool plain = true;
     if (peek(&at, end) != '}') {
@@ -195,18 +203,17 @@ static const char *read_map(fm_json_parser *parser, const char *at, size_t depth
     return at + 1;
 }
 
-const char *fm_json_parse(fm_json_parser *parser, const char *at, size_t depth, fm_value *value) {
+const char *fm_json_parse(fm_json_input *input, const char *at, size_t depth, fm_value *value) {
     fm_field first_stack[FIRST_STACK_FIELDS];
-    fm_json_parser inner = {.arena = parser->arena,
-                            .end = parser->end,
-                            .stack = first_stack,
-                            .top = first_stack + 1,
-                            .stack_end = first_stack + FIRST_STACK_FIELDS};
-    at = read_value(&inner, at, inner.end, depth, &first_stack[0].value);
+    parser_state inner = {.in = {.arena = input->arena, .end = input->end},
+                          .stack = first_stack,
+                          .top = first_stack + 1,
+                          .stack_end = first_stack + FIRST_STACK_FIELDS};
+    at = read_value(&inner, at, input->end, depth, &first_stack[0].value);
     if (at)
         *value = inner.stack[0].value;
     else
-        fm_json_refuse(parser, inner.fault_at, inner.fault, inner.detail);
+        *input = inner.in;
     if (inner.stack_on_heap) free(inner.stack);
     return at;
 }

@@ -1,10 +1,12 @@
 /* Texts, streams and messages of JSON values, and the words for their faults. */
+#include "core/codec/json/json.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <strings.h>
 
-#include "core/codec/json/json.h"
 #include "core/codec/json/parser.h"
+#include "core/codec/json/scan.h"
 
 #define BYTE_ORDER_MARK FM_STR("\xEF\xBB\xBF")
 
@@ -63,68 +65,68 @@ static const char *likely_cause(const char *start, const char *at, const char *e
 }
 
 /* Lines and columns count from `start`. Always false. */
-static bool report(const fm_json_parser *parser, const char *start, size_t depth, fm_error *error) {
-    if (looks_like_utf16(between(start, parser->end)))
+static bool report(const fm_json_input *input, const char *start, size_t depth, fm_error *error) {
+    if (looks_like_utf16(between(start, input->end)))
         return fm_fail(error, FM_E_INVALID_JSON, "the text is UTF-16; JSON must be saved as UTF-8");
     size_t line = 1, column = 1;
-    for (const char *at = start; at < parser->fault_at; at++) {
+    for (const char *at = start; at < input->fault_at; at++) {
         line += *at == '\n';
         column = *at == '\n' ? 1 : column + ((*at & 0xC0) != 0x80);
     }
-    if (parser->fault == FM_JSON_TOO_DEEP)
+    if (input->fault == FM_JSON_TOO_DEEP)
         return fm_fail(error, FM_E_LIMIT_EXCEEDED,
                        "nested deeper than %zu at line %zu, column %zu; raise limits.depth", depth, line,
                        column);
-    if (parser->fault == FM_JSON_ILLEGAL)
-        return fm_fail(error, FM_E_INVALID_JSON, "%s at line %zu, column %zu", parser->detail, line, column);
+    if (input->fault == FM_JSON_ILLEGAL)
+        return fm_fail(error, FM_E_INVALID_JSON, "%s at line %zu, column %zu", input->detail, line, column);
     char found[48];
-    describe_found(parser->fault_at, parser->end, found, sizeof found);
+    describe_found(input->fault_at, input->end, found, sizeof found);
     return fm_fail(error, FM_E_INVALID_JSON, "expected %s but found %s at line %zu, column %zu%s",
-                   parser->detail, found, line, column, likely_cause(start, parser->fault_at, parser->end));
+                   input->detail, found, line, column, likely_cause(start, input->fault_at, input->end));
 }
 
 /* A scalar must stand apart from what follows, or 2024-12 would pass for two numbers. */
-static const char *read_one_of_many(fm_json_parser *parser, const char *at, size_t depth, fm_value *value) {
-    at = fm_json_parse(parser, at, depth, value);
-    if (!at || at == parser->end || fm_is_container(value)) return at;
-    if (fm_json_is_space(*at) || *at == '{' || *at == '[' || *at == '"' || skip_gap(at, parser->end) > at)
+static const char *read_one_of_many(fm_json_input *input, const char *at, size_t depth, fm_value *value) {
+    at = fm_json_parse(input, at, depth, value);
+    if (!at || at == input->end || fm_is_container(value)) return at;
+    if (fm_json_is_space(*at) || *at == '{' || *at == '[' || *at == '"' || skip_gap(at, input->end) > at)
         return at;
-    return fm_json_refuse(parser, at, FM_JSON_EXPECTED, "the end of the value");
+    return fm_json_refuse(input, at, FM_JSON_EXPECTED, "the end of the value");
 }
 
 bool fm_json_read(fm_arena *arena, fm_str text, size_t depth, fm_value *value, fm_error *error) {
     const char *start = text.data ? text.data : "";
-    fm_json_parser parser = {.arena = arena, .end = start + text.length};
-    const char *at = fm_json_parse(&parser, skip_gap(start, parser.end), depth, value);
-    if (at && (at = skip_gap(at, parser.end)) < parser.end)
-        at = fm_json_refuse(&parser, at, FM_JSON_EXPECTED, "the end of the text");
-    return at || report(&parser, start, depth, error);
+    fm_json_input input = {.arena = arena, .end = start + text.length};
+    const char *at = fm_json_parse(&input, skip_gap(start, input.end), depth, value);
+    if (at && (at = skip_gap(at, input.end)) < input.end)
+        at = fm_json_refuse(&input, at, FM_JSON_EXPECTED, "the end of the text");
+    return at || report(&input, start, depth, error);
 }
 
 /* Whether more text could mend a fault, or change the words for it: those look at a whole character. */
-static bool near_end(const fm_json_parser *parser) {
-    size_t left = (size_t)(parser->end - parser->fault_at);
-    return left < 4 && !memchr(parser->fault_at, '\n', left);
+static bool near_end(const fm_json_input *input) {
+    size_t left = (size_t)(input->end - input->fault_at);
+    return left < 4 && !memchr(input->fault_at, '\n', left);
 }
 
 fm_json_status fm_json_read_first(fm_arena *arena, fm_str text, bool is_whole, size_t depth, fm_value *value,
                                   fm_json_span *span, fm_error *error) {
     const char *first = text.data ? text.data : "";
-    fm_json_parser parser = {.arena = arena, .end = first + text.length};
-    const char *start = skip_gap(first, parser.end);
+    fm_json_input input = {.arena = arena, .end = first + text.length};
+    const char *start = skip_gap(first, input.end);
     *span = (fm_json_span){(size_t)(start - first), text.length};
-    if (start == parser.end) return FM_JSON_EMPTY;
+    if (start == input.end) return FM_JSON_EMPTY;
 
     fm_arena_mark mark = fm_arena_save(arena);
-    const char *end = read_one_of_many(&parser, start, depth, value);
-    if (end && (is_whole || end < parser.end || fm_is_container(value))) {
+    const char *end = read_one_of_many(&input, start, depth, value);
+    if (end && (is_whole || end < input.end || fm_is_container(value))) {
         span->end = (size_t)(end - first);
         return FM_JSON_DONE;
     }
     fm_arena_rewind(arena, mark);
-    if (end || (!is_whole && near_end(&parser))) return FM_JSON_NEEDS_MORE;
-    span->end = (size_t)(parser.fault_at - first);
-    report(&parser, start, depth, error);
+    if (end || (!is_whole && near_end(&input))) return FM_JSON_NEEDS_MORE;
+    span->end = (size_t)(input.fault_at - first);
+    report(&input, start, depth, error);
     return FM_JSON_FAILED;
 }
 
@@ -140,15 +142,15 @@ static bool check_size(const fm_limits *limits, fm_str text, fm_error *error) {
 
 static bool read_values(const fm_limits *limits, fm_arena *arena, fm_str text, fm_value *values,
                         fm_error *error) {
-    fm_json_parser parser = {.arena = arena, .end = text.data + text.length};
+    fm_json_input input = {.arena = arena, .end = text.data + text.length};
     FM_VECTOR(fm_value) read = {0};
-    const char *at = skip_gap(text.data, parser.end);
+    const char *at = skip_gap(text.data, input.end);
     do {
         fm_value value;
-        if (!(at = read_one_of_many(&parser, at, (size_t)limits->depth, &value)))
-            return report(&parser, text.data, (size_t)limits->depth, error);
+        if (!(at = read_one_of_many(&input, at, (size_t)limits->depth, &value)))
+            return report(&input, text.data, (size_t)limits->depth, error);
         FM_ARENA_PUSH(arena, read, value);
-    } while ((at = skip_gap(at, parser.end)) < parser.end);
+    } while ((at = skip_gap(at, input.end)) < input.end);
     *values = fm_list(read.items, read.count);
     return true;
 }
@@ -182,4 +184,8 @@ fm_decoder fm_json_decoder(const fm_limits *limits) {
 
 fm_decoder fm_json_raw_decoder(const fm_limits *limits) {
     return (fm_decoder){(void *)limits, decode_raw};
+}
+
+void fm_json_use_simd(bool use) {
+    fm_json_simd = use;
 }

@@ -1,16 +1,10 @@
 #include "core/codec/json/scan.h"
 
-#include "core/codec/json/json.h"
-
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
 
 bool fm_json_simd = true;
-
-void fm_json_use_simd(bool use) {
-    fm_json_simd = use;
-}
 
 static bool word_has_stop(const char *at) {
     const uint64_t ones = 0x0101010101010101;

@@ -10,6 +10,10 @@
 
 extern bool fm_json_simd;
 
+static inline bool fm_json_is_space(char byte) {
+    return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
+}
+
 const char *fm_json_scan_portable(const char *at, const char *end);
 
 #ifdef __x86_64__

@@ -1,11 +1,11 @@
-/* The strings that need more than a scan: those with escapes or characters beyond ASCII. */
-#include "core/codec/json/parser.h"
+#include "core/codec/json/string.h"
+
 #include "core/codec/json/scan.h"
 
 enum { HIGH_SURROGATE = 0xD800, LOW_SURROGATE = 0xDC00, SURROGATE_BITS = 10 };
 
-static const char *cut_short(fm_json_parser *parser) {
-    return fm_json_refuse(parser, parser->end, FM_JSON_EXPECTED, "the rest of a string");
+static const char *cut_short(fm_json_input *input) {
+    return fm_json_refuse(input, input->end, FM_JSON_EXPECTED, "the rest of a string");
 }
 
 static int hex_digit(char byte) {
@@ -15,11 +15,11 @@ static int hex_digit(char byte) {
 }
 
 /* The digits of \uXXXX. */
-static const char *read_unit(fm_json_parser *parser, const char *at, uint32_t *unit) {
+static const char *read_unit(fm_json_input *input, const char *at, uint32_t *unit) {
     *unit = 0;
     for (int i = 0; i < 4; i++, at++) {
-        int digit = at < parser->end ? hex_digit(*at) : -1;
-        if (digit < 0) return fm_json_refuse(parser, at, FM_JSON_EXPECTED, "four hex digits after \\u");
+        int digit = at < input->end ? hex_digit(*at) : -1;
+        if (digit < 0) return fm_json_refuse(input, at, FM_JSON_EXPECTED, "four hex digits after \\u");
         *unit = *unit << 4 | (uint32_t)digit;
     }
     return at;
@@ -29,21 +29,21 @@ static bool is_surrogate(uint32_t unit, uint32_t half) {
     return unit >> SURROGATE_BITS == half >> SURROGATE_BITS;
 }
 
-static const char *read_code_point(fm_json_parser *parser, const char *escape, uint32_t *code) {
-    const char *at = read_unit(parser, escape + 2, code);
+static const char *read_code_point(fm_json_input *input, const char *escape, uint32_t *code) {
+    const char *at = read_unit(input, escape + 2, code);
     if (!at || !(is_surrogate(*code, HIGH_SURROGATE) || is_surrogate(*code, LOW_SURROGATE))) return at;
-    if (at == parser->end || (at[0] == '\\' && at + 1 == parser->end)) return cut_short(parser);
+    if (at == input->end || (at[0] == '\\' && at + 1 == input->end)) return cut_short(input);
     uint32_t low = 0;
-    if (at[0] == '\\' && at[1] == 'u' && !(at = read_unit(parser, at + 2, &low))) return NULL;
+    if (at[0] == '\\' && at[1] == 'u' && !(at = read_unit(input, at + 2, &low))) return NULL;
     if (!is_surrogate(*code, HIGH_SURROGATE) || !is_surrogate(low, LOW_SURROGATE))
-        return fm_json_refuse(parser, escape, FM_JSON_ILLEGAL, "half of a \\u surrogate pair");
+        return fm_json_refuse(input, escape, FM_JSON_ILLEGAL, "half of a \\u surrogate pair");
     *code = 0x10000 + ((*code - HIGH_SURROGATE) << SURROGATE_BITS) + (low - LOW_SURROGATE);
     return at;
 }
 
 /* `at` is the backslash. */
-static const char *read_escape(fm_json_parser *parser, const char *at, uint32_t *code) {
-    if (at + 1 == parser->end) return cut_short(parser);
+static const char *read_escape(fm_json_input *input, const char *at, uint32_t *code) {
+    if (at + 1 == input->end) return cut_short(input);
     switch (at[1]) {
     case '"':
     case '\\':
@@ -53,8 +53,8 @@ static const char *read_escape(fm_json_parser *parser, const char *at, uint32_t 
     case 'n': *code = '\n'; break;
     case 'r': *code = '\r'; break;
     case 't': *code = '\t'; break;
-    case 'u': return read_code_point(parser, at, code);
-    default: return fm_json_refuse(parser, at, FM_JSON_ILLEGAL, "an unknown escape (write \\ as \\\\)");
+    case 'u': return read_code_point(input, at, code);
+    default: return fm_json_refuse(input, at, FM_JSON_ILLEGAL, "an unknown escape (write \\ as \\\\)");
     }
     return at + 2;
 }
@@ -69,13 +69,13 @@ static char *put_utf8(char *out, uint32_t code) {
 }
 
 /* The text is known to be valid. No escape is shorter than what it stands for. */
-static fm_str unescape(fm_json_parser *parser, const char *at, const char *end) {
-    char *text = fm_arena_alloc(parser->arena, (size_t)(end - at)), *out = text;
+static fm_str unescape(fm_json_input *input, const char *at, const char *end) {
+    char *text = fm_arena_alloc(input->arena, (size_t)(end - at)), *out = text;
     while (at < end) {
         const char *escape = memchr(at, '\\', (size_t)(end - at));
         out = mempcpy(out, at, (size_t)((escape ? escape : end) - at));
         uint32_t code = 0;
-        if (!escape || !(at = read_escape(parser, escape, &code))) break;
+        if (!escape || !(at = read_escape(input, escape, &code))) break;
         out = put_utf8(out, code);
     }
     return (fm_str){text, (size_t)(out - text)};
@@ -89,34 +89,34 @@ static bool ends_within_character(const char *at, const char *end) {
     return true;
 }
 
-static const char *skip_beyond_ascii(fm_json_parser *parser, const char *at) {
-    while (at < parser->end && (signed char)*at < 0) {
-        size_t length = fm_utf8_character(at, parser->end);
-        if (!length && ends_within_character(at, parser->end)) return cut_short(parser);
-        if (!length) return fm_json_refuse(parser, at, FM_JSON_ILLEGAL, "text that is not UTF-8");
+static const char *skip_beyond_ascii(fm_json_input *input, const char *at) {
+    while (at < input->end && (signed char)*at < 0) {
+        size_t length = fm_utf8_character(at, input->end);
+        if (!length && ends_within_character(at, input->end)) return cut_short(input);
+        if (!length) return fm_json_refuse(input, at, FM_JSON_ILLEGAL, "text that is not UTF-8");
         at += length;
     }
     return at;
 }
 
-const char *fm_json_parse_string(fm_json_parser *parser, const char *start, const char *at, fm_value *value) {
+const char *fm_json_parse_string(fm_json_input *input, const char *start, const char *at, fm_value *value) {
     bool escaped = false;
-    for (; at < parser->end && *at != '"'; at = fm_json_scan(at, parser->end)) {
+    for (; at < input->end && *at != '"'; at = fm_json_scan(at, input->end)) {
         uint32_t code;
         if (*at == '\\') {
             escaped = true;
-            at = read_escape(parser, at, &code);
+            at = read_escape(input, at, &code);
         } else if ((signed char)*at < 0) {
-            at = skip_beyond_ascii(parser, at);
+            at = skip_beyond_ascii(input, at);
         } else {
-            at = fm_json_refuse(parser, at, FM_JSON_ILLEGAL,
+            at = fm_json_refuse(input, at, FM_JSON_ILLEGAL,
                                 *at == '\n' || *at == '\r' ? "a line break in a string"
                                                            : "an unescaped control character in a string");
         }
         if (!at) return NULL;
     }
-    if (at == parser->end) return cut_short(parser);
-    *value = fm_string(escaped ? unescape(parser, start, at) : (fm_str){start, (size_t)(at - start)});
+    if (at == input->end) return cut_short(input);
+    *value = fm_string(escaped ? unescape(input, start, at) : (fm_str){start, (size_t)(at - start)});
     value->plain = !escaped;
     return at + 1;
 }

@@ -1,5 +1,6 @@
-#include "core/base/copy.h"
 #include "core/codec/json/json.h"
+
+#include "core/base/copy.h"
 #include "core/codec/json/scan.h"
 
 /* Room for a word or for the marks around a name or a scalar. */

@@ -1,9 +1,9 @@
 /* The functions that read what surrounds the record. */
-#include "core/expr/evaluate.h"
+#include "core/expr/functions/arguments.h"
 #include "core/record/bytes.h"
 
 static const fm_message *message_of(const fm_call *call) {
-    return call->run->scope->message;
+    return call->scope->message;
 }
 
 static fm_value from_bytes(const fm_call *call, fm_str bytes) {
@@ -56,7 +56,7 @@ static bool has_tags(const fm_call *call, fm_value *result) {
 }
 
 static bool group_size(const fm_call *call, fm_value *result) {
-    *result = fm_integer(call->arena, call->run->scope->group_size);
+    *result = fm_integer(call->arena, call->scope->group_size);
     return true;
 }
 
@@ -68,6 +68,6 @@ const fm_function fm_message_functions[] = {
     {"offset", offset, .arguments = 0},
     {"timestamp", timestamp, .arguments = 0},
     {"hasTags", has_tags, .arguments = 1, .takes_more = true},
-    {"groupSize", group_size, .needs_flags = FM_ALLOW_GROUP_SIZE},
+    {"groupSize", group_size, .needs_group = true},
     {0},
 };

@@ -1,5 +1,5 @@
 /* The functions that give text. One that could give far more than it takes measures its result first. */
-#include "core/expr/evaluate.h"
+#include "core/expr/functions/arguments.h"
 #include "core/expr/unicode.h"
 #include "core/record/bytes.h"
 #include "core/record/limits.h"
@@ -9,7 +9,7 @@ typedef FM_VECTOR(fm_str) pieces;
 /* Makes `result` a string of that length and returns its bytes to fill, or NULL past the limit. */
 static char *start_result(const fm_call *call, size_t length, fm_value *result) {
     if (length > FM_MAX_MESSAGE_SIZE) {
-        fm_error_set(call->run->scope->error, FM_E_LIMIT_EXCEEDED,
+        fm_error_set(call->scope->error, FM_E_LIMIT_EXCEEDED,
                      "%s() would give %zu bytes of text, and %d is the most", call->term->function->name,
                      length, FM_MAX_MESSAGE_SIZE);
         return NULL;
@@ -30,7 +30,7 @@ static bool argument_characters(const fm_call *call, fm_str *text) {
     if (!fm_argument_text(call, 0, text)) return false;
     if (!*call->read_binary) return true;
     const fm_term *argument = call->term->operands.items[0];
-    return fm_fail_at(call->run->scope->error, FM_E_INVALID_VALUE, fm_term_path_text(argument),
+    return fm_fail_at(call->scope->error, FM_E_INVALID_VALUE, fm_term_path_text(argument),
                       "%s() needs text, but the bytes in %.*s are not UTF-8", call->term->function->name,
                       FM_STR_ARG(argument->source));
 }

@@ -1,5 +1,6 @@
 /* flatmill help: the commands, a stage, expressions, or a section of the pipeline file. */
 #include "core/config/keyword.h"
+#include "core/expr/functions/function_list.h"
 #include "core/pipeline/parts.h"
 #include "worker/cli/render/tables.h"
 #include "worker/cli/usage.h"

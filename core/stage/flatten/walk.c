@@ -1,7 +1,8 @@
-/* Walks a source depth first, and gives each value the name of the way to it. */
+#include "core/stage/flatten/walk.h"
+
 #include "core/base/copy.h"
+#include "core/record/type.h"
 #include "core/stage/branches.h"
-#include "core/stage/flatten.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -19,7 +20,7 @@ typedef struct level {
     const fm_value *value;
     const struct level *parent;
     const fm_type *absent; /* The record that it spells out, if any. */
-    const fm_exclusion *exclusion;
+    const fm_mark *exclusion;
     const fm_match *origin; /* If traced. */
     size_t parts;           /* In its children's names. */
     size_t name_length;
@@ -48,9 +49,8 @@ static bool enters_absent(const level *at, const fm_value *null) {
     return true;
 }
 
-INLINE action action_for(const walk *w, const level *at, const fm_value *child,
-                         const fm_exclusion *exclusion) {
-    if (exclusion && exclusion->whole) return w->omit_excluded ? OMIT : KEEP;
+INLINE action action_for(const walk *w, const level *at, const fm_value *child, const fm_mark *exclusion) {
+    if (exclusion && exclusion->note) return w->omit_excluded ? OMIT : KEEP;
     if (!fm_is_container(child)) {
         bool absent = child->kind == FM_NULL && child->type;
         return absent && at->parts < w->most_parts && enters_absent(at, child) ? ENTER : KEEP;
@@ -63,7 +63,7 @@ INLINE action action_for(const walk *w, const level *at, const fm_value *child,
     return kept_list || at->parts >= w->most_parts ? KEEP : ENTER;
 }
 
-INLINE level enter(const walk *w, const level *at, const fm_value *child, const fm_exclusion *exclusion) {
+INLINE level enter(const walk *w, const level *at, const fm_value *child, const fm_mark *exclusion) {
     level inner = {.value = child, .parent = at, .exclusion = exclusion, .parts = at ? at->parts + 1 : 1};
     inner.named = at && (at->named || at->value->kind == FM_MAP || !w->style->remove_brackets);
     if (child->kind == FM_NULL) {
@@ -159,7 +159,7 @@ static bool walk_noting_branches(walk *w, const level *inner, size_t position) {
 
 static bool take_child(walk *w, const level *at, size_t position, size_t prefix_length, fm_str part) {
     const fm_value *child = fm_child(at->value, position);
-    const fm_exclusion *exclusion = at->exclusion ? at->exclusion->children[position] : NULL;
+    const fm_mark *exclusion = fm_mark_below(at->exclusion, position);
     action what = action_for(w, at, child, exclusion);
     if (what == OMIT) return true;
     if (what == ENTER) {

@@ -1,7 +1,6 @@
-#include "core/stage/flatten.h"
-
 #include "core/codec/json/json.h"
 #include "core/record/type.h"
+#include "core/stage/flatten/join.h"
 #include "core/stage/places.h"
 
 typedef enum { MISSING_ERROR, MISSING_PASS } on_missing;
@@ -144,9 +143,9 @@ static bool open_source(const visit *v, const fm_match *at, fm_flat_source *sour
     if (!has_parts(v->self, at->value)) return true;
     for (size_t i = 0; i < v->self->exclude_keys.count; i++)
         if (!fm_check_spelling(&v->step->scope, v->self->exclude_keys.items[i], at->value)) return false;
-    fm_exclusion *exclusion;
+    const fm_mark *exclusion;
     if (!fm_exclusion_find(v->self->exclude_keys, &v->step->scope, at->value, &exclusion)) return false;
-    if (!exclusion || !exclusion->whole) *source = (fm_flat_source){.at = at, .exclusion = exclusion};
+    if (!exclusion || !exclusion->note) *source = (fm_flat_source){.at = at, .exclusion = exclusion};
     return true;
 }
 

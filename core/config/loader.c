@@ -1,7 +1,8 @@
+#include "core/config/loader.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "core/config/node.h"
 #include "core/config/secret.h"
 
 enum { LONGEST_MESSAGE = 4096 };

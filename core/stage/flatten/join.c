@@ -1,7 +1,7 @@
-/* Makes one map of flat fields: gathers those from lists, and settles collisions. */
+#include "core/stage/flatten/join.h"
+
 #include "core/record/map_builder.h"
 #include "core/stage/branches.h"
-#include "core/stage/flatten.h"
 
 /* Beside each field of the map, when origins are traced. */
 typedef struct {

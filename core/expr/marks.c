@@ -1,4 +1,4 @@
-#include "core/stage/marks.h"
+#include "core/expr/marks.h"
 
 fm_mark *fm_mark_child(fm_arena *arena, fm_mark *mark, const fm_value *container, size_t position) {
     if (!mark->children) mark->children = fm_arena_zeroed(arena, container->length * sizeof *mark);
@@ -20,4 +20,15 @@ fm_mark *fm_mark_steps(fm_arena *arena, fm_mark *mark, const fm_value **value, c
         *value = fm_child(*value, position);
     }
     return mark;
+}
+
+/* NULL if a parent has a note. */
+static const fm_mark *reach(const fm_mark *root, const fm_match *match) {
+    if (!match->parent) return root;
+    const fm_mark *parent = reach(root, match->parent);
+    return parent && !parent->note ? &parent->children[match->position] : NULL;
+}
+
+bool fm_mark_has_note_above(const fm_mark *root, const fm_match *match) {
+    return !reach(root, match);
 }

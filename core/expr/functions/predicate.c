@@ -1,5 +1,6 @@
-/* The functions that test, count and gather values. */
+/* The functions that give true or false. */
 #include "core/expr/evaluate.h"
+#include "core/expr/functions/arguments.h"
 #include "core/expr/unicode.h"
 #include "core/record/bytes.h"
 
@@ -9,25 +10,6 @@ static bool exists(const fm_call *call, fm_value *result) {
     /* A call always gives a value: null, where a header or a key is not there. */
     bool is_path = call->term->operands.items[0]->kind == FM_TERM_PATH;
     *result = fm_bool(is_path ? values.count > 0 : values.items[0].kind != FM_NULL);
-    return true;
-}
-
-static bool count(const fm_call *call, fm_value *result) {
-    fm_values values;
-    if (!fm_argument_values(call, 0, &values)) return false;
-    *result = fm_integer(call->arena, (int64_t)values.count);
-    return true;
-}
-
-static bool length(const fm_call *call, fm_value *result) {
-    fm_value value;
-    if (!fm_argument(call, 0, &value)) return false;
-    if (value.kind == FM_NULL) return true;
-    fm_str text = fm_scalar_bytes(call->arena, &value);
-    size_t size = fm_is_container(&value) ? value.length
-                  : fm_is_bytes(&value)   ? text.length
-                                          : fm_unicode_length(text);
-    *result = fm_integer(call->arena, (int64_t)size);
     return true;
 }
 
@@ -52,13 +34,13 @@ static bool contains(const fm_call *call, fm_value *result) {
     fm_values selected;
     fm_value whole, part;
     if (!fm_argument_values(call, 0, &selected) ||
-        !fm_values_single(call->run, call->term->operands.items[0], &selected, &whole) ||
+        !fm_values_single(call->scope, call->term->operands.items[0], &selected, &whole) ||
         !fm_argument(call, 1, &part))
         return false;
     if (whole.kind == FM_LIST) {
         fm_values items = {.items = whole.items, .count = whole.length, .index = selected.index};
-        *result =
-            fm_bool(fm_any_related(call->run, &items, FM_EQUAL, &(fm_values){.items = &part, .count = 1}));
+        *result = fm_bool(
+            fm_evaluate_related(call->run, &items, FM_EQUAL, &(fm_values){.items = &part, .count = 1}));
         return true;
     }
     fm_str text = fm_scalar_bytes(call->arena, &whole), sought = fm_scalar_bytes(call->arena, &part);
@@ -88,35 +70,13 @@ static bool test_pattern(const fm_call *call, fm_value *result) {
     fm_value subject;
     *result = fm_bool(false);
     return fm_argument(call, 0, &subject) &&
-           fm_any_matches(call->run, call->term, call->current, &(fm_values){.items = &subject, .count = 1},
-                          call->term->function->pattern, &result->boolean);
+           fm_evaluate_match(call->run, call->term, call->current,
+                             &(fm_values){.items = &subject, .count = 1}, call->term->function->pattern,
+                             &result->boolean);
 }
 
-static bool coalesce(const fm_call *call, fm_value *result) {
-    for (size_t i = 0; i < call->term->operands.count && result->kind == FM_NULL; i++)
-        if (!fm_argument(call, i, result)) return false;
-    return true;
-}
-
-static bool array_of(const fm_call *call, fm_value *result) {
-    FM_VECTOR(fm_value) items = {0};
-    for (size_t i = 0; i < call->term->operands.count; i++) {
-        fm_values values;
-        if (!fm_argument_values(call, i, &values)) return false;
-        /* A missing field keeps its position, so that arrayOf(/lon, /lat) never shifts. */
-        if (!values.count && call->term->operands.items[i]->path->place)
-            FM_ARENA_PUSH(call->arena, items, fm_null());
-        for (size_t j = 0; j < values.count; j++)
-            FM_ARENA_PUSH(call->arena, items, values.items[j]);
-    }
-    *result = fm_list(items.items, items.count);
-    return true;
-}
-
-const fm_function fm_value_functions[] = {
+const fm_function fm_predicate_functions[] = {
     {"exists", exists, .arguments = 1},
-    {"count", count, .arguments = 1},
-    {"length", length, .arguments = 1},
     {"isEmpty", is_empty, .arguments = 1},
     {"isBlank", is_blank, .arguments = 1},
     {"contains", contains, .arguments = 2},
@@ -124,7 +84,5 @@ const fm_function fm_value_functions[] = {
     {"endsWith", ends_with, .arguments = 2},
     {"matchesRegex", test_pattern, .arguments = 2, .pattern = FM_REGEX_WHOLE},
     {"containsRegex", test_pattern, .arguments = 2, .pattern = FM_REGEX_ANYWHERE},
-    {"coalesce", coalesce, .arguments = 1, .takes_more = true},
-    {"arrayOf", array_of, .takes_more = true},
     {0},
 };
