@@ -1,4 +1,4 @@
-/* Carries a record's Avro types beside its JSON: in merge state, hand-overs and dead letters. The
+/* Carries a record's Avro types beside its JSON: in merge state, repartition records and dead letters. The
  * description is JSON text that needs no registry to be read. */
 #pragma once
 

@@ -5,7 +5,7 @@
 #include "core/config/variables.h"
 
 /* An alias counts as a copy of its anchor, so that a few lines cannot stand for gigabytes. */
-enum { MOST_DEPTH = 128, MOST_WEIGHT = 64 << 20, NODE_WEIGHT = 64 };
+enum { MAX_DEPTH = 128, MAX_WEIGHT = 64 << 20, NODE_WEIGHT = 64 };
 
 typedef struct {
     fm_node node;
@@ -36,13 +36,13 @@ static bool next_event(reader *in) {
 static bool within_limits(reader *in, const fm_node *node, size_t weight, size_t depth) {
     in->weight += weight;
     in->deepest = FM_MAX(in->deepest, depth);
-    if (depth > MOST_DEPTH)
-        fm_mistake(in->loader, node, "the file is nested more than %d deep", MOST_DEPTH);
-    else if (in->weight > MOST_WEIGHT)
+    if (depth > MAX_DEPTH)
+        fm_mistake(in->loader, node, "the file is nested more than %d deep", MAX_DEPTH);
+    else if (in->weight > MAX_WEIGHT)
         fm_mistake(in->loader, node,
                    "the file is too large: with its aliases written out it takes over %d MiB",
-                   MOST_WEIGHT >> 20);
-    return depth <= MOST_DEPTH && in->weight <= MOST_WEIGHT;
+                   MAX_WEIGHT >> 20);
+    return depth <= MAX_DEPTH && in->weight <= MAX_WEIGHT;
 }
 
 static bool read_alias(reader *in, size_t depth, fm_node *node) {

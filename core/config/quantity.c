@@ -5,7 +5,7 @@
 
 #include "core/config/keyword.h"
 
-#define MOST_AMOUNT (INT64_C(1) << 53)
+#define MAX_AMOUNT (INT64_C(1) << 53)
 
 const fm_quantity_unit fm_duration_units[] = {{"d", 86400000}, {"h", 3600000}, {"m", 60000}, {"min", 60000},
                                               {"s", 1000},     {"sec", 1000},  {"ms", 1},    {0}};
@@ -23,7 +23,7 @@ static bool read_decimal(const char **at, const char *end, int64_t *digits, int6
             continue;
         }
         if (!isdigit((unsigned char)**at)) break;
-        if (*digits > MOST_AMOUNT || *scale > MOST_AMOUNT) return false;
+        if (*digits > MAX_AMOUNT || *scale > MAX_AMOUNT) return false;
         *digits = *digits * 10 + (**at - '0');
         if (in_fraction) *scale *= 10;
     }
@@ -49,7 +49,7 @@ bool fm_quantity_parse(fm_str text, const fm_quantity_unit *units, int64_t *amou
         const fm_quantity_unit *unit =
             read_decimal(&at, end, &digits, &scale) ? read_unit(&at, end, units) : NULL;
         if (!unit || __builtin_mul_overflow(digits, unit->factor, &scaled) || scaled % scale ||
-            scaled / scale > MOST_AMOUNT - total)
+            scaled / scale > MAX_AMOUNT - total)
             return false;
         total += scaled / scale;
     }

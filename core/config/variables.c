@@ -4,7 +4,7 @@
 
 #include "core/config/keyword.h"
 
-enum { MOST_NESTED_DEFAULTS = 8 };
+enum { MAX_NESTED_DEFAULTS = 8 };
 
 typedef struct {
     fm_loader *loader;
@@ -108,7 +108,7 @@ static void expand(expansion *state, const char *text) {
             continue;
         }
         const char *end = closing_brace(at);
-        if (!end || state->depth == MOST_NESTED_DEFAULTS) {
+        if (!end || state->depth == MAX_NESTED_DEFAULTS) {
             fail(state, end ? FM_STR("variables are nested too deeply")
                             : FM_STR("${ is not closed; write $$ for a plain $"));
             return;

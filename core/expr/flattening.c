@@ -53,7 +53,7 @@ static bool may_be_flat_name_of(const fm_path *excluded, fm_str name, fm_str sep
     return !name.length || !excluded->steps.count;
 }
 
-static int64_t most_parts(fm_str name, fm_str separator) {
+static int64_t max_parts(fm_str name, fm_str separator) {
     int64_t parts = 1;
     for (size_t i = 0; i < name.length; i++)
         parts +=
@@ -64,7 +64,7 @@ static int64_t most_parts(fm_str name, fm_str separator) {
 /* Whether the flat field `name` may hold a container in which `step` selects something. */
 static bool may_stay_whole(const fm_flattening *how, fm_str name, const fm_path_step *step) {
     if ((how->keeps_lists || how->gathers) && !is_name(step)) return true;
-    if (how->max_depth && (how->gathers || most_parts(name, how->separator) >= how->max_depth)) return true;
+    if (how->max_depth && (how->gathers || max_parts(name, how->separator) >= how->max_depth)) return true;
     for (size_t i = 0; i < how->excluded_count; i++)
         if (may_be_flat_name_of(how->excluded[i], name, how->separator)) return true;
     return false;

@@ -12,7 +12,7 @@
 #include "core/record/number.h"
 
 /* Terms are parsed and evaluated by recursion. */
-enum { MOST_NESTING = 64 };
+enum { MAX_NESTING = 64 };
 
 typedef struct {
     fm_scanner in;
@@ -237,8 +237,8 @@ static bool take_keyword(parser_state *parser, const char *keyword) {
 }
 
 static fm_term *parse_nested(parser_state *parser, fm_term *(*parse)(parser_state *)) {
-    if (parser->nesting == MOST_NESTING) {
-        fm_scanner_report(&parser->in, "nested more than %d deep", MOST_NESTING);
+    if (parser->nesting == MAX_NESTING) {
+        fm_scanner_report(&parser->in, "nested more than %d deep", MAX_NESTING);
         return NULL;
     }
     parser->nesting++;

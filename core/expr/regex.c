@@ -10,7 +10,7 @@
 enum { FREE_STEPS = 5000000, STEPS_PER_BYTE = 16, STEP_BYTES = 8 };
 /* Or a message of many short texts could take the fixed number for each. */
 enum { FREE_STEPS_PER_MESSAGE = 40 * FREE_STEPS };
-enum { FIRST_STACK_BYTES = 1 << 20, MOST_STACK_BYTES = 256 << 20, QUOTED_BYTES = 200 };
+enum { FIRST_STACK_BYTES = 1 << 20, MAX_STACK_BYTES = 256 << 20, QUOTED_BYTES = 200 };
 
 struct fm_regex {
     pcre2_code *code;
@@ -68,7 +68,7 @@ static int run(const fm_regex *regex, fm_str text, pcre2_jit_stack *stack, int64
     assert(context && data);
     pcre2_set_callout(context, spend, &budget);
     pcre2_set_match_limit(context, UINT32_MAX);
-    pcre2_set_heap_limit(context, MOST_STACK_BYTES / 1024);
+    pcre2_set_heap_limit(context, MAX_STACK_BYTES / 1024);
     pcre2_jit_stack_assign(context, NULL, stack);
     int status =
         pcre2_match(regex->code, (PCRE2_SPTR)text.data, text.length, 0, PCRE2_NO_UTF_CHECK, data, context);
@@ -85,7 +85,7 @@ bool fm_regex_match(const fm_regex *regex, fm_str text, int64_t *backtracked, bo
     int status = run(regex, text, NULL, backtracked);
     if (status == PCRE2_ERROR_JIT_STACKLIMIT) {
         /* A repeated group on a long text outgrows the default stack. */
-        pcre2_jit_stack *stack = pcre2_jit_stack_create(FIRST_STACK_BYTES, MOST_STACK_BYTES, NULL);
+        pcre2_jit_stack *stack = pcre2_jit_stack_create(FIRST_STACK_BYTES, MAX_STACK_BYTES, NULL);
         status = run(regex, text, stack, backtracked);
         pcre2_jit_stack_free(stack);
     }

@@ -2,7 +2,7 @@
 
 /* The calendar repeats every 400 years. Counting years from March puts the leap day last. */
 enum { ERA_YEARS = 400, ERA_DAYS = 146097, EPOCH_DAY = 719468, DAY_SECONDS = 86400 };
-enum { TEXT_BYTES = 48, MOST_YEAR_DIGITS = 17 };
+enum { TEXT_BYTES = 48, MAX_YEAR_DIGITS = 17 };
 
 /* Sums on the way to a count can pass 64 bits when the count itself does not. */
 typedef __int128 wide;
@@ -93,9 +93,10 @@ static inline bool take(fm_str *rest, char wanted) {
 }
 
 /* Returns how many there were. */
-static inline int take_digits(fm_str *rest, int most, int64_t *number) {
+static inline int take_digits(fm_str *rest, int max_digits, int64_t *number) {
     int count = 0;
-    for (*number = 0; count < most && rest->length && rest->data[0] >= '0' && rest->data[0] <= '9'; count++) {
+    for (*number = 0; count < max_digits && rest->length && rest->data[0] >= '0' && rest->data[0] <= '9';
+         count++) {
         *number = 10 * *number + (rest->data[0] - '0');
         *rest = (fm_str){rest->data + 1, rest->length - 1};
     }
@@ -119,7 +120,7 @@ static int days_in_month(int64_t year, int64_t month) {
 static bool take_date(fm_str *rest, bool basic, wide *epoch_days) {
     bool negative = take(rest, '-'), has_sign = negative || take(rest, '+');
     int64_t year, month, day;
-    if (take_digits(rest, has_sign ? MOST_YEAR_DIGITS : 4, &year) < 4) return false;
+    if (take_digits(rest, has_sign ? MAX_YEAR_DIGITS : 4, &year) < 4) return false;
     bool extended = take(rest, '-');
     if ((!extended && !basic) || !take_part(rest, 1, 12, &month) || take(rest, '-') != extended ||
         !take_part(rest, 1, days_in_month(year, month), &day))

@@ -224,9 +224,9 @@ static bool read_short_decimal(fm_str text, double *result) {
 }
 
 /* Whether `nearest`, printed to as many digits as `text` has, gives it back, as after C's %.17g. */
-static bool prints_back(fm_str text, double nearest, int most_digits) {
+static bool prints_back(fm_str text, double nearest, int max_digits) {
     decimal number = take_apart(text);
-    if (digit_count(&number) > most_digits) return false;
+    if (digit_count(&number) > max_digits) return false;
     char printed[FM_FLOAT_TEXT_BYTES];
     size_t length = fm_double_write_digits(nearest, (int)digit_count(&number), printed);
     return fm_number_compare(text, (fm_str){printed, length}) == 0;
@@ -407,9 +407,9 @@ int64_t fm_number_scale(fm_str text) {
     return scale_of(&number);
 }
 
-bool fm_number_whole_digits_fit(fm_str text, int64_t most) {
+bool fm_number_whole_digits_fit(fm_str text, int64_t max_digits) {
     decimal number = take_apart(text);
-    return magnitude(&number) <= most;
+    return magnitude(&number) <= max_digits;
 }
 
 static fm_rest rest_after(const decimal *number, int64_t kept_digits) {

@@ -38,7 +38,7 @@ bool fm_number_times(fm_arena *arena, fm_str number, int64_t factor, fm_value *p
 /* The digits after the point, once it is written without an exponent. */
 int64_t fm_number_scale(fm_str number);
 /* Whether it has at most so many digits before the point. */
-bool fm_number_whole_digits_fit(fm_str number, int64_t most);
+bool fm_number_whole_digits_fit(fm_str number, int64_t max_digits);
 /* With exactly `scale` digits after the point. Down is towards zero. False if it has more and may not be
  * rounded, or past the most digits. */
 bool fm_number_rescale(fm_arena *arena, fm_str number, int scale, fm_rounding rounding, fm_value *result);

@@ -225,8 +225,8 @@ static const char *cause_of_refusal(fm_arena *arena, fm_conversion to, const fm_
     if (fm_is_container(value) || value->kind == FM_BOOL || to.type == FM_CAST_BOOLEAN) return NULL;
     fm_conversion cutting = to;
     cutting.rounding = FM_ROUND_DOWN;
-    fm_value trial = *value;
-    if (to.rounding == FM_ROUND_NEVER && fm_convert(arena, cutting, &trial))
+    fm_value rounded = *value;
+    if (to.rounding == FM_ROUND_NEVER && fm_convert(arena, cutting, &rounded))
         return to.type == FM_CAST_DATE ? "it is not midnight; cast's 'round: down' gives its day"
                                        : "it has too many digits; see cast's 'round'";
     return (to.type >= FM_CAST_DATE ? cause_for_instant : cause_for_number)(arena, to, value);

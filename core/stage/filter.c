@@ -7,11 +7,11 @@ typedef struct {
 static const fm_option options[] = {{.name = "keep",
                                      .type = FM_OPTION_EXPRESSION,
                                      .offset = offsetof(filter, keep),
-                                     .help = "Only records for which this holds go on."},
+                                     .help = "Keeps only the records for which this condition is true."},
                                     {.name = "drop",
                                      .type = FM_OPTION_EXPRESSION,
                                      .offset = offsetof(filter, drop),
-                                     .help = "Records for which this holds are dropped."},
+                                     .help = "Drops the records for which this condition is true."},
                                     {0}};
 
 static void prepare(void *config, fm_loader *loader, const fm_node *node) {

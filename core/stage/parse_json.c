@@ -11,7 +11,7 @@ static const fm_option options[] = {
      .type = FM_OPTION_PATH,
      .offset = offsetof(parse_json, field),
      .required = true,
-     .help = "The string, or Avro bytes, to parse. The path may select many."},
+     .help = "The string, or Avro bytes, to parse. The path may have wildcards."},
     {0}};
 
 /* The parents count towards the record's depth. */

@@ -9,7 +9,7 @@
 #include "core/record/equality.h"
 #include "tests/unit/support/test.h"
 
-enum { SEEDS = 500, VALUES = 8, MOST_DATUM_BYTES = 1 << 20 };
+enum { SEEDS = 500, VALUES = 8, MAX_DATUM_BYTES = 1 << 20 };
 
 static const fm_limits limits = {
     .message_size = 1 << 20, .depth = 64, .records_per_message = 100, .schema_fields = 1000};
@@ -144,7 +144,7 @@ static fm_str encode(const fm_avro_schema *schema, fm_avro_mode mode, fm_arena *
 }
 
 static sample new_sample(uint64_t seed) {
-    static char space[MOST_DATUM_BYTES];
+    static char space[MAX_DATUM_BYTES];
     sample s = {.random = {seed}};
     s.schema = random_schema(&s.random);
     s.reader = fm_avro_reader_new(s.schema, NULL);

@@ -15,8 +15,9 @@ static const fm_flag kafka_flags[] = {
     {"properties-file", 'F', "FILE", "A file of such properties, one a line, as kcat reads it."},
     {0}};
 
-static const fm_flag common_flags[] = {
-    {"log-format", 0, "FORMAT", "text or json."}, {"help", 'h', NULL, "Show the command's help."}, {0}};
+static const fm_flag common_flags[] = {{"log-format", 0, "FORMAT", "The format of log lines: text or json."},
+                                       {"help", 'h', NULL, "Show the command's help."},
+                                       {0}};
 
 const fm_flag *fm_command_flags(fm_arena *arena, const fm_command *command) {
     const fm_flag *tables[] = {command->flags, command->uses_kafka ? kafka_flags : NULL, common_flags};
@@ -133,16 +134,16 @@ const char *fm_flag_text(const fm_arguments *arguments, const char *name) {
     return count ? fm_flag_at(arguments, name, count - 1) : NULL;
 }
 
-bool fm_flag_number(const fm_arguments *arguments, const char *name, int64_t least, int64_t most,
+bool fm_flag_number(const fm_arguments *arguments, const char *name, int64_t min, int64_t max,
                     int64_t *number) {
     const char *text = fm_flag_text(arguments, name);
     int64_t given;
     if (!text) return true;
-    if (fm_str_to_int64(fm_str_of(text), &given) && given >= least && given <= most) {
+    if (fm_str_to_int64(fm_str_of(text), &given) && given >= min && given <= max) {
         *number = given;
         return true;
     }
-    fm_log(FM_LOG_ERROR, "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", name, least,
-           most, text);
+    fm_log(FM_LOG_ERROR, "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", name, min,
+           max, text);
     return false;
 }

@@ -37,7 +37,7 @@ const char *fm_flag_at(const fm_arguments *arguments, const char *name, size_t i
 /* The last argument given, or NULL. */
 const char *fm_flag_text(const fm_arguments *arguments, const char *name);
 /* Leaves `*number` alone if the flag is absent. False, after logging why, if it is out of range. */
-bool fm_flag_number(const fm_arguments *arguments, const char *name, int64_t least, int64_t most,
+bool fm_flag_number(const fm_arguments *arguments, const char *name, int64_t min, int64_t max,
                     int64_t *number);
 
 /* These print the diagnostics, hide the pipeline's secrets from the log, and give NULL after a mistake.

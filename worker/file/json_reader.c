@@ -4,7 +4,7 @@
 #include "core/codec/json/scan.h"
 
 /* Under a small limit too, an ordinary bad message is kept whole in its dead letter. */
-static size_t most_held(const fm_json_reader *reader) {
+static size_t max_held(const fm_json_reader *reader) {
     return (size_t)FM_MAX(reader->limits->message_size, 1 << 20);
 }
 
@@ -29,7 +29,7 @@ static size_t read_frame(fm_json_reader *reader) {
     size_t length = 0;
     do
         length += fm_json_frame_scan(&reader->frame, window_from(reader, length));
-    while (reader->frame.state == FM_FRAME_OPEN && length <= most_held(reader) &&
+    while (reader->frame.state == FM_FRAME_OPEN && length <= max_held(reader) &&
            fm_input_read(reader->input));
     return length;
 }
@@ -76,9 +76,8 @@ static fm_item_kind give_broken_lines(fm_json_reader *reader, fm_arena *arena, f
     do
         length +=
             find_fresh_line(window_from(reader, length), window_from(reader, length - 1).data[0] == '\n');
-    while (!window_from(reader, length).length && length <= most_held(reader) &&
-           fm_input_read(reader->input));
-    if (length > most_held(reader)) {
+    while (!window_from(reader, length).length && length <= max_held(reader) && fm_input_read(reader->input));
+    if (length > max_held(reader)) {
         reader->frame.state = FM_FRAME_BROKEN;
         return give_sample(reader, length, item);
     }
@@ -107,7 +106,7 @@ static fm_item_kind give_value(fm_json_reader *reader, size_t length, fm_item *i
     bool fits = length <= (size_t)reader->limits->message_size;
     if (!fits) refuse_size(reader, item);
     item->bytes = take(reader, length);
-    if (length > most_held(reader)) fm_item_keep_sample(item);
+    if (length > max_held(reader)) fm_item_keep_sample(item);
     return fits ? FM_ITEM_VALUE : FM_ITEM_BAD;
 }
 
@@ -152,7 +151,7 @@ fm_item_kind fm_json_reader_next(fm_json_reader *reader, fm_arena *arena, fm_ite
         /* The value is parsed again only when all of it is here. */
         size_t length = read_frame(reader);
         framed = true;
-        if (length <= most_held(reader)) continue;
+        if (length <= max_held(reader)) continue;
         refuse_size(reader, item);
         return give_sample(reader, length, item);
     }

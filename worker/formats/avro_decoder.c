@@ -6,7 +6,7 @@
 #include "core/codec/avro/wire.h"
 #include "worker/formats/avro_readers.h"
 
-enum { MOST_UNKNOWN_IN_A_ROW = 1000, SINGLE_OBJECT_PREFIX_BYTES = 10 };
+enum { MAX_UNKNOWN_IN_A_ROW = 1000, SINGLE_OBJECT_PREFIX_BYTES = 10 };
 
 typedef struct {
     const fm_avro_setup *setup;
@@ -122,11 +122,11 @@ static bool decode(void *context, fm_arena *arena, const fm_message *message, fm
     bool done = decode_framed(d, arena, message, values, error);
     if (done || (error->code != FM_E_UNKNOWN_SCHEMA && error->code != FM_E_UNAVAILABLE))
         d->unknown_in_a_row = 0;
-    if (done || error->code != FM_E_UNKNOWN_SCHEMA || ++d->unknown_in_a_row < MOST_UNKNOWN_IN_A_ROW)
+    if (done || error->code != FM_E_UNKNOWN_SCHEMA || ++d->unknown_in_a_row < MAX_UNKNOWN_IN_A_ROW)
         return done;
     return fm_fail(error, FM_E_FATAL,
                    "%d messages in a row are unknown_schema, so %s is probably the wrong one: %s",
-                   MOST_UNKNOWN_IN_A_ROW, d->given ? "input.schema" : "the registry", error->message);
+                   MAX_UNKNOWN_IN_A_ROW, d->given ? "input.schema" : "the registry", error->message);
 }
 
 static void release(void *context) {

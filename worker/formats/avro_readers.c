@@ -1,7 +1,7 @@
 #include "worker/formats/avro_readers.h"
 
 /* Open groups may hold any type that was ever read, so none can be forgotten. */
-enum { MOST_TEXT_MIB = 64 };
+enum { MAX_TEXT_MIB = 64 };
 
 void fm_avro_readers_free(fm_avro_readers *readers) {
     fm_table_free(&readers->plans);
@@ -23,9 +23,9 @@ const fm_avro_reader *fm_avro_readers_add(fm_avro_readers *readers, fm_str name,
 const fm_avro_reader *fm_avro_readers_for_text(fm_avro_readers *readers, fm_str text, fm_error *error) {
     const fm_avro_reader *plan = fm_table_get(&readers->plans, text);
     if (plan) return plan;
-    if (readers->text_bytes + text.length > (size_t)MOST_TEXT_MIB << 20) {
+    if (readers->text_bytes + text.length > (size_t)MAX_TEXT_MIB << 20) {
         fm_error_set(error, FM_E_LIMIT_EXCEEDED, "the containers' distinct schemas take more than %d MiB",
-                     MOST_TEXT_MIB);
+                     MAX_TEXT_MIB);
         return NULL;
     }
     fm_avro_schema *written = fm_avro_schema_compile(text, NULL, 0, error);

@@ -6,7 +6,7 @@
 #include "worker/registry/subject.h"
 
 /* Binary keys, such as big-endian numbers, look like ever new ids. After this many, a topic's are let be. */
-enum { MOST_UNKNOWN_NAMES = 32 };
+enum { MAX_UNKNOWN_NAMES = 32 };
 
 typedef struct {
     const fm_avro_reader *plan; /* NULL if the registry has no Avro schema of that name. */
@@ -117,7 +117,7 @@ bool fm_key_schemas_register(fm_key_schemas *keys, const fm_result *result, fm_e
     if (!name.data || !message->key.data) return true;
     input_topic *input = input_named(keys, message->origin.source);
     key_schema *schema = fm_table_get(&input->schemas, name);
-    if (!schema && input->unknown_names == MOST_UNKNOWN_NAMES) return true;
+    if (!schema && input->unknown_names == MAX_UNKNOWN_NAMES) return true;
     if (!schema && !(schema = learn(keys, input, name, error))) return false;
     if (!schema->plan || schema->is_registered[result->target] || !is_written_with(keys, schema->plan, body))
         return true;

@@ -4,7 +4,7 @@
 
 static size_t receive(char *bytes, size_t size, size_t count, void *context) {
     fm_http_client *client = context;
-    if (client->received.length + size * count > client->most_reply_bytes) return 0;
+    if (client->received.length + size * count > client->max_reply_bytes) return 0;
     fm_buffer_add(&client->received, (fm_str){bytes, size * count});
     return size * count;
 }
@@ -13,11 +13,11 @@ static void start_library(void) {
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) abort();
 }
 
-fm_http_client *fm_http_client_new(size_t most_reply_bytes) {
+fm_http_client *fm_http_client_new(size_t max_reply_bytes) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_library);
     fm_http_client *client = FM_NEW(fm_http_client);
-    client->most_reply_bytes = most_reply_bytes;
+    client->max_reply_bytes = max_reply_bytes;
     if (!(client->curl = curl_easy_init())) abort();
     curl_easy_setopt(client->curl, CURLOPT_USERAGENT, "flatmill/" FLATMILL_VERSION);
     curl_easy_setopt(client->curl, CURLOPT_NOSIGNAL, 1L);

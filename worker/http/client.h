@@ -15,7 +15,7 @@ typedef struct {
     char cause[CURL_ERROR_SIZE];
 
     fm_buffer received;
-    size_t most_reply_bytes;
+    size_t max_reply_bytes;
 } fm_http_client;
 
 typedef enum {
@@ -26,7 +26,7 @@ typedef enum {
     FM_HTTP_WRONG_SERVER /* It speaks no HTTP, or its reply is too long. */
 } fm_http_outcome;
 
-fm_http_client *fm_http_client_new(size_t most_reply_bytes);
+fm_http_client *fm_http_client_new(size_t max_reply_bytes);
 void fm_http_client_destroy(fm_http_client *client);
 
 /* Trusts these authorities instead of the system's. The PEM text is borrowed. Either may be empty. */

@@ -2,7 +2,7 @@
 
 #include "worker/http/client.h"
 
-enum { MOST_REPLY_BYTES = 1 << 20, UNSTATED_LIFETIME_S = 60, LONGEST_LIFETIME_S = 86400 };
+enum { MAX_REPLY_BYTES = 1 << 20, UNSTATED_LIFETIME_S = 60, LONGEST_LIFETIME_S = 86400 };
 
 static fm_http_outcome post(fm_http_client *client, const fm_token_request *request, long timeout_ms) {
     fm_arena arena = {0};
@@ -48,7 +48,7 @@ static bool read_reply(const fm_http_client *client, const fm_token_request *req
 }
 
 bool fm_token_fetch(const fm_token_request *request, long timeout_ms, fm_token *token, fm_error *error) {
-    fm_http_client *client = fm_http_client_new(MOST_REPLY_BYTES);
+    fm_http_client *client = fm_http_client_new(MAX_REPLY_BYTES);
     fm_http_outcome outcome = post(client, request, timeout_ms);
     bool has_token = false;
     if (outcome == FM_HTTP_ANSWERED)

@@ -1,4 +1,4 @@
-/* For events that can come in floods. The first of a kind is logged at once; the rest are counted, and
+/* For events that can repeat very often. The first of a kind is logged at once; the rest are counted, and
  * logged as one line every few seconds. Any thread may call. */
 #pragma once
 

@@ -55,11 +55,12 @@ static const struct {
                                     "Records read from the state topic."},
     [FM_METRIC_RESTORE_REMAINING] = {"flatmill_restore_remaining_offsets", GAUGE,
                                      "Offsets of the state topic that are still to be read."},
-    [FM_METRIC_READY] = {"flatmill_ready", GAUGE, "1 if every thread is at work, as /readyz tells."},
+    [FM_METRIC_READY] = {"flatmill_ready", GAUGE, "1 if the worker is ready, as /readyz reports."},
     [FM_METRIC_BUILD_INFO] = {"flatmill_build_info", GAUGE, "Always 1.", {"version", "librdkafka"}},
     [FM_METRIC_CPU] = {"process_cpu_seconds_total", COUNTER, "User and system CPU time."},
     [FM_METRIC_MEMORY] = {"process_resident_memory_bytes", GAUGE, "Resident memory."},
-    [FM_METRIC_START_TIME] = {"process_start_time_seconds", GAUGE, "When it started, since the epoch."},
+    [FM_METRIC_START_TIME] = {"process_start_time_seconds", GAUGE,
+                              "When the process started, in seconds since the epoch."},
 };
 
 static const double bounds[] = {0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10};

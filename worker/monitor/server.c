@@ -13,14 +13,14 @@
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
 /* A loop may wait for a commit, which can take several times the commit interval. */
-enum { STUCK_AFTER_MS = 300000, STUCK_AFTER_COMMITS = 10, MOST_CONNECTIONS = 128, IDLE_CONNECTION_S = 10 };
+enum { STUCK_AFTER_MS = 300000, STUCK_AFTER_COMMITS = 10, MAX_CONNECTIONS = 128, IDLE_CONNECTION_S = 10 };
 
 struct fm_monitor_server {
     const fm_pipeline *pipeline;
     struct MHD_Daemon *daemon;
 };
 
-static unsigned verdict(bool is_well, fm_buffer *reasons, fm_buffer *body) {
+static unsigned health_reply(bool is_well, fm_buffer *reasons, fm_buffer *body) {
     if (is_well)
         fm_buffer_add(body, FM_STR("ok\n"));
     else
@@ -32,13 +32,13 @@ static unsigned verdict(bool is_well, fm_buffer *reasons, fm_buffer *body) {
 static unsigned get_health(const fm_pipeline *pipeline, fm_buffer *body) {
     fm_buffer reasons = {0};
     int64_t silence_ms = FM_MAX(STUCK_AFTER_MS, STUCK_AFTER_COMMITS * pipeline->commit_interval_ms);
-    return verdict(fm_health_is_alive(silence_ms, &reasons), &reasons, body);
+    return health_reply(fm_health_is_alive(silence_ms, &reasons), &reasons, body);
 }
 
 static unsigned get_readiness(const fm_pipeline *pipeline, fm_buffer *body) {
     (void)pipeline;
     fm_buffer reasons = {0};
-    return verdict(fm_health_is_ready(&reasons), &reasons, body);
+    return health_reply(fm_health_is_ready(&reasons), &reasons, body);
 }
 
 static unsigned get_metrics(const fm_pipeline *pipeline, fm_buffer *body) {
@@ -147,7 +147,7 @@ fm_monitor_server *fm_monitor_server_start(const fm_pipeline *pipeline, fm_error
     server->pipeline = pipeline;
     server->daemon = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, answer, server,
                                       MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
-                                      (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
+                                      (unsigned)MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
                                       (unsigned)IDLE_CONNECTION_S, MHD_OPTION_END);
     if (server->daemon) {
         log_address(listen_at, listener);

@@ -8,7 +8,7 @@
 #include "worker/http/client.h"
 #include "worker/registry/references.h"
 
-enum { MOST_REFERENCES = 1000, NO_SUBJECT = 40401, NO_SCHEMA = 40403 };
+enum { MAX_REFERENCES = 1000, NO_SUBJECT = 40401, NO_SCHEMA = 40403 };
 
 typedef struct {
     fm_registry_http *http;
@@ -81,8 +81,8 @@ static bool gather_reference(gathering *g, const json_t *reference, fm_str paren
     if (!name.length) name = fm_str_of(path);
     if (fm_table_get(&g->seen, name)) return true;
     fm_table_put(&g->seen, name, g);
-    if (g->seen.count > MOST_REFERENCES)
-        return fm_fail(g->error, FM_E_UNKNOWN_SCHEMA, "it has more than %d references", MOST_REFERENCES);
+    if (g->seen.count > MAX_REFERENCES)
+        return fm_fail(g->error, FM_E_UNKNOWN_SCHEMA, "it has more than %d references", MAX_REFERENCES);
     json_t *description;
     if (!describe(g, fm_arena_printf(&g->arena, "%s?deleted=true", path).data, &description)) return false;
     return description ? gather(g, description, subject)

@@ -7,13 +7,13 @@
 #define MEDIA_TYPE "application/vnd.schemaregistry.v1+json"
 
 enum {
-    MOST_REPLY_BYTES = 64 << 20,
+    MAX_REPLY_BYTES = 64 << 20,
     /* The first is short, since a transaction may be open. A slow registry then gets longer. */
     FIRST_TIMEOUT_MS = 5000,
     SHORTEST_TIMEOUT_MS = 10,
     FIRST_PAUSE_MS = 100,
-    MOST_TIMEOUT_DOUBLINGS = 2,
-    MOST_PAUSE_DOUBLINGS = 5,
+    MAX_TIMEOUT_DOUBLINGS = 2,
+    MAX_PAUSE_DOUBLINGS = 5,
 };
 
 enum { SCHEMA_TOO_LARGE = 42209, KAFKA_MESSAGE_BYTES = 1000000 };
@@ -28,7 +28,7 @@ struct fm_registry_http {
     bool has_worked;
     int failures, timeouts;
     int64_t retry_at_ms, wait_until_ms;
-    fm_error outage;
+    fm_error unavailable;
 };
 
 static void release_text(void *text) {
@@ -86,7 +86,7 @@ static void set_login(fm_registry_http *http, const fm_registry_settings *settin
 fm_registry_http *fm_registry_http_new(const fm_registry_settings *settings, fm_error *error) {
     fm_registry_http *http = FM_NEW(fm_registry_http);
     http->settings = settings;
-    http->client = fm_http_client_new(MOST_REPLY_BYTES);
+    http->client = fm_http_client_new(MAX_REPLY_BYTES);
     if (!set_url(http, settings->url.data, error)) {
         fm_registry_http_destroy(http);
         return NULL;
@@ -136,10 +136,10 @@ static long timeout_within_limit(const fm_registry_http *http, int64_t wanted_ms
 
 static bool start_pause(fm_registry_http *http, const char *cause, const char *detail, fm_error *error) {
     http->retry_at_ms = fm_uptime_ms() + (FIRST_PAUSE_MS << http->failures);
-    if (http->failures < MOST_PAUSE_DOUBLINGS) http->failures++;
-    fm_error_set(&http->outage, FM_E_UNAVAILABLE, "the schema registry at %.*s is unavailable: %s%s%s",
+    if (http->failures < MAX_PAUSE_DOUBLINGS) http->failures++;
+    fm_error_set(&http->unavailable, FM_E_UNAVAILABLE, "the schema registry at %.*s is unavailable: %s%s%s",
                  FM_STR_ARG(http->url), cause, *detail ? " " : "", detail);
-    *error = http->outage;
+    *error = http->unavailable;
     return false;
 }
 
@@ -168,7 +168,7 @@ static bool fail_transfer(fm_registry_http *http, fm_http_outcome outcome, const
                        "%.*s does not answer as a schema registry: %s; check schema_registry.url",
                        FM_STR_ARG(http->url), cause);
     if (!has_time(http, error)) return false;
-    if (outcome == FM_HTTP_TIMED_OUT && http->timeouts < MOST_TIMEOUT_DOUBLINGS) http->timeouts++;
+    if (outcome == FM_HTTP_TIMED_OUT && http->timeouts < MAX_TIMEOUT_DOUBLINGS) http->timeouts++;
     return start_pause(http, cause, detail, error);
 }
 
@@ -215,7 +215,7 @@ bool fm_registry_request(fm_registry_http *http, const char *path, const json_t 
                          fm_registry_reply *reply, fm_error *error) {
     *reply = (fm_registry_reply){.reason = ""};
     if (http->failures && fm_uptime_ms() < http->retry_at_ms) {
-        *error = http->outage;
+        *error = http->unavailable;
         return false;
     }
     if (!transfer(http, path, body, reply, error)) return false;

@@ -12,10 +12,10 @@
 #include "worker/system/clock.h"
 #include "worker/system/random.h"
 
-enum { MOST_ROUNDS = 8, LONGEST_PAUSE_MS = 2000, PATIENCE_MS = 2000 };
+enum { MAX_ROUNDS = 8, LONGEST_PAUSE_MS = 2000, PATIENCE_MS = 2000 };
 enum { INCOMPATIBLE = 40901, INVALID_SCHEMA = 42201 };
 
-typedef enum { ACCEPTED, REFUSED, LOST_RACE, FAILED } verdict;
+typedef enum { ACCEPTED, REFUSED, LOST_RACE, FAILED } post_result;
 
 /* From the latest back to the last sound one. Empty for a new subject. */
 typedef FM_VECTOR(fm_registered) versions;
@@ -49,7 +49,7 @@ typedef struct {
     fm_schema_use use;
 } offer;
 
-static verdict refuse(const offer *offered, const fm_registry_reply *reply, fm_error *error) {
+static post_result refuse(const offer *offered, const fm_registry_reply *reply, fm_error *error) {
     if (reply->is_too_large)
         fm_error_set(
             error, FM_E_SCHEMA_MISMATCH,
@@ -64,12 +64,12 @@ static verdict refuse(const offer *offered, const fm_registry_reply *reply, fm_e
 }
 
 /* `rest` of the path is "/versions" to register, and "" to look up. */
-static verdict post(fm_registry_http *http, const offer *offered, const char *rest, int32_t *id,
-                    fm_error *error) {
+static post_result post(fm_registry_http *http, const offer *offered, const char *rest, int32_t *id,
+                        fm_error *error) {
     fm_arena arena = {0};
     const char *path = fm_subject_path(&arena, offered->subject, rest);
     fm_registry_reply reply;
-    verdict result = FAILED;
+    post_result result = FAILED;
     if (fm_registry_request(http, path, offered->definition, &reply, error)) {
         const json_t *number = json_object_get(reply.body, "id");
         *id = (int32_t)json_integer_value(number);
@@ -95,7 +95,7 @@ static bool is_contended(fm_str subject, fm_error *error) {
 
 static bool look_up_or_register(fm_registry_http *http, const offer *offered, int32_t *id, fm_error *error) {
     /* Looking up needs only the right to read. */
-    verdict result = post(http, offered, "", id, error);
+    post_result result = post(http, offered, "", id, error);
     if (result == REFUSED) result = post(http, offered, "/versions", id, error);
     return result == LOST_RACE ? is_contended(offered->subject, error) : result == ACCEPTED;
 }
@@ -159,7 +159,7 @@ static fm_avro_schema *next_schema(const versions *list, fm_avro_draft_settings 
 
 /* What the last registration came to. */
 typedef struct {
-    verdict verdict;
+    post_result result;
     int64_t extended_version;
     int32_t id;
 } attempt;
@@ -167,8 +167,8 @@ typedef struct {
 /* False if the subject shows that trying again would come to the same. After a refusal the error is set. */
 static bool is_worth_repeating(const attempt *last, const fm_registered *latest, bool is_sound,
                                fm_error *error) {
-    if (last->verdict == REFUSED) return latest->version != last->extended_version;
-    return last->verdict != ACCEPTED || latest->id != last->id || !is_sound ||
+    if (last->result == REFUSED) return latest->version != last->extended_version;
+    return last->result != ACCEPTED || latest->id != last->id || !is_sound ||
            fm_fail(error, FM_E_FATAL,
                    "the registry altered the derived schema with id %" PRId32 "; set output.schema",
                    last->id);
@@ -178,7 +178,7 @@ static bool is_worth_repeating(const attempt *last, const fm_registered *latest,
  * the race joined in, the two would overtake each other for ever. */
 static bool must_mend(const attempt *last, const versions *list) {
     for (size_t i = 0; i + 1 < list->count; i++)
-        if (last->verdict != ACCEPTED || list->items[i].id == last->id) return true;
+        if (last->result != ACCEPTED || list->items[i].id == last->id) return true;
     return false;
 }
 
@@ -190,10 +190,10 @@ static bool propose(fm_registry_http *http, fm_str subject, int64_t version, con
     if (!fm_registry_define_successor(http, subject, version, next, &definition, error)) return false;
     if (!definition) return true;
     last->extended_version = version;
-    last->verdict =
+    last->result =
         post(http, &(offer){subject, definition, FM_SCHEMA_TO_WRITE}, "/versions", &last->id, error);
     json_decref(definition);
-    return last->verdict != FAILED;
+    return last->result != FAILED;
 }
 
 /* Always false. A new name that is refused would make a letter of every record. */
@@ -209,7 +209,7 @@ static bool blame_renaming(const fm_avro_schema *latest, fm_avro_draft_settings 
 
 static bool extend(fm_registry_http *http, fm_str subject, fm_avro_draft_settings settings,
                    const fm_value *record, versions *list, fm_error *error) {
-    attempt last = {.verdict = LOST_RACE};
+    attempt last = {.result = LOST_RACE};
     int64_t began_ms = fm_uptime_ms(), round_ms = 0;
     for (int round = 0;; round++) {
         empty(list);
@@ -225,7 +225,7 @@ static bool extend(fm_registry_http *http, fm_str subject, fm_avro_draft_setting
         /* Workers whose registrations overlap in turn all lose, until one of them holds back. */
         int64_t pause_ms = (int64_t)(fm_random() % (uint64_t)FM_MIN(3 * round_ms + 1, LONGEST_PAUSE_MS));
         if (round) fm_sleep_ms(fm_registry_allowed_wait(http, pause_ms));
-        if (round == MOST_ROUNDS || (round > 1 && fm_uptime_ms() - began_ms > PATIENCE_MS))
+        if (round == MAX_ROUNDS || (round > 1 && fm_uptime_ms() - began_ms > PATIENCE_MS))
             return is_contended(subject, error);
         fm_avro_schema *next = next_schema(list, settings, record, error);
         bool goes_on = next && propose(http, subject, latest.version, next, &last, error);

@@ -16,5 +16,5 @@ typedef enum {
 
 bool fm_avro_codec_named(fm_str name, fm_avro_codec *codec);
 
-/* Appends. Fails with invalid_avro, or with limit_exceeded past `most_bytes`. */
-bool fm_avro_expand(fm_avro_codec codec, fm_str bytes, size_t most_bytes, fm_buffer *out, fm_error *error);
+/* Appends. Fails with invalid_avro, or with limit_exceeded past `max_bytes`. */
+bool fm_avro_expand(fm_avro_codec codec, fm_str bytes, size_t max_bytes, fm_buffer *out, fm_error *error);

@@ -9,7 +9,7 @@
 typedef struct {
     const char *name;
     const char *start, *at, *end;
-    int64_t most_bytes;
+    int64_t max_bytes;
     fm_avro_outcome outcome;
     fm_error *error;
 } part;
@@ -35,7 +35,7 @@ static int64_t take_long(part *p) {
 
 static fm_str take_fixed(part *p, int64_t length) {
     if (length < 0) stop(p, FM_AVRO_FAILED, FM_E_INVALID_AVRO, "is damaged");
-    if (length > p->most_bytes - (p->at - p->start))
+    if (length > p->max_bytes - (p->at - p->start))
         stop(p, FM_AVRO_FAILED, FM_E_LIMIT_EXCEEDED, "is larger than limits.message_size");
     if (length > p->end - p->at) stop(p, FM_AVRO_SHORT, FM_E_INVALID_AVRO, "is cut short");
     if (p->outcome != FM_AVRO_DONE) return (fm_str){0};

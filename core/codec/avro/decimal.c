@@ -5,7 +5,7 @@
 #include "core/record/number.h"
 
 /* So many digits fit an int64_t, and so many bytes hold the most digits. */
-enum { SMALL_DIGITS = 18, MOST_BYTES = FM_NUMBER_MAX_DIGITS * 10 / 24 };
+enum { SMALL_DIGITS = 18, MAX_BYTES = FM_NUMBER_MAX_DIGITS * 10 / 24 };
 
 static fm_str without_sign_extension(fm_str bytes) {
     while (bytes.length > 1 && (signed char)bytes.data[0] == (signed char)bytes.data[1] >> 7)
@@ -46,7 +46,7 @@ static fm_str with_point(fm_arena *arena, fm_str integer, size_t places) {
 
 bool fm_decimal_read(fm_arena *arena, fm_str bytes, int32_t scale, fm_value *number) {
     bytes = without_sign_extension(bytes);
-    if (bytes.length > MOST_BYTES) return false;
+    if (bytes.length > MAX_BYTES) return false;
     fm_str text = bytes.length <= sizeof(int64_t) ? small_integer(arena, bytes) : large_integer(arena, bytes);
     if (text.length - (text.data[0] == '-') > FM_NUMBER_MAX_DIGITS) return false;
     if (scale < 0 || scale > FM_NUMBER_MAX_DIGITS)

@@ -12,7 +12,7 @@
 #include "core/codec/avro/type_text.h"
 
 /* Each level is four in the schema's JSON, and Java's parsers stop at 1,000. */
-enum { MOST_LEVELS = 200, LONGEST_INHERITED_NAME = 200 };
+enum { MAX_LEVELS = 200, LONGEST_INHERITED_NAME = 200 };
 
 struct fm_avro_draft {
     fm_avro_draft_settings settings;
@@ -230,7 +230,7 @@ static void join_type(joining *join, const place *at, const fm_type *type) {
     const fm_type *const *types = is_union ? type->branches : &type;
     size_t count = is_union ? type->count : 1;
     bool may_promote = join->is_rival && count_numbers(types, count) == 1;
-    for (size_t i = 0; i < count && at->level <= MOST_LEVELS; i++)
+    for (size_t i = 0; i < count && at->level <= MAX_LEVELS; i++)
         if (!may_promote || !join_promoted(join->draft, at, types[i])) join_alternative(join, at, types[i]);
 }
 
@@ -384,9 +384,9 @@ static bool goes_to_avro_map(const place *at, const fm_value *map) {
 
 static bool add_value(fm_avro_draft *draft, const place *at, const fm_value *value, fm_error *error) {
     if (!fm_is_container(value)) return add_scalar(draft, at, value, error);
-    if (at->level >= MOST_LEVELS)
+    if (at->level >= MAX_LEVELS)
         return fm_fail_at(error, FM_E_LIMIT_EXCEEDED, path_of(draft->arena, at).data,
-                          "a derived schema nests at most %d deep; flatten the record", MOST_LEVELS);
+                          "a derived schema nests at most %d deep; flatten the record", MAX_LEVELS);
     if (value->kind == FM_LIST || goes_to_avro_map(at, value)) return add_elements(draft, at, value, error);
     return add_record(draft, at, value, error);
 }

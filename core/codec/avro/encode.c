@@ -15,7 +15,7 @@ typedef struct {
     fm_buffer *out;
     size_t start;
     const fm_value *root;
-    size_t visits, most_visits;
+    size_t visits, max_visits;
     const char *over_limit; /* Ends all tries. */
     fm_error *error;        /* NULL during a try. */
 } encoder;
@@ -211,9 +211,9 @@ static bool keeps_identity(const encoder *e, const fm_type *type, const fm_value
 }
 
 static bool may_try_again(encoder *e) {
-    if (e->visits > FREE_VISITS && !e->most_visits)
-        e->most_visits = FREE_VISITS + VISITS_PER_BYTE * fm_json_size(e->root);
-    if (e->most_visits && e->visits > e->most_visits)
+    if (e->visits > FREE_VISITS && !e->max_visits)
+        e->max_visits = FREE_VISITS + VISITS_PER_BYTE * fm_json_size(e->root);
+    if (e->max_visits && e->visits > e->max_visits)
         e->over_limit = "takes too many tries to match with the schema's unions";
     return !e->over_limit;
 }

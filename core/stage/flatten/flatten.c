@@ -24,24 +24,23 @@ static const fm_option options[] = {
      .type = FM_OPTION_PATHS,
      AT(sources),
      .fallback = "/",
-     .help =
-         "What to flatten: one path or several, taken in turn. Without a `target`, a path may select many."},
+     .help = "What to flatten: one path, or several in turn. Without a `target`, a path may have wildcards."},
     {.name = "target",
      .type = FM_OPTION_PLACE,
      AT(target),
      .shown_default = "in place",
-     .help = "The map to add the flat fields to, at its end."},
+     .help = "The map that the flat fields are appended to."},
     {.name = "remove_processed_fields",
      .alias = "remove_source_keys",
      .type = FM_OPTION_BOOL,
      AT(remove_source),
      .fallback = "false",
-     .help = "With a `target`, removes the source first, but for its excluded values."},
+     .help = "With a `target`, removes the source first, except for `exclude_keys`."},
     {.name = "exclude_keys",
      .type = FM_OPTION_PATHS,
      AT(exclude_keys),
-     .help = "Paths below the source that are not flattened. In place they stay whole under their flat name; "
-             "they are not copied to a `target`."},
+     .help = "Paths below the source that are not flattened. Without a `target` they stay whole, under their "
+             "flat name. With one, they are not copied to it."},
     {.name = "separator",
      .alias = "flatten_separator",
      .type = FM_OPTION_TEXT,
@@ -60,16 +59,16 @@ static const fm_option options[] = {
      .type = FM_OPTION_BOOL,
      AT(style.gather),
      .fallback = "false",
-     .help = "Gathers the values from all items under `a[].b`, always as a list."},
+     .help = "Leaves indexes out of names: the `b` of every item of `a` goes into one list, named `a[].b`."},
     {.name = "remove_brackets",
      .type = FM_OPTION_BOOL,
      AT(style.remove_brackets),
      .fallback = "false",
-     .help = "With `remove_list_indices`, names the gathered values `a.b`."},
+     .help = "With `remove_list_indices`, names that list `a.b` instead of `a[].b`."},
     {.name = "max_depth",
      .type = FM_OPTION_COUNT,
      AT(style.max_depth),
-     .help = "The most parts in a name, indexes included. What lies deeper stays whole."},
+     .help = "The maximum number of parts in a name, indexes included. Deeper values stay nested."},
     {.name = "empty_containers",
      .type = FM_OPTION_CHOICE,
      AT(style.empty_containers),
@@ -81,15 +80,14 @@ static const fm_option options[] = {
      AT(on_collision),
      .fallback = "error",
      .choices = FM_COLLISION_CHOICES,
-     .help =
-         "When two values get one name, or the target has the name: fail with `collision`, put the new value "
-         "in the old one's place, or keep the first."},
+     .help = "When two values get one name, or the target has the name: fail with `collision`, `override` "
+             "the first value, or `discard` the second."},
     {.name = "missing",
      .type = FM_OPTION_CHOICE,
      AT(missing),
      .fallback = "error",
      .choices = FM_CHOICES("error", "pass"),
-     .help = "When a source is not there: fail with `missing_field`, or go on."},
+     .help = "When a source is missing: fail with `missing_field`, or `pass` the record on."},
     {.name = "missing_target",
      .type = FM_OPTION_CHOICE,
      AT(missing_target),
@@ -101,7 +99,7 @@ static const fm_option options[] = {
      AT(output_type),
      .fallback = "list-map",
      .choices = FM_OUTPUT_TYPE_CHOICES,
-     .help = "`list` makes the record the list of its values."},
+     .help = "`list` outputs a list of the values, without their names."},
     {0}};
 
 static void prepare(void *config, fm_loader *loader, const fm_node *node) {
@@ -242,7 +240,7 @@ static bool apply(const void *config, fm_step *step) {
 
 const fm_stage_type fm_flatten_stage = {
     .name = "flatten",
-    .summary = "Turns nested maps and lists into one map whose names are the ways to their values.",
+    .summary = "Turns nested maps and lists into one flat map, naming each value by its path.",
     .details =
         "Values come out depth first, and their names are relative to the source. A source that is a "
         "scalar or null is left alone, and so is an empty one in place. A source such as `/items[*]` is "

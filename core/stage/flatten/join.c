@@ -93,11 +93,11 @@ static bool add_traced(joiner *j, const fm_field *field, const fm_match *origin)
 /* Without origins, a collision is false and sets no error. */
 static bool join(joiner *j, const fm_flat_fields *flat, fm_value *map) {
     const fm_value own = j->target ? *j->target->map : fm_map(NULL, 0);
-    size_t most = own.length + flat->count;
-    j->map = fm_map_builder_start(j->scope->arena, most);
+    size_t max_fields = own.length + flat->count;
+    j->map = fm_map_builder_start(j->scope->arena, max_fields);
     for (size_t i = 0; i < own.length; i++)
         fm_map_builder_add(&j->map, own.fields[i].name, own.fields[i].value);
-    if (flat->origins) j->holders = fm_arena_zeroed(j->scope->arena, most * sizeof *j->holders);
+    if (flat->origins) j->holders = fm_arena_zeroed(j->scope->arena, max_fields * sizeof *j->holders);
     for (size_t i = 0; i < flat->count; i++)
         if (!(flat->origins ? add_traced(j, &flat->fields[i], flat->origins[i])
                             : add_untraced(j, &flat->fields[i])))

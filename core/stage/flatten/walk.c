@@ -31,7 +31,7 @@ typedef struct {
     const fm_flat_style *style;
     fm_arena *arena;
     bool omit_excluded, distinct, plain;
-    size_t most_parts, budget;
+    size_t max_parts, budget;
     char *prefix; /* What the names in the current container start with. */
     size_t prefix_capacity;
     FM_VECTOR(fm_field) fields;
@@ -53,14 +53,14 @@ INLINE action action_for(const walk *w, const level *at, const fm_value *child, 
     if (exclusion && exclusion->note) return w->omit_excluded ? OMIT : KEEP;
     if (!fm_is_container(child)) {
         bool absent = child->kind == FM_NULL && child->type;
-        return absent && at->parts < w->most_parts && enters_absent(at, child) ? ENTER : KEEP;
+        return absent && at->parts < w->max_parts && enters_absent(at, child) ? ENTER : KEEP;
     }
     if (!child->length) {
         fm_empty_containers empty = w->style->empty_containers;
         return empty == FM_EMPTY_KEEP ? KEEP : empty == FM_EMPTY_TO_NULL ? NULLIFY : OMIT;
     }
     bool kept_list = child->kind == FM_LIST && w->style->lists == FM_LISTS_KEEP;
-    return kept_list || at->parts >= w->most_parts ? KEEP : ENTER;
+    return kept_list || at->parts >= w->max_parts ? KEEP : ENTER;
 }
 
 INLINE level enter(const walk *w, const level *at, const fm_value *child, const fm_mark *exclusion) {
@@ -213,7 +213,7 @@ bool fm_flat_walk(const fm_flat_style *style, const fm_flat_source *source, cons
               .omit_excluded = source->omit_excluded,
               .distinct = !style->gather,
               .plain = style->plain_separator,
-              .most_parts = style->max_depth ? (size_t)style->max_depth : SIZE_MAX,
+              .max_parts = style->max_depth ? (size_t)style->max_depth : SIZE_MAX,
               .budget = *budget,
               .prefix = first_prefix,
               .prefix_capacity = sizeof first_prefix,

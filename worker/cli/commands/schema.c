@@ -10,7 +10,7 @@
 
 typedef struct {
     uint64_t results, letters;
-} tally;
+} counts;
 
 static bool add_to_draft(void *draft, fm_arena *arena, fm_str topic, const fm_value *record, fm_buffer *out,
                          fm_error *error) {
@@ -20,12 +20,12 @@ static bool add_to_draft(void *draft, fm_arena *arena, fm_str topic, const fm_va
 
 static void count_result(void *context, const fm_result *result) {
     (void)result;
-    ((tally *)context)->results++;
+    ((counts *)context)->results++;
 }
 
 static void count_letter(void *context, const fm_letter *letter) {
     const fm_origin *origin = &letter->message.origin;
-    if (!((tally *)context)->letters++)
+    if (!((counts *)context)->letters++)
         fm_log(FM_LOG_WARNING, "%.*s:%" PRId64 ": %s: %.*s", FM_STR_ARG(origin->source), origin->offset,
                fm_code_name(letter->code), FM_STR_ARG(letter->reason));
 }
@@ -42,7 +42,7 @@ static bool read_samples(const fm_file_job *job, fm_avro_draft *draft, fm_error 
     fm_file_reader *reader =
         fm_file_reader_new(job->pipeline, job->files, job->file_count, (fm_before_read){0}, error);
     if (!reader) return false;
-    tally seen = {0};
+    counts seen = {0};
     fm_source source = fm_file_reader_source(reader);
     fm_engine *engine =
         fm_engine_new(job->pipeline, source.decoder, (fm_encoder){draft, add_to_draft},

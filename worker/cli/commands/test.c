@@ -1,17 +1,17 @@
 /* flatmill test: the cases in each pipeline's `tests` section. */
 #include "worker/cli/command.h"
 #include "worker/cli/render/display.h"
-#include "worker/cli/verdict.h"
+#include "worker/cli/test_report.h"
 #include "worker/monitor/log.h"
 
 static bool passes(const char *path, const fm_pipeline *pipeline, const fm_test_case *test,
                    fm_buffer *report) {
     fm_arena arena = {0};
     fm_buffer differences = {0};
-    fm_trial trial;
+    fm_test_output actual;
     fm_error error;
-    if (fm_trial_run(&trial, &arena, pipeline, test, &error))
-        fm_verdict(&arena, test, &trial, &differences);
+    if (fm_test_run(&actual, &arena, pipeline, test, &error))
+        fm_test_report(&arena, test, &actual, &differences);
     else
         fm_buffer_printf(&differences, "      %s\n",
                          fm_display_text(&arena, fm_str_of(error.message), SIZE_MAX));

@@ -55,11 +55,11 @@ typedef struct {
 } printer;
 
 static void add_line(printer *page, size_t indent, const char *label, fm_str text, const char *end) {
-    size_t most = page->layout.most_lines;
-    if (++page->lines > most && most) return;
+    size_t max_lines = page->layout.max_lines;
+    if (++page->lines > max_lines && max_lines) return;
     fm_str line = fm_arena_printf(&page->arena, "%*s%s%.*s%s", (int)indent, "", label, FM_STR_ARG(text), end);
     fm_buffer_printf(page->out, "%s\n",
-                     fm_display_text(&page->arena, line, most ? page->layout.width : SIZE_MAX));
+                     fm_display_text(&page->arena, line, max_lines ? page->layout.width : SIZE_MAX));
 }
 
 static void add_value(printer *page, size_t indent, const char *label, const fm_value *value,
@@ -87,8 +87,8 @@ static void add_value(printer *page, size_t indent, const char *label, const fm_
 void fm_display_record(const fm_value *record, fm_layout layout, fm_buffer *out) {
     printer page = {.layout = layout, .out = out};
     add_value(&page, layout.indent, "", record, "");
-    if (layout.most_lines && page.lines > layout.most_lines)
+    if (layout.max_lines && page.lines > layout.max_lines)
         fm_buffer_printf(out, "%*s... %s\n", (int)layout.indent + INDENT_STEP, "",
-                         fm_display_count(&page.arena, page.lines - layout.most_lines, "more line"));
+                         fm_display_count(&page.arena, page.lines - layout.max_lines, "more line"));
     fm_arena_free(&page.arena);
 }

@@ -15,7 +15,7 @@ const char *fm_display_value(fm_arena *arena, const fm_value *value, size_t widt
 
 typedef struct {
     size_t indent, width;
-    size_t most_lines; /* 0: nothing is left out or cut. */
+    size_t max_lines; /* 0: nothing is left out or cut. */
 } fm_layout;
 
 /* Appends JSON in lines, opening only the containers that do not fit on one. */

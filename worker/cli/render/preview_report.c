@@ -7,7 +7,7 @@
 #include "worker/file/writer.h"
 #include "worker/monitor/log.h"
 
-enum { INDENT = 2, FIRST_RECORD_LINES = 14, MOST_PATHS = 64, MOST_COMPARISONS = 2000 };
+enum { INDENT = 2, FIRST_RECORD_LINES = 14, MAX_PATHS = 64, MAX_COMPARISONS = 2000 };
 
 typedef FM_VECTOR(const char *) text_list;
 
@@ -32,7 +32,7 @@ typedef struct {
 static void add_distinct(preview *view, text_list *list, const char *text) {
     for (size_t i = 0; i < list->count; i++)
         if (strcmp(list->items[i], text) == 0) return;
-    if (list->count < MOST_PATHS)
+    if (list->count < MAX_PATHS)
         FM_ARENA_PUSH(&view->arena, *list, fm_arena_copy(&view->arena, fm_str_of(text)).data);
 }
 
@@ -57,7 +57,7 @@ static void trace(void *context, size_t index, const fm_value *record) {
     from->latest = record;
     from->records++;
     /* A merge's result comes later, and from many records. */
-    if (index && view->pipeline->stages[index - 1].type->apply && from->comparisons < MOST_COMPARISONS)
+    if (index && view->pipeline->stages[index - 1].type->apply && from->comparisons < MAX_COMPARISONS)
         note_changes(view, from, from[-1].latest, record);
     if (from->records > (uint64_t)view->settings.count) return;
     if (view->settings.full || from->records == 1)
@@ -115,7 +115,7 @@ static fm_str joined(fm_arena *arena, const char *start, text_list list) {
     fm_str line = fm_str_of(start);
     for (size_t i = 0; i < list.count; i++)
         line = fm_arena_printf(arena, "%s%s%s", line.data, i ? ", " : "", list.items[i]);
-    return list.count == MOST_PATHS ? fm_arena_printf(arena, "%s, ...", line.data) : line;
+    return list.count == MAX_PATHS ? fm_arena_printf(arena, "%s, ...", line.data) : line;
 }
 
 static void add_heading(preview *view, const section *part, fm_buffer *out) {

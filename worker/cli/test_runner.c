@@ -1,4 +1,4 @@
-#include "worker/cli/trial.h"
+#include "worker/cli/test_runner.h"
 
 #include "core/codec/json/json.h"
 #include "core/engine/engine.h"
@@ -6,7 +6,7 @@
 #include "worker/file/writer.h"
 
 typedef struct {
-    fm_trial *trial;
+    fm_test_output *actual;
     fm_arena *arena;
     const fm_pipeline *pipeline;
     fm_file_writer *writer;
@@ -35,8 +35,8 @@ static void take_result(void *context, const fm_result *result) {
     runner *run = context;
     fm_arena *arena = run->arena;
     fm_str bytes = result->message.value;
-    FM_ARENA_PUSH(arena, run->trial->keys, text_or_null(arena, result->message.key));
-    FM_ARENA_PUSH(arena, run->trial->topics,
+    FM_ARENA_PUSH(arena, run->actual->keys, text_or_null(arena, result->message.key));
+    FM_ARENA_PUSH(arena, run->actual->topics,
                   text_or_null(arena, run->pipeline->output.targets.items[result->target]));
     if (run->as_csv) {
         if (bytes.data) run->writer->add(run->writer, bytes, &run->write_error);
@@ -44,13 +44,13 @@ static void take_result(void *context, const fm_result *result) {
     }
     fm_value record = fm_null();
     if (bytes.data) fm_json_read(arena, fm_arena_copy(arena, bytes), SIZE_MAX, &record, &run->write_error);
-    FM_ARENA_PUSH(arena, run->trial->results, record);
+    FM_ARENA_PUSH(arena, run->actual->results, record);
 }
 
 static void take_letter(void *context, const fm_letter *letter) {
     runner *run = context;
     fm_value facts = fm_letter_facts(run->arena, letter);
-    FM_ARENA_PUSH(run->arena, run->trial->letters, fm_value_copy(run->arena, &facts));
+    FM_ARENA_PUSH(run->arena, run->actual->letters, fm_value_copy(run->arena, &facts));
 }
 
 static fm_message message_at(int64_t position, fm_str bytes) {
@@ -100,14 +100,14 @@ static bool feed(runner *run, const fm_value *input, fm_error *error) {
     return error->code == FM_OK;
 }
 
-bool fm_trial_run(fm_trial *trial, fm_arena *arena, const fm_pipeline *pipeline, const fm_test_case *test,
-                  fm_error *error) {
-    *trial = (fm_trial){0};
+bool fm_test_run(fm_test_output *actual, fm_arena *arena, const fm_pipeline *pipeline,
+                 const fm_test_case *test, fm_error *error) {
+    *actual = (fm_test_output){0};
     fm_output output = {.descriptor = FM_OUTPUT_IN_MEMORY};
-    runner run = {trial, arena, pipeline, fm_trial_writer_new(pipeline, &output, error),
+    runner run = {actual, arena, pipeline, fm_trial_writer_new(pipeline, &output, error),
                   .as_csv = pipeline->output.format == FM_FORMAT_CSV && test->output.kind == FM_STRING};
     bool done = run.writer && feed(&run, &test->input, error);
-    if (run.as_csv) trial->csv = fm_arena_copy(arena, fm_buffer_text(&output.buffer));
+    if (run.as_csv) actual->csv = fm_arena_copy(arena, fm_buffer_text(&output.buffer));
     if (run.writer) run.writer->destroy(run.writer);
     fm_output_close(&output);
     return done;

@@ -1,4 +1,4 @@
-#include "worker/cli/verdict.h"
+#include "worker/cli/test_report.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,16 +8,16 @@
 #include "core/record/equality.h"
 #include "worker/cli/render/display.h"
 
-enum { MOST_LINES = 20, VALUE_WIDTH = 160, LEAD_IN = 20 };
+enum { MAX_LINES = 20, VALUE_WIDTH = 160, LEAD_IN = 20 };
 
 typedef struct {
     fm_arena *arena;
     fm_buffer *out;
     size_t lines;
-} verdict;
+} reporter;
 
-__attribute__((format(printf, 2, 3))) static void say(verdict *report, const char *format, ...) {
-    if (++report->lines > MOST_LINES) return;
+__attribute__((format(printf, 2, 3))) static void say(reporter *report, const char *format, ...) {
+    if (++report->lines > MAX_LINES) return;
     char *line;
     va_list arguments;
     va_start(arguments, format);
@@ -27,12 +27,12 @@ __attribute__((format(printf, 2, 3))) static void say(verdict *report, const cha
     free(line);
 }
 
-static const char *shown(verdict *report, const fm_value *value) {
+static const char *shown(reporter *report, const fm_value *value) {
     return value ? fm_display_value(report->arena, value, VALUE_WIDTH) : "nothing";
 }
 
 /* Two long texts may differ only past the cut, so their shared start is left out. */
-static const char *shown_beside(verdict *report, const fm_value *value, const fm_value *other) {
+static const char *shown_beside(reporter *report, const fm_value *value, const fm_value *other) {
     if (!value || !other) return shown(report, value);
     fm_str text = fm_json_text(report->arena, value), rival = fm_json_text(report->arena, other);
     size_t shared = 0;
@@ -43,7 +43,8 @@ static const char *shown_beside(verdict *report, const fm_value *value, const fm
     return fm_arena_printf(report->arena, "...%s", fm_display_text(report->arena, rest, VALUE_WIDTH)).data;
 }
 
-static void say_differs(verdict *report, const char *subject, const fm_value *expected, const fm_value *got) {
+static void say_differs(reporter *report, const char *subject, const fm_value *expected,
+                        const fm_value *got) {
     say(report, "%s: expected %s, got %s", subject, shown_beside(report, expected, got),
         shown_beside(report, got, expected));
 }
@@ -55,7 +56,7 @@ static fm_value names_of(fm_arena *arena, const fm_value *map) {
     return fm_list(names, map->length);
 }
 
-static void compare_values(verdict *report, const char *subject, const fm_value *expected,
+static void compare_values(reporter *report, const char *subject, const fm_value *expected,
                            const fm_value *got) {
     fm_arena *arena = report->arena;
     fm_differences all = fm_differences_between(arena, expected, got);
@@ -71,7 +72,7 @@ static void compare_values(verdict *report, const char *subject, const fm_value 
     }
 }
 
-static void compare_lists(verdict *report, const char *noun, fm_value expected, fm_trial_values got) {
+static void compare_lists(reporter *report, const char *noun, fm_value expected, fm_test_values got) {
     if (expected.length != got.count)
         say(report, "expected %s, got %zu", fm_display_count(report->arena, expected.length, noun),
             got.count);
@@ -86,8 +87,8 @@ static void compare_lists(verdict *report, const char *noun, fm_value expected, 
     }
 }
 
-static fm_trial_values lines_of(fm_arena *arena, fm_str text) {
-    fm_trial_values lines = {0};
+static fm_test_values lines_of(fm_arena *arena, fm_str text) {
+    fm_test_values lines = {0};
     for (const char *at = text.data, *end = at + text.length; at < end;) {
         const char *line_end = memchr(at, '\n', (size_t)(end - at));
         if (!line_end) line_end = end;
@@ -97,7 +98,7 @@ static fm_trial_values lines_of(fm_arena *arena, fm_str text) {
     return lines;
 }
 
-static bool read_values(verdict *report, fm_str text, fm_trial_values *values) {
+static bool read_values(reporter *report, fm_str text, fm_test_values *values) {
     for (;;) {
         fm_value value;
         fm_json_span span;
@@ -114,20 +115,20 @@ static bool read_values(verdict *report, fm_str text, fm_trial_values *values) {
     }
 }
 
-static void compare_output(verdict *report, const fm_value *expected, const fm_trial *trial) {
-    fm_trial_values values = {0};
-    if (trial->csv.data) {
+static void compare_output(reporter *report, const fm_value *expected, const fm_test_output *actual) {
+    fm_test_values values = {0};
+    if (actual->csv.data) {
         values = lines_of(report->arena, fm_text(expected));
         compare_lists(report, "line", fm_list(values.items, values.count),
-                      lines_of(report->arena, trial->csv));
+                      lines_of(report->arena, actual->csv));
     } else if (expected->kind == FM_LIST) {
-        compare_lists(report, "result", *expected, trial->results);
+        compare_lists(report, "result", *expected, actual->results);
     } else if (read_values(report, fm_text(expected), &values)) {
-        compare_lists(report, "result", fm_list(values.items, values.count), trial->results);
+        compare_lists(report, "result", fm_list(values.items, values.count), actual->results);
     }
 }
 
-static const char *letter_summary(verdict *report, const fm_value *facts) {
+static const char *letter_summary(reporter *report, const fm_value *facts) {
     fm_str code = fm_text(fm_map_get(facts, FM_STR("code"))),
            stage = fm_text(fm_map_get(facts, FM_STR("stage"))),
            message = fm_text(fm_map_get(facts, FM_STR("message")));
@@ -136,7 +137,7 @@ static const char *letter_summary(verdict *report, const fm_value *facts) {
         .data;
 }
 
-static void compare_letter(verdict *report, size_t number, const fm_value *expected, const fm_value *got) {
+static void compare_letter(reporter *report, size_t number, const fm_value *expected, const fm_value *got) {
     size_t lines = report->lines;
     for (const fm_field *fact = expected->fields; fact < expected->fields + expected->length; fact++) {
         const fm_value *actual = fm_map_get(got, fact->name);
@@ -148,7 +149,7 @@ static void compare_letter(verdict *report, size_t number, const fm_value *expec
     if (report->lines > lines) say(report, "dead letter %zu is %s", number, letter_summary(report, got));
 }
 
-static void compare_letters(verdict *report, fm_value expected, fm_trial_values got) {
+static void compare_letters(reporter *report, fm_value expected, fm_test_values got) {
     for (size_t i = 0; i < FM_MAX(expected.length, got.count); i++) {
         if (i >= got.count)
             say(report, "dead letter %zu: expected %s, got nothing", i + 1,
@@ -161,14 +162,14 @@ static void compare_letters(verdict *report, fm_value expected, fm_trial_values 
     }
 }
 
-void fm_verdict(fm_arena *arena, const fm_test_case *test, const fm_trial *trial, fm_buffer *out) {
-    verdict report = {.arena = arena, .out = out};
+void fm_test_report(fm_arena *arena, const fm_test_case *test, const fm_test_output *actual, fm_buffer *out) {
+    reporter report = {.arena = arena, .out = out};
     /* Letters first: one that is unexpected explains a missing result. */
-    compare_letters(&report, test->errors, trial->letters);
-    compare_output(&report, &test->output, trial);
-    if (test->keys.kind == FM_LIST) compare_lists(&report, "key", test->keys, trial->keys);
-    if (test->topics.kind == FM_LIST) compare_lists(&report, "topic", test->topics, trial->topics);
-    if (report.lines > MOST_LINES)
+    compare_letters(&report, test->errors, actual->letters);
+    compare_output(&report, &test->output, actual);
+    if (test->keys.kind == FM_LIST) compare_lists(&report, "key", test->keys, actual->keys);
+    if (test->topics.kind == FM_LIST) compare_lists(&report, "topic", test->topics, actual->topics);
+    if (report.lines > MAX_LINES)
         fm_buffer_printf(out, "      ... %s\n",
-                         fm_display_count(arena, report.lines - MOST_LINES, "more difference"));
+                         fm_display_count(arena, report.lines - MAX_LINES, "more difference"));
 }
