@@ -1,7 +1,7 @@
 /* Fields are grouped by the first part of their names, each group by the next part, and so on. */
 #include "core/record/map_builder.h"
 #include "core/stage/branches.h"
-#include "core/stage/flatten.h"
+#include "core/stage/list_style.h"
 #include "core/stage/places.h"
 
 typedef struct {

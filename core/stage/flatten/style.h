@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/str.h"
-#include "core/stage/flatten.h"
+#include "core/stage/list_style.h"
 
 typedef enum { FM_EMPTY_KEEP, FM_EMPTY_TO_NULL, FM_EMPTY_DROP } fm_empty_containers;
 
