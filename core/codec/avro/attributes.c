@@ -22,25 +22,21 @@ static bool is_known_logical(const fm_value *name) {
     return false;
 }
 
+bool fm_avro_is_structural(fm_str attribute) {
+    static const char *const names[] = {
+        "type",   "name", "namespace",           "fields",       "symbols", "items",
+        "values", "size", FM_AVRO_ORIGINAL_NAME, FM_AVRO_EXTENDS};
+    for (size_t i = 0; i < FM_COUNT(names); i++)
+        if (fm_str_equal(attribute, fm_str_of(names[i]))) return true;
+    return false;
+}
+
 static bool travels(const fm_field *attribute, fm_logical_type logical) {
     /* Connect would read `connect.default` in the place of each null. */
-    static const char *const staying[] = {"type",
-                                          "name",
-                                          "namespace",
-                                          "fields",
-                                          "symbols",
-                                          "items",
-                                          "values",
-                                          "size",
-                                          "aliases",
-                                          "doc",
-                                          "default",
-                                          "connect.default",
-                                          FM_AVRO_ORIGINAL_NAME,
-                                          FM_AVRO_EXTENDS,
-                                          FM_AVRO_ORIGIN,
-                                          FM_AVRO_TWINS};
+    static const char *const staying[] = {"aliases",         "doc",          "default",
+                                          "connect.default", FM_AVRO_ORIGIN, FM_AVRO_TWINS};
     fm_str name = attribute->name;
+    if (fm_avro_is_structural(name)) return false;
     for (size_t i = 0; i < FM_COUNT(staying); i++)
         if (fm_str_equal(name, fm_str_of(staying[i]))) return false;
     if (fm_str_equal(name, FM_STR("logicalType"))) return !is_known_logical(&attribute->value);

@@ -22,6 +22,8 @@
 #define FM_AVRO_TAGS "confluent:tags"
 #define FM_AVRO_FIELD_TAGS "flatmill.field_tags"
 
+/* Whether it is one that every writer of a schema spells for itself, such as `name` or `fields`. */
+bool fm_avro_is_structural(fm_str attribute);
 /* A copy of a map of attributes, which may be NULL, with one set, or removed if `value` is NULL. */
 const fm_value *fm_avro_with_attribute(fm_arena *arena, const fm_value *attributes, fm_str name,
                                        const fm_value *value);

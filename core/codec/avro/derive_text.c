@@ -105,21 +105,10 @@ static void put_string(writer *to, fm_str text) {
 
 /* Copies the attributes that neither the writer spells itself nor `also` lists. */
 static void put_other_attributes(writer *to, const fm_value *spelling, const char *const *also) {
-    static const char *const own[] = {"type",
-                                      "name",
-                                      "namespace",
-                                      "fields",
-                                      "symbols",
-                                      "items",
-                                      "values",
-                                      "size",
-                                      FM_AVRO_EXTENDS,
-                                      FM_AVRO_ORIGINAL_NAME,
-                                      FM_AVRO_FIELD_TAGS,
-                                      FM_AVRO_NEEDS_LONG};
+    static const char *const own[] = {FM_AVRO_FIELD_TAGS, FM_AVRO_NEEDS_LONG};
     for (size_t i = 0; spelling && i < spelling->length; i++) {
         const fm_field *field = &spelling->fields[i];
-        bool written = false;
+        bool written = fm_avro_is_structural(field->name);
         for (size_t k = 0; k < FM_COUNT(own); k++)
             written |= fm_str_equal(field->name, fm_str_of(own[k]));
         for (const char *const *name = also; name && *name; name++)
