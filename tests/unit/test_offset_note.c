@@ -1,30 +1,30 @@
 /* The sample is what running pipelines hold beside their offsets. It never changes. */
 #include "tests/unit/support/test.h"
-#include "worker/kafka/offset_note.h"
+#include "worker/runtime/offset_note.h"
 
 #include <stdio.h>
 
 static const fm_offset_note in_sample[] = {{1700000000000, 2}, {FM_NO_TIME, 0}};
 
 static fm_offset_note read_text(const char *text) {
-    return fm_offset_note_read(
-        &(rd_kafka_topic_partition_t){.metadata = (void *)text, .metadata_size = strlen(text)});
+    fm_topic_partition offset = {0};
+    snprintf(offset.metadata, sizeof offset.metadata, "%s", text);
+    return fm_offset_note_read(&offset);
 }
 
 TEST(the_sample_is_read_and_written) {
     FILE *file = fopen(FM_TESTS_DIR "/formats/offset-note-v1.ndjson", "r");
     assert_non_null(file);
     for (size_t i = 0; file && i < FM_COUNT(in_sample); i++) {
-        char line[128] = "";
+        char line[FM_OFFSET_METADATA_BYTES] = "";
         assert_non_null(fgets(line, sizeof line, file));
         line[strcspn(line, "\n")] = '\0';
-        assert_int_equal(read_text(line).clock_ms, in_sample[i].clock_ms);
+        assert_int_equal(read_text(line).stream_time_ms, in_sample[i].stream_time_ms);
         assert_int_equal(read_text(line).open_groups, in_sample[i].open_groups);
 
-        rd_kafka_topic_partition_t written = {0};
+        fm_topic_partition written = {0};
         fm_offset_note_write(&written, in_sample[i]);
-        assert_text((fm_str){written.metadata, written.metadata_size}, line);
-        free(written.metadata);
+        assert_text(fm_str_of(written.metadata), line);
     }
     if (file) fclose(file);
 }

@@ -3,14 +3,14 @@
 #include "worker/cli/command.h"
 #include "worker/cli/render/columns.h"
 #include "worker/cli/render/display.h"
-#include "worker/kafka/commit_record.h"
-#include "worker/kafka/leftovers.h"
-#include "worker/kafka/standing.h"
-#include "worker/kafka/topics.h"
-#include "worker/kafka/trouble.h"
-#include "worker/monitor/backoff.h"
+#include "worker/kafka/group_status.h"
+#include "worker/kafka/kafka.h"
 #include "worker/monitor/log_throttle.h"
 #include "worker/registry/registry.h"
+#include "worker/runtime/backoff.h"
+#include "worker/runtime/commit_record.h"
+#include "worker/runtime/preflight.h"
+#include "worker/runtime/topics.h"
 
 typedef struct {
     fm_cluster *cluster;
@@ -34,7 +34,7 @@ static void add_row(inspection *in, const char *kind, const char *name, finding 
 
 static bool try_probe(inspection *in, const char *kind, const char *name, probe *look, size_t index) {
     finding found;
-    for (fm_backoff outage = {0}; !(found = look(in, index));)
+    for (fm_backoff outage = {.clock = in->cluster->clock}; !(found = look(in, index));)
         if (!fm_backoff_wait(&outage, &in->error)) break;
     add_row(in, kind, name, found);
     return found;
@@ -56,29 +56,26 @@ static finding probe_written(inspection *in, size_t place) {
     return partitions ? count_of(in, partitions, "partition") : "will be created";
 }
 
-static bool has_its_offsets(inspection *in, const fm_standing *standing) {
-    rd_kafka_topic_partition_list_t *committed = rd_kafka_topic_partition_list_new(0),
-                                    *lost = rd_kafka_topic_partition_list_new(0);
-    for (const fm_partition_standing *one = standing->partitions.items;
-         one < standing->partitions.items + standing->partitions.count; one++)
-        rd_kafka_topic_partition_list_add(committed, one->topic.data, one->partition)->offset =
-            one->committed;
-    fm_fetcher *fetcher = fm_fetcher_new(in->cluster, &in->error);
-    bool has_all = fetcher && fm_commit_records_find_lost(fetcher, committed, lost, &in->error) && !lost->cnt;
-    if (lost->cnt) fm_commit_records_describe_loss(in->cluster->pipeline, &lost->elems[0], &in->error);
-    fm_fetcher_destroy(fetcher);
-    fm_partition_list_destroy(committed);
-    fm_partition_list_destroy(lost);
+static bool has_its_offsets(inspection *in, const fm_group_status *group) {
+    fm_partitions committed = {0}, lost = {0};
+    for (size_t i = 0; i < group->partitions.count; i++) {
+        const fm_partition_status *one = &group->partitions.items[i];
+        fm_partitions_add(&committed, one->topic.data, one->partition)->offset = one->committed;
+    }
+    bool has_all = fm_commit_records_find_lost(in->cluster, &committed, &lost, &in->error) && !lost.count;
+    if (lost.count) fm_commit_records_describe_loss(in->cluster, &lost.items[0], &in->error);
+    fm_partitions_free(&committed);
+    fm_partitions_free(&lost);
     return has_all;
 }
 
 static finding probe_group(inspection *in, size_t index) {
     (void)index;
-    fm_standing standing = {0};
-    bool is_read = fm_standing_read(in->cluster, &standing, &in->error) &&
-                   fm_leftovers_check(in->cluster, &in->error) && has_its_offsets(in, &standing);
-    fm_arena_free(&standing.arena);
-    return is_read ? count_of(in, (int64_t)standing.member_count, "member") : NULL;
+    fm_group_status group = {0};
+    bool is_read = fm_group_status_read(in->cluster, &group, &in->error) &&
+                   fm_preflight_check(in->cluster, &in->error) && has_its_offsets(in, &group);
+    fm_arena_free(&group.arena);
+    return is_read ? count_of(in, (int64_t)group.member_count, "member") : NULL;
 }
 
 static void inspect_topics(inspection *in) {
@@ -102,32 +99,18 @@ static void inspect_topics(inspection *in) {
     if (has_inputs) try_probe(in, "group", input->group.data, probe_group, 0);
 }
 
-/* kafka.producer may give it a login of its own. */
-static finding probe_producer(inspection *in) {
-    const fm_pipeline *pipeline = in->cluster->pipeline;
-    rd_kafka_conf_t *conf = fm_client_configure(pipeline, FM_CLIENT_PRODUCER, &in->error);
-    rd_kafka_t *client =
-        conf ? fm_client_open(&in->cluster->context, FM_CLIENT_PRODUCER, conf, &in->error) : NULL;
-    if (!client) return NULL;
-    int32_t partitions;
-    bool answers =
-        fm_cluster_partitions(in->cluster, client, pipeline->output.topic.data, &partitions, &in->error);
-    /* This brings in the cause of a refused login. */
-    rd_kafka_poll(client, 0);
-    rd_kafka_destroy(client);
-    return fm_trouble_check(in->cluster, &in->error) && answers ? "" : NULL;
-}
-
 static void inspect_kafka(inspection *in, const fm_pipeline *pipeline) {
     int32_t partitions;
-    bool answers = (in->cluster = fm_cluster_new(pipeline, &in->error)) &&
-                   fm_cluster_partitions(in->cluster, in->cluster->admin,
-                                         pipeline->input.topics.items[0].data, &partitions, &in->error);
+    bool answers =
+        (in->cluster = fm_kafka_cluster_open(pipeline, &in->error)) &&
+        fm_cluster_partitions(in->cluster, pipeline->input.topics.items[0].data, &partitions, &in->error);
     add_row(in, "brokers", "", answers ? "" : NULL);
     if (answers) inspect_topics(in);
     if (answers && pipeline->kafka.producer.count + pipeline->kafka.consumer.count)
-        add_row(in, "producer", "", probe_producer(in));
-    fm_cluster_destroy(in->cluster);
+        add_row(in, "producer", "",
+                fm_kafka_probe_producer(in->cluster->ports, pipeline->output.topic.data, &in->error) ? ""
+                                                                                                     : NULL);
+    fm_kafka_cluster_close(in->cluster);
 }
 
 bool fm_connection_check(const fm_pipeline *pipeline) {

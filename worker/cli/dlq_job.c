@@ -2,6 +2,7 @@
 
 #include "core/config/keyword.h"
 #include "worker/cli/kafka_job.h"
+#include "worker/kafka/kafka.h"
 #include "worker/monitor/log.h"
 
 static bool add_code(fm_letter_filter *filter, const char *typed) {
@@ -38,9 +39,9 @@ static void show_progress(void *context, int percent) {
 
 bool fm_dlq_job_open(fm_dlq_job *job, bool shows_progress, fm_error *error) {
     job->progress = fm_progress_start(shows_progress);
-    return (job->cluster = fm_cluster_new(job->pipeline, error)) &&
-           fm_archive_open(&job->archive, job->cluster,
-                           (fm_archive_settings){&job->filter, job, show_progress}, error);
+    return (job->cluster = fm_kafka_cluster_open(job->pipeline, error)) &&
+           fm_snapshot_open(&job->snapshot, job->cluster,
+                            (fm_snapshot_settings){&job->filter, job, show_progress}, error);
 }
 
 const char *fm_dlq_job_noun(const fm_dlq_job *job) {
@@ -48,8 +49,8 @@ const char *fm_dlq_job_noun(const fm_dlq_job *job) {
 }
 
 void fm_dlq_job_free(fm_dlq_job *job) {
-    fm_archive_close(&job->archive);
-    fm_cluster_destroy(job->cluster);
+    fm_snapshot_close(&job->snapshot);
+    fm_kafka_cluster_close(job->cluster);
     fm_pipeline_destroy(job->pipeline);
     free(job->filter.codes.items);
     free(job->filter.stages.items);

@@ -3,7 +3,7 @@
 
 #include "worker/cli/command.h"
 #include "worker/cli/render/progress.h"
-#include "worker/kafka/dlq/archive.h"
+#include "worker/dlq/snapshot.h"
 
 #define FM_LETTER_FILTER_FLAGS                                                                               \
     {"code", 0, "CODE", "Only letters with this code. Repeat it for more."}, {                               \
@@ -14,7 +14,7 @@ typedef struct {
     fm_pipeline *pipeline;
     fm_letter_filter filter;
     fm_cluster *cluster;
-    fm_archive archive;
+    fm_snapshot snapshot;
     fm_progress progress;
 } fm_dlq_job;
 

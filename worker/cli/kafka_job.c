@@ -1,6 +1,6 @@
 #include "worker/cli/kafka_job.h"
 
-#include "worker/kafka/client.h"
+#include "worker/kafka/kafka.h"
 #include "worker/monitor/log.h"
 
 fm_pipeline *fm_kafka_job_load(const fm_arguments *arguments) {

@@ -1,6 +1,5 @@
 /* Finds the command and runs it. */
 #include <fcntl.h>
-#include <librdkafka/rdkafka.h>
 #include <stdio.h>
 #include <strings.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include "core/config/keyword.h"
 #include "worker/cli/arguments.h"
 #include "worker/cli/usage.h"
+#include "worker/kafka/kafka.h"
 #include "worker/monitor/log.h"
 
 static fm_str first_word(const fm_command *command) {
@@ -111,7 +111,7 @@ int main(int count, char **words) {
         return FM_EXIT_USAGE;
     }
     if (strcmp(words[1], "--version") == 0 || strcmp(words[1], "-V") == 0) {
-        fm_buffer_printf(&text, "flatmill %s (librdkafka %s)\n", FLATMILL_VERSION, rd_kafka_version_str());
+        fm_buffer_printf(&text, "flatmill %s (librdkafka %s)\n", FLATMILL_VERSION, fm_kafka_version());
         return print(&text);
     }
     for (const fm_command *const *command = fm_commands; *command; command++) {

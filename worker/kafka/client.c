@@ -1,12 +1,10 @@
 #include "worker/kafka/client.h"
 
+#include "worker/kafka/errors.h"
 #include "worker/kafka/oauth.h"
-#include "worker/kafka/trouble.h"
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 enum { ADMIN = 1, MEMBER = 2, FETCHER = 4, PRODUCER = 8, CONSUMERS = ADMIN | MEMBER | FETCHER, ALL = 15 };
 
@@ -124,19 +122,6 @@ static rd_kafka_type_t type_of(fm_client_role role) {
     return role == FM_CLIENT_PRODUCER ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER;
 }
 
-static fm_properties own_properties(const fm_pipeline *pipeline, fm_client_role role) {
-    return role == FM_CLIENT_PRODUCER ? pipeline->kafka.producer : pipeline->kafka.consumer;
-}
-
-const char *fm_client_property(const fm_pipeline *pipeline, fm_client_role role, const char *name) {
-    const fm_properties layers[] = {pipeline->kafka.properties, own_properties(pipeline, role)};
-    const char *value = "";
-    for (size_t layer = 0; layer < FM_COUNT(layers); layer++)
-        for (size_t i = 0; i < layers[layer].count; i++)
-            if (strcmp(layers[layer].items[i].name, name) == 0) value = layers[layer].items[i].value;
-    return value;
-}
-
 /* librdkafka takes a mechanism's name only in capitals, and says so only once a client starts. */
 static void capitalise_mechanism(rd_kafka_conf_t *conf) {
     char name[64] = "";
@@ -161,7 +146,7 @@ rd_kafka_conf_t *fm_client_configure(const fm_pipeline *pipeline, fm_client_role
     set_all(conf, role, defaults, FM_COUNT(defaults));
     set_from_pipeline(conf, pipeline, role);
     bool is_taken = set_properties(conf, pipeline->kafka.properties, error) &&
-                    set_properties(conf, own_properties(pipeline, role), error);
+                    set_properties(conf, fm_client_own_properties(pipeline, role), error);
     capitalise_mechanism(conf);
     if (!is_taken || !fm_oauth_configure(conf, pipeline, role, error)) {
         rd_kafka_conf_destroy(conf);
@@ -171,7 +156,7 @@ rd_kafka_conf_t *fm_client_configure(const fm_pipeline *pipeline, fm_client_role
     return conf;
 }
 
-bool fm_kafka_check_properties(const fm_pipeline *pipeline, fm_error *error) {
+bool fm_clients_check_properties(const fm_pipeline *pipeline, fm_error *error) {
     for (fm_client_role role = FM_CLIENT_FETCHER; role <= FM_CLIENT_PRODUCER; role++) {
         rd_kafka_conf_t *conf = fm_client_configure(pipeline, role, error);
         if (!conf) return false;
@@ -196,7 +181,7 @@ static bool can_start(rd_kafka_conf_t *conf, fm_client_role role, fm_error *erro
     return fm_fail(error, FM_E_FATAL, "cannot start a Kafka client: %s", reason);
 }
 
-bool fm_kafka_check_clients(const fm_pipeline *pipeline, fm_error *error) {
+bool fm_clients_check_start(const fm_pipeline *pipeline, fm_error *error) {
     for (fm_client_role role = FM_CLIENT_ADMIN; role <= FM_CLIENT_PRODUCER; role++) {
         rd_kafka_conf_t *conf = fm_client_configure(pipeline, role, error);
         if (!conf) return false;
@@ -207,34 +192,11 @@ bool fm_kafka_check_clients(const fm_pipeline *pipeline, fm_error *error) {
     return true;
 }
 
-void fm_client_set(rd_kafka_conf_t *conf, const char *name, const char *format, ...) {
-    char *value = NULL;
-    va_list arguments;
-    va_start(arguments, format);
-    bool is_set = vasprintf(&value, format, arguments) >= 0 &&
-                  rd_kafka_conf_set(conf, name, value, NULL, 0) == RD_KAFKA_CONF_OK;
-    va_end(arguments);
-    assert(is_set);
-    free(value);
-}
-
-int64_t fm_client_number(const rd_kafka_conf_t *conf, const char *name) {
-    char text[32] = "";
-    rd_kafka_conf_get(conf, name, text, &(size_t){sizeof text});
-    return strtoll(text, NULL, 10);
-}
-
-bool fm_client_setting_starts(const rd_kafka_conf_t *conf, const char *name, const char *start) {
-    char text[32] = "";
-    rd_kafka_conf_get(conf, name, text, &(size_t){sizeof text - 1});
-    return strncasecmp(text, start, strlen(start)) == 0;
-}
-
 rd_kafka_t *fm_client_open(fm_client_context *context, fm_client_role role, rd_kafka_conf_t *conf,
                            fm_error *error) {
     char reason[512];
     rd_kafka_conf_set_opaque(conf, context);
-    fm_trouble_listen(conf);
+    fm_errors_listen(conf);
     rd_kafka_t *client = rd_kafka_new(type_of(role), conf, reason, sizeof reason);
     if (client) {
         fm_oauth_start(client);

@@ -2,9 +2,9 @@
  * librdkafka has them from 2.1.0 on. These are weak, so that one build serves any version. */
 #pragma once
 
-#include <librdkafka/rdkafka.h>
+#include "worker/runtime/partitions.h"
 
-enum { FM_NO_EPOCH = -1 };
+#include <librdkafka/rdkafka.h>
 
 /* NOLINTBEGIN(readability-redundant-declaration) */
 __attribute__((weak)) int32_t rd_kafka_message_leader_epoch(const rd_kafka_message_t *rkmessage);

@@ -1,10 +1,10 @@
 #include "worker/kafka/oauth.h"
 
 #include "worker/http/token_endpoint.h"
-#include "worker/kafka/cluster.h"
 #include "worker/monitor/log_throttle.h"
 #include "worker/system/clock.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #define METHOD "sasl.oauthbearer.method"
@@ -146,7 +146,7 @@ static void renew(fm_oauth *oauth, login *one) {
 
 static void on_refresh(rd_kafka_t *client, const char *config, void *opaque) {
     (void)config;
-    fm_oauth *oauth = ((fm_client_context *)opaque)->cluster->oauth;
+    fm_oauth *oauth = ((fm_client_context *)opaque)->oauth;
     login *one = rd_kafka_type(client) == RD_KAFKA_PRODUCER ? &oauth->producer : &oauth->consumer;
     char reason[256]; /* Never shown: it can quote the token. */
     pthread_mutex_lock(&oauth->lock);

@@ -2,7 +2,7 @@
  * tokens itself: Debian builds librdkafka without that. */
 #pragma once
 
-#include "worker/kafka/client.h"
+#include "worker/kafka/settings.h"
 
 /* The tokens that one cluster's clients share. Any thread may call. */
 typedef struct fm_oauth fm_oauth;

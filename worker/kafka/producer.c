@@ -1,6 +1,8 @@
 #include "worker/kafka/producer.h"
 
-#include "worker/kafka/trouble.h"
+#include "worker/kafka/client.h"
+#include "worker/kafka/member.h"
+#include "worker/kafka/requests.h"
 #include "worker/monitor/log_throttle.h"
 #include "worker/system/clock.h"
 
@@ -8,16 +10,16 @@
 
 enum { QUEUE_BYTES = 16 << 20, SLACK_BYTES = 1024, LARGEST_REQUEST = 1000000000, ADVISE_AFTER_MS = 8000 };
 
-struct fm_producer {
+typedef struct {
+    fm_producer port;
     fm_client_context context;
-    const fm_topics *topics;
+    const fm_topic *topics;
+    size_t topic_count;
     rd_kafka_t *client;
     rd_kafka_topic_t **handles;
     bool is_transactional, is_in_transaction, knows_partitions;
-    int64_t timeout_ms, asking_since_ms;
-    bool was_throttled;
-    fm_error failure;
-};
+    int64_t asking_since_ms;
+} kafka_producer;
 
 static fm_code code_of(rd_kafka_resp_err_t code) {
     switch (code) {
@@ -27,15 +29,16 @@ static fm_code code_of(rd_kafka_resp_err_t code) {
     case RD_KAFKA_RESP_ERR_INVALID_MSG:
     case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP:
     case RD_KAFKA_RESP_ERR_POLICY_VIOLATION: return FM_E_REJECTED;
-    default: return fm_trouble_is_refusal(code) ? FM_E_FATAL : FM_E_UNAVAILABLE;
+    default: return fm_errors_is_refusal(code) ? FM_E_FATAL : FM_E_UNAVAILABLE;
     }
 }
 
 /* A cause replaces the vaguer failures that it drags along. */
-static void note_failure(fm_producer *producer, fm_code code, const char *action, const char *object,
+static void note_failure(kafka_producer *producer, fm_code code, const char *action, const char *object,
                          const char *reason) {
-    if (!producer->failure.code || (producer->failure.code == FM_E_UNAVAILABLE && code != FM_E_UNAVAILABLE))
-        fm_error_set(&producer->failure, code, "cannot %s %s: %s", action, object, reason);
+    if (!producer->port.failure.code ||
+        (producer->port.failure.code == FM_E_UNAVAILABLE && code != FM_E_UNAVAILABLE))
+        fm_error_set(&producer->port.failure, code, "cannot %s %s: %s", action, object, reason);
 }
 
 static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, void *opaque) {
@@ -49,7 +52,7 @@ static void on_throttle(rd_kafka_t *client, const char *broker, int32_t broker_i
                         void *opaque) {
     (void)broker_id;
     if (!throttle_ms) return;
-    ((fm_producer *)((fm_client_context *)opaque)->owner)->was_throttled = true;
+    ((kafka_producer *)((fm_client_context *)opaque)->owner)->port.was_throttled = true;
     char client_id[256] = "";
     fm_error notice;
     rd_kafka_conf_get(rd_kafka_conf(client), "client.id", client_id, &(size_t){sizeof client_id - 1});
@@ -60,17 +63,17 @@ static void on_throttle(rd_kafka_t *client, const char *broker, int32_t broker_i
     fm_log_throttled(FM_LOG_WARNING, "writes held back by a quota", 1, notice.message);
 }
 
-static bool succeeds(fm_producer *producer, const char *action, rd_kafka_error_t *error) {
+static bool succeeds(kafka_producer *producer, const char *action, rd_kafka_error_t *error) {
     if (!error) return true;
     rd_kafka_poll(producer->client, 0);
     rd_kafka_resp_err_t code = rd_kafka_error_code(error);
     /* An instance id is fenced by a restart too, and then the member says so. */
-    bool is_final = fm_trouble_is_refusal(code) && code != RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID;
+    bool is_final = fm_errors_is_refusal(code) && code != RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID;
     if (code == RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED)
-        fm_error_set(&producer->failure, FM_E_FATAL,
+        fm_error_set(&producer->port.failure, FM_E_FATAL,
                      "this user is not authorized to write with transactional ids that start with '%s.'; "
                      "grant the ACL",
-                     producer->context.cluster->pipeline->input.group.data);
+                     producer->context.pipeline->input.group.data);
     note_failure(producer,
                  is_final                      ? FM_E_FATAL
                  : code_of(code) == FM_E_FATAL ? FM_E_UNAVAILABLE
@@ -81,12 +84,12 @@ static bool succeeds(fm_producer *producer, const char *action, rd_kafka_error_t
 }
 
 /* No batch may be too large for any topic, so that a large message fails alone. */
-static void fit_topics(rd_kafka_conf_t *conf, const fm_topics *topics) {
+static void fit_topics(rd_kafka_conf_t *conf, const fm_topic *topics, size_t count) {
     int64_t batch_bytes = fm_client_number(conf, "batch.size"), message_bytes = 0;
-    for (size_t i = 0; i < topics->count; i++) {
-        if (!topics->items[i].name) continue;
-        batch_bytes = FM_MIN(batch_bytes, topics->items[i].max_bytes);
-        message_bytes = FM_MAX(message_bytes, topics->items[i].max_bytes);
+    for (size_t i = 0; i < count; i++) {
+        if (!topics[i].name) continue;
+        batch_bytes = FM_MIN(batch_bytes, topics[i].max_bytes);
+        message_bytes = FM_MAX(message_bytes, topics[i].max_bytes);
     }
     message_bytes = FM_MIN(message_bytes + SLACK_BYTES, LARGEST_REQUEST);
     fm_client_set(conf, "batch.size", "%" PRId64, FM_MAX(batch_bytes, 1));
@@ -95,33 +98,9 @@ static void fit_topics(rd_kafka_conf_t *conf, const fm_topics *topics) {
                   FM_MAX(QUEUE_BYTES, 2 * message_bytes) / 1024);
 }
 
-fm_producer *fm_producer_new(fm_cluster *cluster, const fm_topics *topics, const char *transactional_id,
-                             fm_error *error) {
-    rd_kafka_conf_t *conf = fm_client_configure(cluster->pipeline, FM_CLIENT_PRODUCER, error);
-    if (!conf) return NULL;
-    fm_producer *producer = FM_NEW(fm_producer);
-    *producer = (fm_producer){.context = {cluster, producer},
-                              .topics = topics,
-                              .handles = fm_alloc_zeroed(topics->count, sizeof(rd_kafka_topic_t *)),
-                              .is_transactional = transactional_id,
-                              .timeout_ms = fm_client_number(conf, "transaction.timeout.ms")};
-    if (transactional_id) fm_client_set(conf, "transactional.id", "%s", transactional_id);
-    fit_topics(conf, topics);
-    rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
-    rd_kafka_conf_set_throttle_cb(conf, on_throttle);
-    if (!(producer->client = fm_client_open(&producer->context, FM_CLIENT_PRODUCER, conf, error))) {
-        fm_producer_destroy(producer);
-        return NULL;
-    }
-    for (size_t i = 0; i < topics->count; i++)
-        if (topics->items[i].name)
-            producer->handles[i] = rd_kafka_topic_new(producer->client, topics->items[i].name, NULL);
-    return producer;
-}
-
-void fm_producer_destroy(fm_producer *producer) {
-    if (!producer) return;
-    for (size_t i = 0; i < producer->topics->count; i++)
+static void destroy(fm_producer *port) {
+    kafka_producer *producer = (kafka_producer *)port;
+    for (size_t i = 0; i < producer->topic_count; i++)
         if (producer->handles[i]) rd_kafka_topic_destroy(producer->handles[i]);
     if (producer->client) {
         rd_kafka_purge(producer->client,
@@ -132,13 +111,12 @@ void fm_producer_destroy(fm_producer *producer) {
     free(producer);
 }
 
-static bool learn_partitions(fm_producer *producer, fm_error *error) {
-    for (size_t i = 0; i < producer->topics->count; i++) {
-        const fm_topic *topic = &producer->topics->items[i];
+static bool learn_partitions(kafka_producer *producer, fm_error *error) {
+    for (size_t i = 0; i < producer->topic_count; i++) {
+        const fm_topic *topic = &producer->topics[i];
         int32_t count;
         if (!topic->name) continue;
-        if (!fm_cluster_partitions(producer->context.cluster, producer->client, topic->name, &count, error))
-            return false;
+        if (!fm_request_partitions(producer->client, topic->name, &count, NULL, error)) return false;
         if (count < topic->partitions) {
             note_failure(producer, FM_E_UNAVAILABLE, "write to", topic->name,
                          "a broker does not know it yet");
@@ -149,10 +127,10 @@ static bool learn_partitions(fm_producer *producer, fm_error *error) {
     return producer->knows_partitions = true;
 }
 
-static bool start_transactions(fm_producer *producer, fm_error *error) {
+static bool start_transactions(kafka_producer *producer, fm_error *error) {
     rd_kafka_error_t *refusal = rd_kafka_init_transactions(producer->client, FM_REQUEST_TIMEOUT_MS);
     if (!refusal || !rd_kafka_error_is_retriable(refusal)) return succeeds(producer, "start", refusal);
-    fm_trouble_fail(producer->context.cluster, error, rd_kafka_error_code(refusal), "start a transaction");
+    fm_errors_fail(producer->context.errors, error, rd_kafka_error_code(refusal), "start a transaction");
     rd_kafka_error_destroy(refusal);
     if (fm_uptime_ms() - producer->asking_since_ms >= ADVISE_AFTER_MS && learn_partitions(producer, error)) {
         producer->asking_since_ms -= ADVISE_AFTER_MS;
@@ -164,20 +142,17 @@ static bool start_transactions(fm_producer *producer, fm_error *error) {
     return false;
 }
 
-bool fm_producer_start(fm_producer *producer, fm_error *error) {
+static bool start(fm_producer *port, fm_error *error) {
+    kafka_producer *producer = (kafka_producer *)port;
     bool is_started = (producer->knows_partitions || learn_partitions(producer, error)) &&
                       (!producer->is_transactional || start_transactions(producer, error));
     rd_kafka_poll(producer->client, 0);
-    if (!is_started && producer->failure.code) *error = producer->failure;
+    if (!is_started && producer->port.failure.code) *error = producer->port.failure;
     return is_started;
 }
 
-int64_t fm_producer_timeout_ms(const fm_producer *producer) {
-    return producer->timeout_ms;
-}
-
-static bool begin(fm_producer *producer) {
-    if (producer->failure.code) return false;
+static bool begin(kafka_producer *producer) {
+    if (producer->port.failure.code) return false;
     if (producer->is_in_transaction || !producer->is_transactional) return true;
     return producer->is_in_transaction =
                succeeds(producer, "begin", rd_kafka_begin_transaction(producer->client));
@@ -194,7 +169,8 @@ static rd_kafka_headers_t *headers_of(const fm_message *message) {
     return headers;
 }
 
-void fm_producer_send(fm_producer *producer, size_t place, int32_t partition, const fm_message *message) {
+static void send_message(fm_producer *port, size_t place, int32_t partition, const fm_message *message) {
+    kafka_producer *producer = (kafka_producer *)port;
     if (!begin(producer)) return;
     rd_kafka_headers_t *headers = headers_of(message);
     rd_kafka_resp_err_t code;
@@ -206,52 +182,85 @@ void fm_producer_send(fm_producer *producer, size_t place, int32_t partition, co
                                   RD_KAFKA_V_VALUE((void *)message->value.data, message->value.length),
                                   RD_KAFKA_V_TIMESTAMP(message->timestamp_ms), RD_KAFKA_V_HEADERS(headers),
                                   RD_KAFKA_V_END)) == RD_KAFKA_RESP_ERR__QUEUE_FULL &&
-        !producer->failure.code)
+        !producer->port.failure.code)
         rd_kafka_poll(producer->client, 1);
     if (!code) return;
     if (headers) rd_kafka_headers_destroy(headers);
     rd_kafka_poll(producer->client, 0);
-    note_failure(producer, code_of(code), "write to", producer->topics->items[place].name,
-                 rd_kafka_err2str(code));
+    note_failure(producer, code_of(code), "write to", producer->topics[place].name, rd_kafka_err2str(code));
 }
 
-bool fm_producer_flush(fm_producer *producer) {
-    if (producer->failure.code) return false;
-    rd_kafka_resp_err_t code = rd_kafka_flush(producer->client, (int)producer->timeout_ms);
+static bool flush(fm_producer *port) {
+    kafka_producer *producer = (kafka_producer *)port;
+    if (producer->port.failure.code) return false;
+    rd_kafka_resp_err_t code = rd_kafka_flush(producer->client, (int)producer->port.timeout_ms);
     if (code) note_failure(producer, FM_E_UNAVAILABLE, "write to", "Kafka", rd_kafka_err2str(code));
-    return !producer->failure.code;
+    return !producer->port.failure.code;
 }
 
-bool fm_producer_commit(fm_producer *producer, const rd_kafka_topic_partition_list_t *offsets,
-                        const rd_kafka_consumer_group_metadata_t *group) {
-    rd_kafka_t *client = producer->client;
-    int timeout_ms = (int)producer->timeout_ms;
-    if (!producer->is_transactional) return fm_producer_flush(producer);
-    if (!begin(producer) ||
-        (offsets && !succeeds(producer, "add offsets to",
-                              rd_kafka_send_offsets_to_transaction(client, offsets, group, timeout_ms))) ||
-        !fm_producer_flush(producer))
-        return false;
-    producer->is_in_transaction = false;
-    return succeeds(producer, "commit", rd_kafka_commit_transaction(client, timeout_ms));
-}
-
-void fm_producer_abandon(fm_producer *producer) {
+static void abort_transaction(fm_producer *port) {
+    kafka_producer *producer = (kafka_producer *)port;
     if (producer->is_in_transaction)
         succeeds(producer, "abort", rd_kafka_abort_transaction(producer->client, FM_REQUEST_TIMEOUT_MS));
     producer->is_in_transaction = false;
 }
 
-bool fm_producer_take_throttling(fm_producer *producer) {
-    bool was_throttled = producer->was_throttled;
-    producer->was_throttled = false;
-    return was_throttled;
-}
-
-const fm_error *fm_producer_failure(const fm_producer *producer) {
-    return &producer->failure;
-}
-
-void fm_producer_poll(fm_producer *producer) {
+static void poll_reports(fm_producer *port) {
+    kafka_producer *producer = (kafka_producer *)port;
     rd_kafka_poll(producer->client, 0);
+}
+
+static bool add_offsets(kafka_producer *producer, const fm_partitions *offsets, fm_group_member *member) {
+    rd_kafka_consumer_group_metadata_t *group = fm_kafka_member_metadata(member);
+    if (!group)
+        return fm_fail(&producer->port.failure, FM_E_UNAVAILABLE,
+                       "cannot commit: the group has gone on without this worker");
+    rd_kafka_topic_partition_list_t *list = fm_partitions_to_kafka(offsets);
+    bool is_added = succeeds(
+        producer, "add offsets to",
+        rd_kafka_send_offsets_to_transaction(producer->client, list, group, (int)producer->port.timeout_ms));
+    rd_kafka_topic_partition_list_destroy(list);
+    rd_kafka_consumer_group_metadata_destroy(group);
+    return is_added;
+}
+
+static bool commit(fm_producer *port, const fm_partitions *offsets, fm_group_member *member) {
+    kafka_producer *producer = (kafka_producer *)port;
+    if (!producer->is_transactional) return flush(port);
+    if (!begin(producer) || (offsets && !add_offsets(producer, offsets, member)) || !flush(port))
+        return false;
+    producer->is_in_transaction = false;
+    return succeeds(producer, "commit", rd_kafka_commit_transaction(producer->client, (int)port->timeout_ms));
+}
+
+fm_producer *fm_kafka_producer_new(fm_client_context context, const fm_topic *topics, size_t count,
+                                   const char *transactional_id, fm_error *error) {
+    rd_kafka_conf_t *conf = fm_client_configure(context.pipeline, FM_CLIENT_PRODUCER, error);
+    if (!conf) return NULL;
+    kafka_producer *producer = FM_NEW(kafka_producer);
+    *producer = (kafka_producer){.port = {.timeout_ms = fm_client_number(conf, "transaction.timeout.ms"),
+                                          .start = start,
+                                          .send = send_message,
+                                          .poll = poll_reports,
+                                          .flush = flush,
+                                          .commit = commit,
+                                          .abort = abort_transaction,
+                                          .destroy = destroy},
+                                 .context = context,
+                                 .topics = topics,
+                                 .topic_count = count,
+                                 .handles = fm_alloc_zeroed(count, sizeof(rd_kafka_topic_t *)),
+                                 .is_transactional = transactional_id};
+    producer->context.owner = producer;
+    if (transactional_id) fm_client_set(conf, "transactional.id", "%s", transactional_id);
+    fit_topics(conf, topics, count);
+    rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
+    rd_kafka_conf_set_throttle_cb(conf, on_throttle);
+    if (!(producer->client = fm_client_open(&producer->context, FM_CLIENT_PRODUCER, conf, error))) {
+        destroy(&producer->port);
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (topics[i].name) producer->handles[i] = rd_kafka_topic_new(producer->client, topics[i].name, NULL);
+    return &producer->port;
 }

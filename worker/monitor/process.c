@@ -3,14 +3,12 @@
 #include "worker/monitor/metrics.h"
 #include "worker/system/clock.h"
 
-#include <librdkafka/rdkafka.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
 void fm_process_publish_start(void) {
-    fm_metric_set(FM_SERIES(BUILD_INFO, FLATMILL_VERSION, rd_kafka_version_str()), 1);
     fm_metric_set(FM_SERIES(START_TIME, NULL), (double)fm_now_ms() / 1000);
 }
 

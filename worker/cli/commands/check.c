@@ -3,7 +3,7 @@
 #include "worker/cli/connection_check.h"
 #include "worker/cli/render/display.h"
 #include "worker/formats/codecs.h"
-#include "worker/kafka/client.h"
+#include "worker/kafka/kafka.h"
 #include "worker/monitor/log.h"
 
 /* What only a library can judge. */

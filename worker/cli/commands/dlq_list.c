@@ -6,7 +6,7 @@
 #include "worker/cli/render/display.h"
 #include "worker/cli/render/letter_counts.h"
 
-static bool count(void *context, const fm_archived_letter *found, fm_error *error) {
+static bool count(void *context, const fm_snapshot_letter *found, fm_error *error) {
     (void)error;
     fm_letter_counts_add(context, &found->letter, found->is_replayed);
     return true;
@@ -27,7 +27,7 @@ static fm_exit list(const fm_arguments *arguments) {
     fm_letter_counts counts = {0};
     fm_error error = {0};
     bool is_read =
-        fm_dlq_job_open(&job, true, &error) && fm_archive_read(&job.archive, count, &counts, &error);
+        fm_dlq_job_open(&job, true, &error) && fm_snapshot_read(&job.snapshot, count, &counts, &error);
     fm_progress_clear(&job.progress);
     fm_exit status = is_read && !print(&job, &counts) ? FM_EXIT_FAILED : fm_kafka_job_status(is_read, &error);
     fm_letter_counts_free(&counts);

@@ -5,9 +5,9 @@
 #include "worker/cli/kafka_job.h"
 #include "worker/cli/render/display.h"
 #include "worker/cli/render/letter_counts.h"
+#include "worker/dlq/replay.h"
 #include "worker/file/writer.h"
 #include "worker/formats/codecs.h"
-#include "worker/kafka/dlq/replay.h"
 #include "worker/monitor/log.h"
 
 typedef struct {
@@ -69,12 +69,12 @@ static bool print_report(replay_run *run) {
 static fm_exit replay_with(replay_run *run, fm_decoder decoder, fm_encoder encoder) {
     fm_error error = {0};
     if (!fm_dlq_job_open(&run->job, true, &error)) return fm_kafka_job_status(false, &error);
-    run->job.archive.settings = (fm_archive_settings){&run->job.filter, run, show_progress};
+    run->job.snapshot.settings = (fm_snapshot_settings){&run->job.filter, run, show_progress};
     fm_sink counter = {
         .context = run, .result = count_result, .letter = count_letter, .discard = count_discard};
     fm_replay_settings settings = {
         decoder, encoder, run->is_dry, run->includes_superseded, {counter, count_mark}};
-    bool is_done = fm_replay(&run->job.archive, settings, &error);
+    bool is_done = fm_replay(&run->job.snapshot, settings, &error);
     fm_progress_clear(&run->job.progress);
     bool is_printed = print_report(run);
     fm_exit status = fm_kafka_job_status(is_done, &error);

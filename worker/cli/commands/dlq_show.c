@@ -14,7 +14,7 @@ typedef struct {
     fm_arena scratch;
 } showing;
 
-static bool print(void *context, const fm_archived_letter *found, fm_error *error) {
+static bool print(void *context, const fm_snapshot_letter *found, fm_error *error) {
     showing *view = context;
     if (found->is_replayed && !view->shows_replayed) return true;
     fm_letter_write_json(&view->scratch, &found->letter, &view->out.buffer);
@@ -35,7 +35,7 @@ static fm_exit show(const fm_arguments *arguments) {
     signal(SIGPIPE, SIG_IGN);
     fm_error error = {0};
     bool is_read = fm_dlq_job_open(&job, !isatty(STDOUT_FILENO), &error) &&
-                   fm_archive_read(&job.archive, print, &view, &error);
+                   fm_snapshot_read(&job.snapshot, print, &view, &error);
     fm_progress_clear(&job.progress);
     fm_output_close(&view.out);
     fm_arena_free(&view.scratch);

@@ -3,11 +3,11 @@
 #include "worker/cli/kafka_job.h"
 #include "worker/cli/render/preview_report.h"
 #include "worker/file/reader.h"
-#include "worker/kafka/client.h"
+#include "worker/kafka/kafka.h"
 #include "worker/kafka/topic_source.h"
 #include "worker/monitor/log.h"
 
-enum { USUAL_COUNT = 5, MOST_COUNT = 100000 };
+enum { USUAL_COUNT = 5, MAX_COUNT = 100000 };
 
 static fm_exit preview_topics(const fm_pipeline *pipeline, fm_preview_settings settings) {
     fm_error error = {0};
@@ -44,7 +44,7 @@ static fm_exit preview_job(const fm_file_job *job, fm_preview_settings settings)
 
 static fm_exit preview(const fm_arguments *arguments) {
     fm_preview_settings settings = {USUAL_COUNT, fm_flag_count(arguments, "full") > 0};
-    if (!fm_flag_number(arguments, "count", 1, MOST_COUNT, &settings.count)) return FM_EXIT_USAGE;
+    if (!fm_flag_number(arguments, "count", 1, MAX_COUNT, &settings.count)) return FM_EXIT_USAGE;
     fm_file_job job;
     unsigned use = fm_operand_count(arguments) == 1 ? FM_USE_KAFKA_IF_READ : 0;
     fm_exit status = fm_file_job_load(&job, use, arguments) ? preview_job(&job, settings) : FM_EXIT_USAGE;

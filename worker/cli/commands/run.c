@@ -1,10 +1,10 @@
 #include "worker/cli/kafka_job.h"
-#include "worker/kafka/client.h"
-#include "worker/kafka/service.h"
+#include "worker/kafka/kafka.h"
 #include "worker/monitor/health.h"
 #include "worker/monitor/log.h"
 #include "worker/monitor/metrics.h"
 #include "worker/monitor/server.h"
+#include "worker/runtime/service.h"
 
 #include <signal.h>
 
@@ -52,16 +52,34 @@ static bool read_flags(const fm_arguments *arguments, fm_service_settings *setti
     return !mistake;
 }
 
+static bool run_service(fm_service_settings settings) {
+    fm_error error;
+    fm_codecs *codecs[FM_MAX_THREADS] = {0};
+    fm_codec_source *source = fm_codec_source_new(settings.pipeline, &error);
+    bool succeeded = source && (settings.ports = fm_kafka_open(settings.pipeline, &error));
+    if (!succeeded) fm_log(FM_LOG_ERROR, "%s", error.message);
+    for (size_t i = 0; succeeded && i < settings.threads; i++)
+        codecs[i] = fm_codecs_new(source);
+    settings.codecs = codecs;
+    succeeded = succeeded && fm_service_run(&settings);
+    for (size_t i = 0; i < settings.threads; i++)
+        fm_codecs_destroy(codecs[i]);
+    fm_kafka_close(settings.ports);
+    fm_codec_source_destroy(source);
+    return succeeded;
+}
+
 static fm_exit serve(const fm_service_settings *settings) {
     fm_error error;
     stop_on_signals();
-    fm_log(FM_LOG_INFO, "flatmill %s with librdkafka %s runs %s", FLATMILL_VERSION, rd_kafka_version_str(),
+    fm_log(FM_LOG_INFO, "flatmill %s with librdkafka %s runs %s", FLATMILL_VERSION, fm_kafka_version(),
            settings->pipeline->name.data);
+    fm_metric_set(FM_SERIES(BUILD_INFO, FLATMILL_VERSION, fm_kafka_version()), 1);
     fm_monitor_server *server = NULL;
     if (settings->pipeline->http.listen.data &&
         !(server = fm_monitor_server_start(settings->pipeline, &error)))
         return fm_kafka_job_status(false, &error);
-    bool succeeded = fm_service_run(settings);
+    bool succeeded = run_service(*settings);
     fm_monitor_server_stop(server);
     if (stop_signal)
         fm_log(FM_LOG_INFO, "got %s",
@@ -89,11 +107,12 @@ static fm_exit run(const fm_arguments *arguments) {
 static const fm_flag flags[] = {
     {"threads", 0, "N", "Runs N members of the group in this process."},
     {"instance-id", 0, "ID",
-     "A name that this worker keeps across restarts, so that a quick one moves no partitions."},
-    {"until-end", 0, NULL, "Exits once the group has committed all that the input held at the start."},
-    {"close-groups", 0, NULL, "With --until-end: closes the merge's open groups last."},
+     "A static member id (group.instance.id), so that a quick restart moves no partitions."},
+    {"until-end", 0, NULL,
+     "Exits once the group has committed every record that the input held at the start."},
+    {"close-groups", 0, NULL, "With --until-end: closes the merge's open groups before it exits."},
     {"accept-loss", 0, NULL,
-     "Goes on, once, where stored groups or offsets are gone. Otherwise that stops the worker."},
+     "Starts even though committed offsets or open groups are gone. Use it for one run only."},
     {0}};
 
 const fm_command fm_run_command = {.name = "run",

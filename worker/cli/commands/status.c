@@ -6,17 +6,18 @@
 #include "worker/cli/kafka_job.h"
 #include "worker/cli/render/columns.h"
 #include "worker/cli/render/display.h"
-#include "worker/kafka/standing.h"
-#include "worker/monitor/backoff.h"
+#include "worker/kafka/group_status.h"
+#include "worker/kafka/kafka.h"
+#include "worker/runtime/backoff.h"
 
 typedef struct {
     int64_t lag, open_groups; /* The second is negative if no partition gives a number. */
 } totals;
 
-static totals totals_of(const fm_standing *standing) {
+static totals totals_of(const fm_group_status *group) {
     totals sum = {0, -1};
-    for (size_t i = 0; i < standing->partitions.count; i++) {
-        const fm_partition_standing *one = &standing->partitions.items[i];
+    for (size_t i = 0; i < group->partitions.count; i++) {
+        const fm_partition_status *one = &group->partitions.items[i];
         sum.lag += one->lag;
         if (one->open_groups >= 0) sum.open_groups = FM_MAX(sum.open_groups, 0) + one->open_groups;
     }
@@ -30,11 +31,11 @@ static void add_count(fm_columns *table, int64_t count) {
         fm_columns_add(table, "%" PRId64, count);
 }
 
-static void write_members(const fm_standing *standing, fm_buffer *out) {
+static void write_members(const fm_group_status *group, fm_buffer *out) {
     fm_columns table = {.alignment = "rlrl"};
     fm_columns_add_all(&table, (const char *[]){"MEMBER", "HOST", "PARTITIONS", "ID", NULL});
-    for (size_t i = 0; i < standing->member_count; i++) {
-        const fm_member_standing *member = &standing->members[i];
+    for (size_t i = 0; i < group->member_count; i++) {
+        const fm_member_status *member = &group->members[i];
         fm_columns_add(&table, "%zu", i + 1);
         fm_columns_add(&table, "%.*s", FM_STR_ARG(member->host));
         fm_columns_add(&table, "%d", member->partitions);
@@ -45,15 +46,15 @@ static void write_members(const fm_standing *standing, fm_buffer *out) {
     fm_columns_finish(&table, out);
 }
 
-static void write_partitions(const fm_standing *standing, bool has_groups, fm_buffer *out) {
+static void write_partitions(const fm_group_status *group, bool has_groups, fm_buffer *out) {
     fm_columns table = {.alignment = has_groups ? "lrrrrrr" : "lrrrrr"};
     fm_columns_add_all(&table, (const char *[]){"TOPIC", "PARTITION", "MEMBER", "COMMITTED", "END", "LAG",
                                                 has_groups ? "OPEN GROUPS" : NULL, NULL});
-    for (size_t i = 0; i < standing->partitions.count; i++) {
-        const fm_partition_standing *one = &standing->partitions.items[i];
+    for (size_t i = 0; i < group->partitions.count; i++) {
+        const fm_partition_status *one = &group->partitions.items[i];
         fm_columns_add(&table, "%s", one->topic.data);
         add_count(&table, one->partition);
-        add_count(&table, one->member ? one->member - standing->members + 1 : -1);
+        add_count(&table, one->member ? one->member - group->members + 1 : -1);
         add_count(&table, one->committed);
         add_count(&table, one->end);
         add_count(&table, one->lag);
@@ -63,16 +64,16 @@ static void write_partitions(const fm_standing *standing, bool has_groups, fm_bu
     fm_columns_finish(&table, out);
 }
 
-static void write_text(const fm_pipeline *pipeline, fm_standing *standing, fm_buffer *out) {
-    fm_arena *arena = &standing->arena;
-    totals sum = totals_of(standing);
+static void write_text(const fm_pipeline *pipeline, fm_group_status *group, fm_buffer *out) {
+    fm_arena *arena = &group->arena;
+    totals sum = totals_of(group);
     fm_buffer_printf(out, "%s: %s, %s, lag %" PRId64, fm_display_text(arena, pipeline->input.group, SIZE_MAX),
-                     standing->state, fm_display_count(arena, standing->member_count, "member"), sum.lag);
+                     group->state, fm_display_count(arena, group->member_count, "member"), sum.lag);
     if (sum.open_groups >= 0)
         fm_buffer_printf(out, ", %s", fm_display_count(arena, (uint64_t)sum.open_groups, "open group"));
     fm_buffer_add_byte(out, '\n');
-    if (standing->member_count) write_members(standing, out);
-    write_partitions(standing, pipeline->stateful_merge, out);
+    if (group->member_count) write_members(group, out);
+    write_partitions(group, pipeline->stateful_merge, out);
 }
 
 static void put_text(fm_map_builder *object, const char *name, fm_str text) {
@@ -84,7 +85,7 @@ static void put_count(fm_map_builder *object, const char *name, int64_t count) {
     fm_map_builder_add(object, fm_str_of(name), count < 0 ? fm_null() : fm_integer(object->arena, count));
 }
 
-static fm_value member_object(fm_arena *arena, const fm_member_standing *member) {
+static fm_value member_object(fm_arena *arena, const fm_member_status *member) {
     fm_map_builder object = fm_map_builder_start(arena, 4);
     put_text(&object, "id", member->id);
     put_text(&object, "instance_id", member->instance_id);
@@ -93,7 +94,7 @@ static fm_value member_object(fm_arena *arena, const fm_member_standing *member)
     return fm_map_builder_finish(&object);
 }
 
-static fm_value partition_object(fm_arena *arena, const fm_partition_standing *one) {
+static fm_value partition_object(fm_arena *arena, const fm_partition_status *one) {
     fm_map_builder object = fm_map_builder_start(arena, 7);
     put_text(&object, "topic", one->topic);
     put_count(&object, "partition", one->partition);
@@ -105,49 +106,49 @@ static fm_value partition_object(fm_arena *arena, const fm_partition_standing *o
     return fm_map_builder_finish(&object);
 }
 
-static void write_json(const fm_pipeline *pipeline, fm_standing *standing, fm_buffer *out) {
-    fm_arena *arena = &standing->arena;
-    fm_value *members = FM_ARENA_ARRAY(arena, fm_value, standing->member_count);
-    fm_value *partitions = FM_ARENA_ARRAY(arena, fm_value, standing->partitions.count);
-    for (size_t i = 0; i < standing->member_count; i++)
-        members[i] = member_object(arena, &standing->members[i]);
-    for (size_t i = 0; i < standing->partitions.count; i++)
-        partitions[i] = partition_object(arena, &standing->partitions.items[i]);
-    totals sum = totals_of(standing);
+static void write_json(const fm_pipeline *pipeline, fm_group_status *group, fm_buffer *out) {
+    fm_arena *arena = &group->arena;
+    fm_value *members = FM_ARENA_ARRAY(arena, fm_value, group->member_count);
+    fm_value *partitions = FM_ARENA_ARRAY(arena, fm_value, group->partitions.count);
+    for (size_t i = 0; i < group->member_count; i++)
+        members[i] = member_object(arena, &group->members[i]);
+    for (size_t i = 0; i < group->partitions.count; i++)
+        partitions[i] = partition_object(arena, &group->partitions.items[i]);
+    totals sum = totals_of(group);
     fm_map_builder object = fm_map_builder_start(arena, 6);
     put_text(&object, "group", pipeline->input.group);
-    put_text(&object, "state", fm_str_of(standing->state));
+    put_text(&object, "state", fm_str_of(group->state));
     put_count(&object, "lag", sum.lag);
     put_count(&object, "open_groups", sum.open_groups);
-    fm_map_builder_add(&object, FM_STR("members"), fm_list(members, standing->member_count));
-    fm_map_builder_add(&object, FM_STR("partitions"), fm_list(partitions, standing->partitions.count));
+    fm_map_builder_add(&object, FM_STR("members"), fm_list(members, group->member_count));
+    fm_map_builder_add(&object, FM_STR("partitions"), fm_list(partitions, group->partitions.count));
     fm_value whole = fm_map_builder_finish(&object);
     fm_json_write(&whole, out);
     fm_buffer_add_byte(out, '\n');
 }
 
-static bool read_standing(const fm_pipeline *pipeline, fm_standing *standing, fm_error *error) {
-    fm_cluster *cluster = fm_cluster_new(pipeline, error);
-    fm_backoff outage = {0};
+static bool read_status(const fm_pipeline *pipeline, fm_group_status *group, fm_error *error) {
+    fm_cluster *cluster = fm_kafka_cluster_open(pipeline, error);
+    fm_backoff outage = {.clock = cluster ? cluster->clock : NULL};
     bool is_read = false;
-    while (cluster && !(is_read = fm_standing_read(cluster, standing, error)))
+    while (cluster && !(is_read = fm_group_status_read(cluster, group, error)))
         if (!fm_backoff_wait(&outage, error)) break;
-    fm_cluster_destroy(cluster);
+    fm_kafka_cluster_close(cluster);
     return is_read;
 }
 
 static fm_exit status(const fm_arguments *arguments) {
     fm_pipeline *pipeline = fm_kafka_job_load(arguments);
     if (!pipeline) return FM_EXIT_USAGE;
-    fm_standing standing = {0};
+    fm_group_status group = {0};
     fm_error error = {0};
-    fm_exit outcome = fm_kafka_job_status(read_standing(pipeline, &standing, &error), &error);
+    fm_exit outcome = fm_kafka_job_status(read_status(pipeline, &group, &error), &error);
     if (outcome == FM_EXIT_DONE) {
         fm_buffer report = {0};
-        (fm_flag_count(arguments, "json") ? write_json : write_text)(pipeline, &standing, &report);
+        (fm_flag_count(arguments, "json") ? write_json : write_text)(pipeline, &group, &report);
         if (!fm_cli_print(&report)) outcome = FM_EXIT_FAILED;
     }
-    fm_arena_free(&standing.arena);
+    fm_arena_free(&group.arena);
     fm_pipeline_destroy(pipeline);
     return outcome;
 }

@@ -1,0 +1,290 @@
+/* Later messages go through an engine whose results are only looked at, since a filter, a route or
+ * output.key decides what each of them wrote. The groups that the workers made in a merge across messages
+ * cannot be made again, so there each message is a group of its own. That shows its key, but not always
+ * whether its real group gave a result. */
+#include "worker/dlq/superseded.h"
+
+#include "core/stage/merge/merge.h"
+
+typedef struct {
+    int64_t written, possible;
+} last_write;
+
+typedef struct {
+    fm_later_writes *writes;
+    fm_snapshot *snapshot;
+    fm_engine *engine;
+    bool reads_letters;
+    /* Of the message in hand, with a merge across messages. */
+    bool is_incomplete;
+    size_t groups, results;
+    fm_table failed;        /* The input positions that have a waiting letter. */
+    fm_partitions earliest; /* For each input partition, that of a letter to replay. */
+} search;
+
+static bool keeps_input_keys(const fm_pipeline *pipeline) {
+    return !pipeline->output.key && !pipeline->stateful_merge;
+}
+
+/* Lasts until the next call. */
+static fm_str entry_name(fm_later_writes *writes, const fm_origin *origin, fm_str rest) {
+    fm_buffer_reset(&writes->scratch);
+    fm_buffer_printf(&writes->scratch, "%.*s %d ", FM_STR_ARG(origin->source), origin->partition);
+    fm_buffer_add(&writes->scratch, rest);
+    return fm_buffer_text(&writes->scratch);
+}
+
+static fm_str position_name(fm_later_writes *writes, const fm_origin *origin) {
+    return entry_name(writes, origin, (fm_str){(const char *)&origin->offset, sizeof origin->offset});
+}
+
+/* NULL unless the key is watched. */
+static last_write *last_offsets(fm_later_writes *writes, const fm_message *message) {
+    if (!writes->keys.count || !message->key.data) return NULL;
+    return fm_table_get(&writes->keys, entry_name(writes, &message->origin, message->key));
+}
+
+static void watch_key(fm_later_writes *writes, const fm_message *message) {
+    if (!message->key.data || last_offsets(writes, message)) return;
+    size_t size = writes->pipeline->output.targets.count * sizeof(last_write);
+    fm_table_put(&writes->keys,
+                 fm_arena_copy(&writes->arena, entry_name(writes, &message->origin, message->key)),
+                 fm_arena_zeroed(&writes->arena, size));
+}
+
+static void add_write(fm_later_writes *writes, const fm_result *result, bool is_certain) {
+    /* The keys of merged letters are not known before the replay, so all are watched. */
+    if (writes->pipeline && writes->pipeline->stateful_merge && writes->targets[result->target].compacts)
+        watch_key(writes, &result->message);
+    last_write *last = last_offsets(writes, &result->message);
+    if (!last || !writes->targets[result->target].compacts) return;
+    int64_t *offset = is_certain ? &last[result->target].written : &last[result->target].possible;
+    *offset = FM_MAX(*offset, result->message.origin.offset);
+}
+
+void fm_later_writes_add(fm_later_writes *writes, const fm_result *result) {
+    add_write(writes, result, true);
+}
+
+static void add_for_all_targets(fm_later_writes *writes, const fm_message *message, bool is_certain) {
+    for (size_t target = 0; target < writes->pipeline->output.targets.count; target++)
+        add_write(writes, &(fm_result){target, *message}, is_certain);
+}
+
+/* For a member of a group whose result cannot be seen. */
+static void add_unseen(fm_later_writes *writes, const fm_message *message) {
+    if (!writes->pipeline->output.key) {
+        add_for_all_targets(writes, message, false);
+        return;
+    }
+    fm_str name = entry_name(writes, &message->origin, FM_STR(""));
+    int64_t *last = fm_table_get(&writes->unknown_keys, name);
+    if (!last) {
+        last = fm_arena_zeroed(&writes->arena, sizeof *last);
+        fm_table_put(&writes->unknown_keys, fm_arena_copy(&writes->arena, name), last);
+    }
+    *last = FM_MAX(*last, message->origin.offset);
+}
+
+bool fm_result_is_superseded(fm_later_writes *writes, const fm_result *result) {
+    const last_write *last = last_offsets(writes, &result->message);
+    return last && last[result->target].written > result->message.origin.offset;
+}
+
+bool fm_result_may_be_superseded(fm_later_writes *writes, const fm_result *result) {
+    if (!writes->pipeline || !writes->targets[result->target].compacts) return false;
+    const fm_origin *origin = &result->message.origin;
+    const last_write *last = last_offsets(writes, &result->message);
+    const int64_t *unknown = fm_table_get(&writes->unknown_keys, entry_name(writes, origin, FM_STR("")));
+    return (last && last[result->target].possible > origin->offset) || (unknown && *unknown > origin->offset);
+}
+
+bool fm_letter_is_superseded(fm_later_writes *writes, const fm_letter *letter) {
+    if (!writes->keys.count || !keeps_input_keys(writes->pipeline)) return false;
+    for (size_t target = 0; target < writes->pipeline->output.targets.count; target++)
+        if (!fm_result_is_superseded(writes, &(fm_result){target, letter->message})) return false;
+    return true;
+}
+
+static void take_result(void *context, const fm_result *result) {
+    search *in = context;
+    if (in->reads_letters)
+        watch_key(in->writes, &result->message);
+    else
+        add_write(in->writes, result, !in->is_incomplete);
+    in->results += result->message.key.data != NULL;
+}
+
+static void take_group(void *context, const char *stage, const char *closed_by, int64_t members) {
+    (void)closed_by, (void)members;
+    search *in = context;
+    const fm_stage *merge = in->writes->pipeline->stateful_merge;
+    in->groups += merge && fm_str_equal(merge->name, fm_str_of(stage));
+}
+
+/* The message has no letter, so it passed the pipeline as that was then. */
+static void take_failure(search *in, const fm_message *message) {
+    if (in->reads_letters) return;
+    if (in->writes->pipeline->stateful_merge)
+        add_unseen(in->writes, message);
+    else if (keeps_input_keys(in->writes->pipeline))
+        add_for_all_targets(in->writes, message, true);
+}
+
+static void take_letter(void *context, const fm_letter *letter) {
+    take_failure(context, &letter->message);
+}
+
+static bool encode_nothing(void *context, fm_arena *arena, fm_str topic, const fm_value *record,
+                           fm_buffer *out, fm_error *error) {
+    (void)context, (void)arena, (void)topic, (void)record, (void)out, (void)error;
+    return true;
+}
+
+/* A stop is left for the replay itself to meet and report. */
+static bool conclude(search *in, const fm_message *message, fm_outcome outcome, fm_error *error) {
+    if (outcome == FM_STOPPED) take_failure(in, message);
+    return outcome != FM_WAIT || fm_fail(error, FM_E_UNAVAILABLE, "%s", fm_engine_error(in->engine)->message);
+}
+
+static void note_earliest(search *in, const fm_origin *origin) {
+    fm_texts inputs = in->writes->pipeline->input.topics;
+    for (const fm_str *topic = inputs.items; topic < inputs.items + inputs.count; topic++) {
+        if (!fm_str_equal(*topic, origin->source)) continue;
+        fm_topic_partition *known = fm_partitions_find(&in->earliest, topic->data, origin->partition);
+        if (known)
+            known->offset = FM_MIN(known->offset, origin->offset);
+        else
+            fm_partitions_add(&in->earliest, topic->data, origin->partition)->offset = origin->offset;
+    }
+}
+
+static bool note_failed(void *context, const fm_snapshot_letter *found, fm_error *error) {
+    (void)error;
+    search *in = context;
+    fm_later_writes *writes = in->writes;
+    if (!found->is_replayed)
+        fm_table_put(&in->failed,
+                     fm_arena_copy(&writes->arena, position_name(writes, &found->letter.message.origin)), in);
+    return true;
+}
+
+static bool note_letter(void *context, const fm_snapshot_letter *found, fm_error *error) {
+    search *in = context;
+    const fm_message *message = &found->letter.message;
+    if (found->is_replayed) return true;
+    note_earliest(in, &message->origin);
+    if (in->writes->pipeline->stateful_merge) return true;
+    if (!keeps_input_keys(in->writes->pipeline))
+        return conclude(in, message, fm_engine_replay(in->engine, &found->letter), error);
+    watch_key(in->writes, message);
+    return true;
+}
+
+static bool has_keys_to_find(const search *in) {
+    return in->writes->pipeline->stateful_merge ? in->earliest.count > 0 : in->writes->keys.count > 0;
+}
+
+/* A later message has failed whether or not --code and --stage select its letter. */
+static bool read_letters(search *in, fm_error *error) {
+    static const fm_letter_filter all;
+    const fm_letter_filter *chosen = in->snapshot->settings.filter;
+    in->reads_letters = true;
+    bool is_read = fm_snapshot_read(in->snapshot, note_letter, in, error);
+    in->reads_letters = false;
+    in->snapshot->settings.filter = &all;
+    is_read = is_read && (!has_keys_to_find(in) || fm_snapshot_read(in->snapshot, note_failed, in, error));
+    in->snapshot->settings.filter = chosen;
+    return is_read;
+}
+
+static bool feed_as_group(search *in, const fm_message *message, fm_error *error) {
+    const fm_merge *merge = in->writes->pipeline->stateful_merge->config;
+    in->groups = in->results = 0;
+    in->is_incomplete = false;
+    if (!conclude(in, message, fm_engine_feed(in->engine, message), error)) return false;
+    in->is_incomplete = merge->complete_when && merge->on_incomplete != FM_INCOMPLETE_EMIT;
+    if (!conclude(in, message, fm_engine_end(in->engine), error)) return false;
+    if (in->results < in->groups) add_unseen(in->writes, message);
+    return true;
+}
+
+static fm_scan_step take_message(void *context, const fm_message *message, fm_error *error) {
+    search *in = context;
+    fm_later_writes *writes = in->writes;
+    if ((keeps_input_keys(writes->pipeline) && !last_offsets(writes, message)) ||
+        fm_table_get(&in->failed, position_name(writes, &message->origin)))
+        return FM_SCAN_NEXT;
+    bool is_fed = writes->pipeline->stateful_merge
+                      ? feed_as_group(in, message, error)
+                      : conclude(in, message, fm_engine_feed(in->engine, message), error);
+    return is_fed ? FM_SCAN_NEXT : FM_SCAN_FAILED;
+}
+
+/* To its end, and not only as far as the workers have come: they may go on while the replay runs. */
+static bool read_input(search *in, const char *topic, fm_error *error) {
+    fm_ranges later;
+    bool is_read = fm_ranges_of_topic(in->snapshot->reader, topic, &later, error);
+    for (size_t i = 0; is_read && i < later.starts.count; i++) {
+        fm_topic_partition *start = &later.starts.items[i];
+        const fm_topic_partition *letter = fm_partitions_find(&in->earliest, topic, start->partition);
+        int64_t end = later.ends.items[i].offset;
+        start->offset = letter && letter->offset < end ? FM_MAX(start->offset, letter->offset + 1) : end;
+    }
+    is_read = is_read && fm_scan(in->snapshot->reader, later, take_message, in, error);
+    fm_ranges_free(&later);
+    if (is_read || error->code != FM_E_FATAL) return is_read;
+    return fm_fail(
+        error, FM_E_FATAL,
+        "%s. Grant Read on '%s' and replay again: a replay into a compacted topic looks there for "
+        "later writes. --include-superseded does without, but may write over newer values and deletes",
+        error->message, topic);
+}
+
+/* A copy in which a group of one message reaches the output, and shows its key. */
+static const fm_pipeline *with_incomplete_emitted(const fm_pipeline *pipeline, fm_arena *arena) {
+    if (!pipeline->stateful_merge) return pipeline;
+    fm_merge *merge = FM_ARENA_ARRAY(arena, fm_merge, 1);
+    *merge = *(const fm_merge *)pipeline->stateful_merge->config;
+    merge->on_incomplete = FM_INCOMPLETE_EMIT;
+    fm_stage *stages = FM_ARENA_ARRAY(arena, fm_stage, pipeline->stage_count);
+    for (size_t i = 0; i < pipeline->stage_count; i++)
+        stages[i] = pipeline->stages[i];
+    fm_stage *stage = stages + (pipeline->stateful_merge - pipeline->stages);
+    stage->config = merge;
+    fm_pipeline *copy = FM_ARENA_ARRAY(arena, fm_pipeline, 1);
+    *copy = *pipeline;
+    copy->stages = stages;
+    copy->stateful_merge = stage;
+    return copy;
+}
+
+bool fm_later_writes_find(fm_later_writes *writes, fm_snapshot *snapshot, const fm_topics *topics,
+                          fm_decoder decoder, fm_error *error) {
+    const fm_pipeline *pipeline = writes->pipeline = snapshot->cluster->pipeline;
+    writes->targets = topics->items + FM_TOPIC_FIRST_TARGET;
+    bool compacts = false;
+    for (size_t target = 0; target < pipeline->output.targets.count; target++)
+        compacts = compacts || writes->targets[target].compacts;
+    if (!compacts) return true;
+
+    search in = {writes, snapshot, .earliest = {0}};
+    fm_sink sink = {.context = &in, .result = take_result, .letter = take_letter, .closed = take_group};
+    in.engine = fm_engine_new(with_incomplete_emitted(pipeline, &writes->arena), decoder,
+                              (fm_encoder){.encode = encode_nothing}, sink);
+    bool is_found = read_letters(&in, error);
+    for (size_t i = 0; is_found && has_keys_to_find(&in) && i < pipeline->input.topics.count; i++)
+        is_found = read_input(&in, pipeline->input.topics.items[i].data, error);
+    fm_engine_destroy(in.engine);
+    fm_table_free(&in.failed);
+    fm_partitions_free(&in.earliest);
+    return is_found;
+}
+
+void fm_later_writes_free(fm_later_writes *writes) {
+    fm_table_free(&writes->keys);
+    fm_table_free(&writes->unknown_keys);
+    fm_buffer_free(&writes->scratch);
+    fm_arena_free(&writes->arena);
+    *writes = (fm_later_writes){0};
+}

@@ -1,0 +1,110 @@
+#include "worker/runtime/assignment.h"
+
+#include "worker/monitor/metrics.h"
+
+#include <stdio.h>
+
+struct fm_assignment {
+    fm_cluster *cluster;
+    fm_reader *reader;
+    FM_VECTOR(fm_assigned *) partitions;
+    size_t published_groups;
+};
+
+fm_assignment *fm_assignment_new(fm_reader *reader) {
+    fm_assignment *assignment = FM_NEW(fm_assignment);
+    assignment->cluster = fm_reader_cluster(reader);
+    assignment->reader = reader;
+    return assignment;
+}
+
+void fm_assignment_destroy(fm_assignment *assignment) {
+    if (!assignment) return;
+    while (assignment->partitions.count)
+        fm_assignment_remove(assignment, assignment->partitions.items[0], NULL);
+    fm_reader_destroy(assignment->reader);
+    free(assignment->partitions.items);
+    free(assignment);
+}
+
+fm_reader *fm_assignment_reader(fm_assignment *assignment) {
+    return assignment->reader;
+}
+
+fm_assigned_list fm_assignment_all(const fm_assignment *assignment) {
+    return (fm_assigned_list){assignment->partitions.items, assignment->partitions.count};
+}
+
+fm_assigned *fm_assignment_find(const fm_assignment *assignment, const fm_topic_partition *name) {
+    for (size_t i = 0; i < assignment->partitions.count; i++) {
+        fm_assigned *partition = assignment->partitions.items[i];
+        if (partition->number == name->partition && strcmp(partition->topic, name->topic) == 0)
+            return partition;
+    }
+    return NULL;
+}
+
+bool fm_assignment_has(const fm_assignment *assignment, fm_partition_state state) {
+    for (size_t i = 0; i < assignment->partitions.count; i++)
+        if (assignment->partitions.items[i]->state == state) return true;
+    return false;
+}
+
+fm_partitions fm_assignment_list(const fm_assignment *assignment, fm_partition_state state) {
+    fm_partitions list = {0};
+    for (size_t i = 0; i < assignment->partitions.count; i++) {
+        const fm_assigned *partition = assignment->partitions.items[i];
+        if (partition->state == state) fm_partitions_add(&list, partition->topic, partition->number);
+    }
+    fm_partitions_sort(&list);
+    return list;
+}
+
+fm_assigned *fm_assignment_add(fm_assignment *assignment, const fm_topic_partition *name) {
+    const fm_cluster *cluster = assignment->cluster;
+    fm_texts inputs = cluster->pipeline->input.topics;
+    fm_assigned *partition = FM_NEW(fm_assigned);
+    *partition = (fm_assigned){.topic = cluster->repartition_topic,
+                               .number = name->partition,
+                               .stop_at = FM_NO_END,
+                               .stall = {.clock = cluster->clock}};
+    for (size_t i = 0; i < inputs.count && !partition->is_input; i++)
+        if ((partition->is_input = strcmp(inputs.items[i].data, name->topic) == 0))
+            partition->topic = inputs.items[i].data;
+    partition->has_store = cluster->stateful_stage && partition->is_input != cluster->repartitions;
+    snprintf(partition->number_text, sizeof partition->number_text, "%d", partition->number);
+    FM_PUSH(assignment->partitions, partition);
+    fm_metric_add(FM_SERIES(ASSIGNED_PARTITIONS, NULL), 1);
+    return partition;
+}
+
+void fm_assignment_reset(fm_assignment *assignment, fm_assigned *partition, fm_engine *engine) {
+    if (partition->cursor) fm_reader_close(assignment->reader, partition->cursor);
+    if (partition->task) fm_stream_drop_lane(engine, partition->task);
+    partition->cursor = NULL;
+    partition->task = NULL;
+    partition->state = FM_PARTITION_ASSIGNED;
+    partition->has_accepted_loss = false;
+}
+
+void fm_assignment_remove(fm_assignment *assignment, fm_assigned *partition, fm_engine *engine) {
+    fm_assignment_reset(assignment, partition, engine);
+    for (size_t i = 0; i < assignment->partitions.count; i++)
+        if (assignment->partitions.items[i] == partition)
+            assignment->partitions.items[i] = assignment->partitions.items[--assignment->partitions.count];
+    fm_metric_remove(FM_SERIES(LAG, partition->topic, partition->number_text));
+    fm_metric_add(FM_SERIES(ASSIGNED_PARTITIONS, NULL), -1);
+    free(partition);
+}
+
+void fm_assignment_publish(fm_assignment *assignment) {
+    const fm_stage *stage = assignment->cluster->stateful_stage;
+    size_t groups = 0;
+    if (!stage) return;
+    for (size_t i = 0; i < assignment->partitions.count; i++)
+        if (assignment->partitions.items[i]->task)
+            groups += fm_lane_open_groups(assignment->partitions.items[i]->task);
+    fm_metric_add(FM_SERIES(OPEN_GROUPS, stage->name.data),
+                  (double)groups - (double)assignment->published_groups);
+    assignment->published_groups = groups;
+}

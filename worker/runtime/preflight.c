@@ -1,0 +1,279 @@
+#include "worker/runtime/preflight.h"
+
+#include "core/base/table.h"
+#include "core/state/stored.h"
+#include "worker/monitor/log.h"
+#include "worker/runtime/scan.h"
+#include "worker/runtime/topics.h"
+
+#include <inttypes.h>
+
+/* Enough offsets to hold a state partition's latest summary, unless transactions were aborted. */
+enum { TAIL_OFFSETS = 64 };
+/* Enough records of a partition that some would lie elsewhere under another partition count. */
+enum { SAMPLED_RECORDS = 64 };
+
+typedef struct {
+    fm_lane_summary summary;
+    fm_str topic;
+} lane_summary;
+
+typedef struct {
+    fm_cluster *cluster;
+    fm_preflight_policy policy;
+    fm_reader *reader;
+    fm_str rule; /* Absent without a merge across messages. */
+    char inputs[FM_RULE_DIGEST_BYTES];
+    int32_t repartition_partitions; /* As a summary of this pipeline would give it. */
+    int64_t former_partitions;      /* Another count that a summary gave, or 0. */
+    bool *ends_as_ours;             /* For each state partition. */
+    int *sampled;                   /* For each partition of the repartition topic. */
+    bool has_read, has_misplaced;
+    fm_table summaries; /* The latest of each lane. */
+    fm_producer *producer;
+    fm_arena kept, scratch;
+} inquiry;
+
+static bool has_our_rule(const inquiry *in, const fm_lane_summary *summary) {
+    return in->rule.data && fm_str_equal(summary->rule, in->rule);
+}
+
+static bool is_read(const inquiry *in, fm_str topic) {
+    fm_texts inputs = in->cluster->pipeline->input.topics;
+    for (size_t i = 0; i < inputs.count; i++)
+        if (fm_str_equal(inputs.items[i], topic)) return true;
+    return fm_str_equal(topic, fm_str_of(in->cluster->repartition_topic));
+}
+
+/* `summary->rule` stays absent for any other record. */
+static bool read_summary(inquiry *in, const fm_message *message, lane_summary *found, fm_error *error) {
+    *found = (lane_summary){0};
+    in->has_read = true;
+    fm_arena_reset(&in->scratch);
+    if (fm_is_group_key(message->key)) return true;
+    fm_state_key key = fm_state_key_read(&in->scratch, message->key);
+    if (key.kind == FM_STATE_KEY_FOREIGN && !in->rule.data)
+        in->cluster->state_topic_obstacle = "holds another program's records";
+    if (key.kind != FM_STATE_KEY_SUMMARY) return true;
+    found->topic = key.topic;
+    if (!message->value.data) found->summary.rule = FM_STR("");
+    if (!message->value.data || fm_lane_summary_read(&in->scratch, message->value, &found->summary, error))
+        return true;
+    found->summary.rule = (fm_str){0};
+    return error->code != FM_E_FATAL ||
+           fm_fail(error, FM_E_FATAL, "cannot read %s partition %d offset %" PRId64 ": %s",
+                   in->cluster->state_topic, message->origin.partition, message->origin.offset,
+                   error->message);
+}
+
+static fm_scan_step visit_tail(void *context, const fm_message *message, fm_error *error) {
+    inquiry *in = context;
+    lane_summary found;
+    if (!read_summary(in, message, &found, error)) return FM_SCAN_FAILED;
+    const fm_lane_summary *summary = &found.summary;
+    if (summary->rule.data)
+        in->ends_as_ours[message->origin.partition] =
+            has_our_rule(in, summary) && summary->repartition_partitions == in->repartition_partitions &&
+            (in->repartition_partitions || fm_str_equal(summary->inputs, fm_str_of(in->inputs)));
+    return in->cluster->state_topic_obstacle ? FM_SCAN_NEXT_PARTITION : FM_SCAN_NEXT;
+}
+
+static fm_scan_step visit_all(void *context, const fm_message *message, fm_error *error) {
+    inquiry *in = context;
+    lane_summary found;
+    if (!read_summary(in, message, &found, error)) return FM_SCAN_FAILED;
+    if (!found.summary.rule.data) return FM_SCAN_NEXT;
+    lane_summary *latest = fm_table_get(&in->summaries, message->key);
+    if (!latest) {
+        fm_table_put(&in->summaries, fm_arena_copy(&in->kept, message->key),
+                     latest = FM_ARENA_NEW(&in->kept, lane_summary));
+        latest->topic = fm_arena_copy(&in->kept, found.topic);
+    }
+    fm_str rule = found.summary.rule;
+    found.summary.rule =
+        fm_str_equal(rule, latest->summary.rule) ? latest->summary.rule : fm_arena_copy(&in->kept, rule);
+    latest->summary = found.summary;
+    return FM_SCAN_NEXT;
+}
+
+static fm_scan_step delete_if_unread(void *context, const fm_message *message, fm_error *error) {
+    (void)error;
+    inquiry *in = context;
+    fm_arena_reset(&in->scratch);
+    fm_state_key key = fm_state_key_read(&in->scratch, message->key);
+    if (message->value.data && (key.kind == FM_STATE_KEY_GROUP || key.kind == FM_STATE_KEY_SUMMARY) &&
+        !is_read(in, key.topic))
+        in->producer->send(in->producer, 0, message->origin.partition, &(fm_message){.key = message->key});
+    return FM_SCAN_NEXT;
+}
+
+/* In a transaction, so that a summary never goes before its groups. */
+static bool delete_unread_groups(inquiry *in, fm_ranges all, fm_error *error) {
+    fm_topic state;
+    fm_ports *ports = in->cluster->ports;
+    const char *id =
+        fm_arena_printf(&in->kept, "%s.accept-loss", in->cluster->pipeline->input.group.data).data;
+    if (!fm_topics_prepare_state(in->cluster, &(fm_topics){0}, &state, error) ||
+        !(in->producer = ports->new_producer(ports, &state, 1, id, error)))
+        return false;
+    bool is_deleted =
+        in->producer->start(in->producer, error) && fm_scan(in->reader, all, delete_if_unread, in, error);
+    if (is_deleted && !(is_deleted = in->producer->commit(in->producer, NULL, NULL)))
+        *error = in->producer->failure;
+    in->producer->destroy(in->producer);
+    return is_deleted;
+}
+
+typedef enum { OTHER_RULE, UNREAD_TOPIC, OTHER_COUNT, STRANDED_KINDS } stranded_kind;
+
+typedef struct {
+    const lane_summary *example;
+    int64_t groups;
+} stranded;
+
+static void find_stranded(inquiry *in, stranded found[STRANDED_KINDS], fm_buffer *unread_topics) {
+    fm_table named = {0};
+    for (size_t i = 0; i < in->summaries.capacity; i++) {
+        lane_summary *lane = in->summaries.slots[i].value;
+        if (!lane) continue;
+        stranded_kind kind = !has_our_rule(in, &lane->summary) ? OTHER_RULE
+                             : !is_read(in, lane->topic)       ? UNREAD_TOPIC
+                             : lane->summary.repartition_partitions != in->repartition_partitions
+                                 ? OTHER_COUNT
+                                 : STRANDED_KINDS;
+        if (kind == OTHER_COUNT && !found[kind].groups &&
+            (lane->summary.open_groups || lane->summary.repartition_partitions > in->former_partitions))
+            in->former_partitions = lane->summary.repartition_partitions;
+        if (kind == STRANDED_KINDS || !lane->summary.open_groups) continue;
+        found[kind] = (stranded){lane, found[kind].groups + lane->summary.open_groups};
+        if (kind != UNREAD_TOPIC || fm_table_get(&named, lane->topic)) continue;
+        fm_table_put(&named, lane->topic, lane);
+        fm_buffer_printf(unread_topics, "%s'%s'", unread_topics->length ? ", " : "", lane->topic.data);
+    }
+    fm_table_free(&named);
+}
+
+static bool settle_unread_topics(inquiry *in, fm_ranges all, int64_t groups, const char *topics,
+                                 fm_error *error) {
+    const char *state = in->cluster->state_topic;
+    if (!in->policy.accepts_loss)
+        return fm_fail(error, FM_E_FATAL,
+                       "%s holds %" PRId64 " open groups of %s, which input.topics no longer names. %s. "
+                       "Or delete them: run once with --accept-loss",
+                       state, groups, topics, FM_OTHER_RULE_ADVICE);
+    if (!delete_unread_groups(in, all, error)) return false;
+    fm_log(FM_LOG_WARNING, "--accept-loss: deleted %" PRId64 " open groups of %s from %s", groups, topics,
+           state);
+    return true;
+}
+
+static bool settle_other_count(inquiry *in, const char *what, fm_error *error) {
+    fm_cluster *cluster = in->cluster;
+    if (in->former_partitions > in->repartition_partitions)
+        return fm_fail(error, FM_E_FATAL,
+                       "%s were placed when %s had %" PRId64 " partitions, and it has %d. "
+                       "Create it with the former count, or add partitions",
+                       what, cluster->repartition_topic, in->former_partitions, in->repartition_partitions);
+    if (in->former_partitions) cluster->placing_partitions = (int32_t)in->former_partitions;
+    return in->policy.closes_groups ||
+           fm_fail(error, FM_E_FATAL, "%s were placed before %s grew to %d partitions. %s", what,
+                   cluster->repartition_topic, in->repartition_partitions, FM_REPARTITION_ADVICE);
+}
+
+static bool settle_summaries(inquiry *in, fm_ranges all, fm_error *error) {
+    stranded found[STRANDED_KINDS] = {0};
+    fm_buffer topics = {0};
+    find_stranded(in, found, &topics);
+    bool is_clear =
+        !found[OTHER_RULE].groups ||
+        fm_fail(error, FM_E_FATAL, "%s holds open groups (%" PRId64 ") of the merge %.*s, and %s. %s",
+                in->cluster->state_topic, found[OTHER_RULE].groups,
+                FM_STR_ARG(found[OTHER_RULE].example->summary.rule),
+                in->rule.data ? "this one has another group_by, scan, scope or strategy"
+                              : "this pipeline has no merge across messages",
+                FM_OTHER_RULE_ADVICE);
+    is_clear = is_clear && (!found[OTHER_COUNT].groups || settle_other_count(in, "open groups", error)) &&
+               (!found[UNREAD_TOPIC].groups ||
+                settle_unread_topics(in, all, found[UNREAD_TOPIC].groups, topics.data, error));
+    fm_buffer_free(&topics);
+    return is_clear;
+}
+
+/* A partition whose last summary is this pipeline's passed this check before, so it is not read whole. */
+static bool scan_state(inquiry *in, fm_error *error) {
+    fm_ranges all;
+    bool is_clear = fm_ranges_of_topic(in->reader, in->cluster->state_topic, &all, error);
+    if (is_clear) {
+        fm_ranges tails = {fm_partitions_copy(&all.starts), all.ends};
+        in->ends_as_ours = fm_arena_zeroed(&in->kept, (size_t)all.starts.count * sizeof(bool));
+        for (size_t i = 0; i < all.starts.count; i++)
+            tails.starts.items[i].offset =
+                FM_MAX(all.starts.items[i].offset, all.ends.items[i].offset - TAIL_OFFSETS);
+        is_clear = fm_scan(in->reader, tails, visit_tail, in, error);
+        fm_partitions_free(&tails.starts);
+    }
+    if (!is_clear && error->code == FM_E_FATAL && !in->rule.data && !in->has_read) {
+        in->cluster->state_topic_obstacle = "cannot be read by this user";
+        fm_ranges_free(&all);
+        return true;
+    }
+    for (size_t i = 0; is_clear && i < all.starts.count; i++)
+        if (in->ends_as_ours[all.starts.items[i].partition])
+            all.starts.items[i].offset = all.ends.items[i].offset;
+    is_clear = is_clear && fm_scan(in->reader, all, visit_all, in, error) && settle_summaries(in, all, error);
+    fm_ranges_free(&all);
+    return is_clear;
+}
+
+static fm_scan_step visit_repartition_record(void *context, const fm_message *message, fm_error *error) {
+    inquiry *in = context;
+    char ours[FM_RULE_DIGEST_BYTES];
+    fm_str theirs;
+    fm_arena_reset(&in->scratch);
+    if (!message->key.data || !fm_hand_over_rule(&in->scratch, message->value, &theirs)) return FM_SCAN_NEXT;
+    fm_rule_digest(in->rule, ours);
+    if (!fm_str_equal(theirs, fm_str_of(ours))) {
+        fm_error_set(error, FM_E_FATAL,
+                     "%s holds records on their way to a merge that this pipeline does not have. %s",
+                     in->cluster->repartition_topic, FM_OTHER_RULE_ADVICE);
+        return FM_SCAN_FAILED;
+    }
+    int32_t partition = message->origin.partition;
+    in->has_misplaced = in->has_misplaced || in->cluster->ports->partition_of(
+                                                 message->key, in->repartition_partitions) != partition;
+    return ++in->sampled[partition] < SAMPLED_RECORDS ? FM_SCAN_NEXT : FM_SCAN_NEXT_PARTITION;
+}
+
+static bool scan_repartition_topic(inquiry *in, fm_error *error) {
+    fm_ranges unread;
+    bool is_clear =
+        fm_ranges_unread(in->reader, in->cluster->repartition_topic, FM_START_EARLIEST, &unread, error);
+    if (is_clear) in->sampled = fm_arena_zeroed(&in->kept, (size_t)unread.starts.count * sizeof *in->sampled);
+    is_clear = is_clear && fm_scan(in->reader, unread, visit_repartition_record, in, error) &&
+               (!in->has_misplaced || settle_other_count(in, "records on their way to their groups", error));
+    fm_ranges_free(&unread);
+    return is_clear;
+}
+
+bool fm_preflight_settle(fm_cluster *cluster, fm_preflight_policy policy, fm_error *error) {
+    const fm_pipeline *pipeline = cluster->pipeline;
+    int32_t state_partitions, repartition_partitions;
+    if (!fm_cluster_partitions(cluster, cluster->state_topic, &state_partitions, error) ||
+        !fm_cluster_partitions(cluster, cluster->repartition_topic, &repartition_partitions, error))
+        return false;
+    inquiry in = {.cluster = cluster,
+                  .policy = policy,
+                  .repartition_partitions = cluster->repartitions ? repartition_partitions : 0};
+    cluster->placing_partitions = cluster->repartition_partitions = FM_MAX(in.repartition_partitions, 0);
+    if (state_partitions <= 0 && repartition_partitions <= 0) return true;
+    if (pipeline->stateful_merge) in.rule = ((const fm_merge *)pipeline->stateful_merge->config)->rule;
+    fm_inputs_digest(pipeline->input.topics.items, pipeline->input.topics.count, in.inputs);
+    bool is_clear = (in.reader = fm_reader_new(cluster, error)) &&
+                    (state_partitions <= 0 || scan_state(&in, error)) &&
+                    (repartition_partitions <= 0 || scan_repartition_topic(&in, error));
+    fm_reader_destroy(in.reader);
+    fm_table_free(&in.summaries);
+    fm_arena_free(&in.kept);
+    fm_arena_free(&in.scratch);
+    return is_clear;
+}

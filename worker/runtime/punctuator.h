@@ -1,0 +1,23 @@
+/* What goes by the wall clock. It notes the time, asks for the high watermarks, and moves a task's stream
+ * time to that time once its position gets there. The same question gives the lag, and shows an outage to an
+ * idle thread. */
+#pragma once
+
+#include "worker/runtime/executor.h"
+
+typedef struct fm_punctuator fm_punctuator;
+
+/* Borrows them all. */
+fm_punctuator *fm_punctuator_new(fm_cluster *cluster, fm_assignment *assignment, fm_executor *executor,
+                                 fm_stall *stall);
+void fm_punctuator_destroy(fm_punctuator *punctuator);
+
+/* Asks the brokers if it is time to, so call it outside a transaction. An outage holds up only stream time,
+ * and is no failure. */
+bool fm_punctuator_survey(fm_punctuator *punctuator, fm_error *error);
+/* Moves stream time, closes what is due, and sends watermarks. */
+bool fm_punctuator_tick(fm_punctuator *punctuator, fm_error *error);
+/* Makes the next survey due at once, and with `sends_watermarks` those too. */
+void fm_punctuator_hasten(fm_punctuator *punctuator, bool sends_watermarks);
+/* Why the latest survey fell short, or NULL. */
+const char *fm_punctuator_obstacle(const fm_punctuator *punctuator);

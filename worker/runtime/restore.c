@@ -1,0 +1,243 @@
+/* Read the state topic's high watermarks only after the committed offsets. That call has waited for the
+ * previous owner's transaction, so they then cover all that it wrote. The last stable offsets would not:
+ * another worker's open transaction can hold them back. */
+#include "worker/runtime/restore.h"
+
+#include "worker/monitor/log.h"
+#include "worker/monitor/metrics.h"
+
+#include <inttypes.h>
+
+enum { ROUND_MS = 100, POLL_MS = 10, LATEST_PAUSE_MS = 50, MEMORY_SLACK_BYTES = 1 << 20 };
+
+struct fm_restorer {
+    fm_start_finder finder;
+    fm_cluster *cluster;
+    fm_assignment *assignment;
+    fm_executor *executor;
+    size_t memory_bytes;
+    bool restores_singly;
+    fm_reader *state_reader; /* While there is state to read. */
+    int64_t began_ms, published_remaining;
+};
+
+fm_restorer *fm_restorer_new(fm_start_finder finder, fm_executor *executor, size_t memory_bytes) {
+    fm_restorer *restorer = FM_NEW(fm_restorer);
+    *restorer =
+        (fm_restorer){finder, finder.cluster, finder.assignment, executor, .memory_bytes = memory_bytes};
+    return restorer;
+}
+
+static void publish(fm_restorer *restorer) {
+    int64_t remaining = restorer->state_reader ? fm_reader_remaining(restorer->state_reader) : 0;
+    if (restorer->cluster->stateful_stage)
+        fm_metric_add(FM_SERIES(RESTORE_REMAINING, NULL),
+                      (double)(remaining - restorer->published_remaining));
+    restorer->published_remaining = remaining;
+    fm_assignment_publish(restorer->assignment);
+}
+
+static void stop_reading(fm_restorer *restorer) {
+    fm_reader_destroy(restorer->state_reader);
+    restorer->state_reader = NULL;
+    publish(restorer);
+}
+
+void fm_restorer_destroy(fm_restorer *restorer) {
+    if (restorer) fm_reader_destroy(restorer->state_reader);
+    free(restorer);
+}
+
+bool fm_restorer_has_work(const fm_restorer *restorer) {
+    return restorer->state_reader || fm_assignment_has(restorer->assignment, FM_PARTITION_ASSIGNED) ||
+           fm_assignment_has(restorer->assignment, FM_PARTITION_RESTORING);
+}
+
+/* The partitions of the state topic that those in `list` need. */
+static fm_partitions state_partitions(const fm_restorer *restorer, const fm_partitions *list) {
+    const char *topic = restorer->cluster->state_topic;
+    fm_partitions needed = {0};
+    for (size_t i = 0; i < list->count; i++)
+        if (fm_assignment_find(restorer->assignment, &list->items[i])->has_store &&
+            !fm_partitions_find(&needed, topic, list->items[i].partition))
+            fm_partitions_add(&needed, topic, list->items[i].partition);
+    return needed;
+}
+
+/* So that only what depends on a partition with no leader waits for it. */
+static bool set_aside_leaderless(fm_restorer *restorer, fm_partitions *list, fm_error *error) {
+    fm_cluster *cluster = restorer->cluster;
+    fm_partitions state = state_partitions(restorer, list), leaderless = {0};
+    bool is_known = fm_cluster_leaderless(cluster, list, &leaderless, error) &&
+                    fm_cluster_leaderless(cluster, &state, &leaderless, error);
+    for (size_t i = list->count; is_known && i-- > 0;) {
+        fm_assigned *partition = fm_assignment_find(restorer->assignment, &list->items[i]);
+        if (!fm_partitions_find(&leaderless, partition->topic, partition->number) &&
+            !(partition->has_store &&
+              fm_partitions_find(&leaderless, cluster->state_topic, partition->number)))
+            continue;
+        partition->state = FM_PARTITION_LEADERLESS;
+        fm_partitions_remove(list, i);
+    }
+    fm_partitions_free(&state);
+    fm_partitions_free(&leaderless);
+    return is_known;
+}
+
+static bool start_reading(fm_restorer *restorer, const fm_partitions *list, fm_error *error) {
+    fm_partitions needed = state_partitions(restorer, list);
+    if (!needed.count) return true;
+    fm_ranges ranges = {0};
+    restorer->began_ms = fm_clock_uptime_ms(restorer->cluster->clock);
+    bool is_measured = (restorer->state_reader = fm_reader_new(restorer->cluster, error)) &&
+                       fm_start_offsets_measure(restorer->state_reader, &needed, &ranges, error);
+    if (is_measured)
+        fm_reader_open_all(restorer->state_reader, &ranges.starts, &ranges.ends);
+    else
+        stop_reading(restorer);
+    fm_partitions_free(&needed);
+    fm_ranges_free(&ranges);
+    return is_measured;
+}
+
+static void open_task(fm_restorer *restorer, fm_assigned *partition) {
+    partition->state = FM_PARTITION_RESTORING;
+    if (restorer->cluster->stateful_stage)
+        partition->task =
+            fm_stream_open_lane(fm_executor_engine(restorer->executor), fm_str_of(partition->topic),
+                                partition->number, partition->note.stream_time_ms);
+}
+
+static bool begin(fm_restorer *restorer, fm_error *error) {
+    fm_clock *clock = restorer->cluster->clock;
+    fm_partitions list = fm_assignment_list(restorer->assignment, FM_PARTITION_ASSIGNED);
+    bool is_found = false, is_sound = set_aside_leaderless(restorer, &list, error);
+    for (size_t i = list.count; restorer->restores_singly && i-- > 1;)
+        if (list.items[i].partition != list.items[0].partition) fm_partitions_remove(&list, i);
+    if (is_sound && list.count) {
+        is_sound = fm_start_offsets_find(&restorer->finder, &list, &is_found, error) &&
+                   (!is_found || start_reading(restorer, &list, error));
+        if (is_sound && !is_found) clock->sleep_ms(clock, LATEST_PAUSE_MS);
+    }
+    for (size_t i = 0; is_sound && is_found && i < list.count; i++)
+        open_task(restorer, fm_assignment_find(restorer->assignment, &list.items[i]));
+    fm_partitions_free(&list);
+    return is_sound;
+}
+
+/* A former owner may have left a little more than the limit, with its last message. */
+static bool fits_memory(const fm_restorer *restorer, size_t limits, fm_error *error) {
+    size_t limit = restorer->memory_bytes;
+    return fm_stream_memory(fm_executor_engine(restorer->executor)) <=
+               limits * limit + FM_MAX(limit / 8, (size_t)MEMORY_SLACK_BYTES) ||
+           fm_fail(error, FM_E_FATAL,
+                   "the open groups of this thread's partitions take more than its %zu bytes of "
+                   "limits.merge_memory; raise that, or start more workers together",
+                   limit);
+}
+
+/* On the way, a partition holds groups whose tombstones are still to come: up to the limit, for each. */
+static bool has_room(fm_restorer *restorer, fm_error *error) {
+    if (fits_memory(restorer, 2, error)) return true;
+    if (restorer->restores_singly) return false;
+    restorer->restores_singly = true;
+    return fm_fail(error, FM_E_UNAVAILABLE,
+                   "restoring one partition at a time, to keep to limits.merge_memory");
+}
+
+static bool is_restoring_store(const fm_assigned *partition) {
+    return partition->state == FM_PARTITION_RESTORING && partition->has_store;
+}
+
+static bool read_state(fm_restorer *restorer, fm_error *error) {
+    fm_reader *reader = restorer->state_reader;
+    fm_clock *clock = restorer->cluster->clock;
+    fm_assigned_list all = fm_assignment_all(restorer->assignment);
+    fm_read read = FM_READ_NOTHING;
+    int64_t records = 0, until_ms = fm_clock_uptime_ms(clock) + ROUND_MS;
+    while (read != FM_READ_FAILED && !fm_reader_has_ended(reader) && fm_clock_uptime_ms(clock) < until_ms) {
+        const fm_message *message;
+        fm_cursor *cursor;
+        if ((read = fm_reader_peek(reader, POLL_MS, &message, &cursor, error)) != FM_READ_MESSAGE) continue;
+        for (size_t i = 0; i < all.count; i++)
+            if (all.items[i]->number == cursor->partition && is_restoring_store(all.items[i]))
+                fm_stream_restore(fm_executor_engine(restorer->executor), all.items[i]->task, message->key,
+                                  message->value);
+        fm_reader_take(reader);
+        records++;
+        if (!has_room(restorer, error)) read = FM_READ_FAILED;
+    }
+    fm_metric_add(FM_SERIES(RESTORED_RECORDS, NULL), (double)records);
+    if (fm_reader_has_ended(reader)) stop_reading(restorer);
+    publish(restorer);
+    return read != FM_READ_FAILED;
+}
+
+static bool check_store(fm_restorer *restorer, fm_assigned *partition, fm_error *error) {
+    if (!fm_stream_restored(fm_executor_engine(restorer->executor), partition->task, error)) return false;
+    int64_t groups = (int64_t)fm_lane_open_groups(partition->task), expected = partition->note.open_groups;
+    if (expected != FM_GROUPS_UNKNOWN && groups != expected) {
+        fm_error_set(error, FM_OK,
+                     "%s holds %" PRId64
+                     " open groups of %s partition %d, and the last commit counted %" PRId64
+                     ": the topic was deleted or changed",
+                     restorer->cluster->state_topic, groups, partition->topic, partition->number, expected);
+        if (!fm_loss_settle(restorer->finder.loss_guard, partition, &restorer->finder.doubted_since_ms,
+                            error))
+            return false;
+    }
+    fm_log(FM_LOG_INFO, "restored %s partition %d in %" PRId64 " ms (open groups: %" PRId64 ")",
+           partition->topic, partition->number,
+           fm_clock_uptime_ms(restorer->cluster->clock) - restorer->began_ms, groups);
+    return true;
+}
+
+static void activate(fm_restorer *restorer, fm_assigned *partition) {
+    int64_t committed = partition->committed.offset;
+    if (partition->is_input && committed >= 0 && committed < partition->start) {
+        fm_log(FM_LOG_WARNING,
+               "%s partition %d: offsets %" PRId64 " to %" PRId64 " were deleted before they were read",
+               partition->topic, partition->number, committed, partition->start - 1);
+        fm_metric_add(FM_SERIES(OFFSETS_SKIPPED, NULL), (double)(partition->start - committed));
+    }
+    fm_executor_activate(restorer->executor, partition);
+    fm_executor_correct_time(restorer->executor, partition);
+    restorer->finder.doubted_since_ms = 0;
+}
+
+static bool finish(fm_restorer *restorer, fm_error *error) {
+    fm_assigned_list all = fm_assignment_all(restorer->assignment);
+    for (size_t i = 0; i < all.count; i++)
+        if (is_restoring_store(all.items[i]) && !check_store(restorer, all.items[i], error)) return false;
+    if (restorer->cluster->stateful_stage && !fits_memory(restorer, 1, error)) return false;
+    for (size_t i = 0; i < all.count; i++)
+        if (all.items[i]->state == FM_PARTITION_RESTORING) activate(restorer, all.items[i]);
+    return true;
+}
+
+static bool outgrows_state_topic(fm_restorer *restorer) {
+    fm_assigned_list all = fm_assignment_all(restorer->assignment);
+    for (size_t i = 0; i < all.count; i++)
+        if (all.items[i]->has_store &&
+            all.items[i]->number >= fm_executor_topics(restorer->executor)->items[FM_TOPIC_STATE].partitions)
+            return true;
+    return false;
+}
+
+bool fm_restorer_step(fm_restorer *restorer, fm_error *error) {
+    if (!fm_assignment_has(restorer->assignment, FM_PARTITION_RESTORING)) {
+        /* A rebalance or a recovery may have taken the partitions that it was reading for. */
+        stop_reading(restorer);
+        if (outgrows_state_topic(restorer)) {
+            fm_executor_recover(restorer->executor); /* Connecting again adds the partitions. */
+            return true;
+        }
+        if (!begin(restorer, error)) return false;
+    }
+    if ((!restorer->state_reader || read_state(restorer, error)) &&
+        (restorer->state_reader || finish(restorer, error)))
+        return true;
+    fm_executor_recover(restorer->executor);
+    stop_reading(restorer);
+    return false;
+}

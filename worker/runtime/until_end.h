@@ -1,0 +1,23 @@
+/* --until-end waits for the whole group: for the input as it was at the start, then for its repartition
+ * records, then, with --close-groups, until no partition has an open group. */
+#pragma once
+
+#include "worker/runtime/punctuator.h"
+
+/* All of it is borrowed. */
+typedef struct {
+    fm_cluster *cluster;
+    fm_assignment *assignment;
+    fm_group_member *member;
+    fm_executor *executor;
+    fm_punctuator *punctuator;
+    const fm_partitions *input_ends;
+    bool closes_groups;
+} fm_until_end_settings;
+
+typedef struct fm_until_end fm_until_end;
+
+fm_until_end *fm_until_end_new(const fm_until_end_settings *settings);
+void fm_until_end_destroy(fm_until_end *ending);
+/* Call between rounds of work, until it sets `*is_reached`. */
+bool fm_until_end_step(fm_until_end *ending, bool *is_reached, fm_error *error);
