@@ -62,11 +62,11 @@ static bool is_abbreviated(const char *word, const fm_flag *flag) {
 static bool check_operands(const fm_arguments *arguments, fm_error *error) {
     const fm_command *command = arguments->command;
     if (fm_flag_count(arguments, "help")) return true;
-    if (arguments->operands.count < command->least_operands)
+    if (arguments->operands.count < command->min_operands)
         return fm_fail(error, FM_E_FATAL, "%s needs %s", command->name, command->operands);
-    if (arguments->operands.count > command->most_operands)
+    if (arguments->operands.count > command->max_operands)
         return fm_fail(error, FM_E_FATAL, "unexpected argument '%s'",
-                       arguments->operands.items[command->most_operands]);
+                       arguments->operands.items[command->max_operands]);
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* kcat's -F, -X and -b. Each overrides those before it in that order, and all override the pipeline file. */
 #pragma once
 
+#include "core/pipeline/pipeline.h"
 #include "worker/cli/command.h"
 
 /* Afterwards only `kafka.brokers` names the brokers. False, after logging why, for a wrong flag or file. */

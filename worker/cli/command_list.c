@@ -1,6 +1,7 @@
+#include "worker/cli/command_list.h"
+
 #include "worker/cli/command.h"
 
-/* In the order of the help. */
 // clang-format off
 #define COMMANDS(COMMAND) \
     COMMAND(run) \

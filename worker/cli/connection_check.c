@@ -1,8 +1,8 @@
 #include "worker/cli/connection_check.h"
 
-#include "worker/cli/command.h"
 #include "worker/cli/render/columns.h"
 #include "worker/cli/render/display.h"
+#include "worker/cli/render/print.h"
 #include "worker/kafka/group_status.h"
 #include "worker/kafka/kafka.h"
 #include "worker/monitor/log_throttle.h"

@@ -1,6 +1,7 @@
 #include "worker/cli/dlq_job.h"
 
 #include "core/config/keyword.h"
+#include "worker/cli/arguments.h"
 #include "worker/cli/kafka_job.h"
 #include "worker/kafka/kafka.h"
 #include "worker/monitor/log.h"

@@ -1,6 +1,7 @@
 /* What the dlq commands share: a pipeline, the letters that --code and --stage select, and progress. */
 #pragma once
 
+#include "core/pipeline/pipeline.h"
 #include "worker/cli/command.h"
 #include "worker/cli/render/progress.h"
 #include "worker/dlq/snapshot.h"

@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "worker/cli/arguments.h"
+#include "worker/cli/load.h"
 #include "worker/monitor/log.h"
 
 static const char *const format_names[] = {

@@ -1,6 +1,7 @@
 /* The arguments that the commands over files share: a pipeline or -e, then the files. */
 #pragma once
 
+#include "core/pipeline/pipeline.h"
 #include "worker/cli/command.h"
 
 #define FM_STAGE_FLAG                                                                                        \

@@ -1,5 +1,7 @@
 #include "worker/cli/kafka_job.h"
 
+#include "worker/cli/arguments.h"
+#include "worker/cli/load.h"
 #include "worker/kafka/kafka.h"
 #include "worker/monitor/log.h"
 

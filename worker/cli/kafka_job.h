@@ -1,6 +1,7 @@
 /* The start and the end of the commands that work on a pipeline's topics. */
 #pragma once
 
+#include "core/pipeline/pipeline.h"
 #include "worker/cli/command.h"
 
 /* Loads the first operand for Kafka. NULL, after logging why, for bad usage or a bad pipeline. */

@@ -1,4 +1,5 @@
-/* Loads a pipeline for a command, with this process's variables and files. */
+#include "worker/cli/load.h"
+
 #include "core/config/keyword.h"
 #include "worker/cli/client_flags.h"
 #include "worker/cli/stage_flags.h"

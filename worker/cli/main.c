@@ -8,6 +8,8 @@
 #include "core/codec/json/json.h"
 #include "core/config/keyword.h"
 #include "worker/cli/arguments.h"
+#include "worker/cli/command_list.h"
+#include "worker/cli/render/print.h"
 #include "worker/cli/usage.h"
 #include "worker/kafka/kafka.h"
 #include "worker/monitor/log.h"

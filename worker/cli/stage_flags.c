@@ -1,5 +1,7 @@
 #include "worker/cli/stage_flags.h"
 
+#include "worker/cli/arguments.h"
+
 enum { FIRST_LINE = 2, INDENT = 2 };
 
 void fm_stage_flags_write(const fm_arguments *arguments, fm_buffer *yaml) {

@@ -1,6 +1,7 @@
 /* The -e flags as a pipeline file, and that file's positions as the user typed them. */
 #pragma once
 
+#include "core/base/buffer.h"
 #include "worker/cli/command.h"
 
 void fm_stage_flags_write(const fm_arguments *arguments, fm_buffer *yaml);

@@ -104,7 +104,7 @@ bool fm_test_run(fm_test_output *actual, fm_arena *arena, const fm_pipeline *pip
                  const fm_test_case *test, fm_error *error) {
     *actual = (fm_test_output){0};
     fm_output output = {.descriptor = FM_OUTPUT_IN_MEMORY};
-    runner run = {actual, arena, pipeline, fm_trial_writer_new(pipeline, &output, error),
+    runner run = {actual, arena, pipeline, fm_dry_run_writer_new(pipeline, &output, error),
                   .as_csv = pipeline->output.format == FM_FORMAT_CSV && test->output.kind == FM_STRING};
     bool done = run.writer && feed(&run, &test->input, error);
     if (run.as_csv) actual->csv = fm_arena_copy(arena, fm_buffer_text(&output.buffer));

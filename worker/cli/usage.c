@@ -1,6 +1,7 @@
 #include "worker/cli/usage.h"
 
 #include "worker/cli/arguments.h"
+#include "worker/cli/command_list.h"
 
 enum { PAGE_WIDTH = 100, MARGIN = 2 };
 

@@ -1,6 +1,7 @@
 /* The help on commands, from their tables. */
 #pragma once
 
+#include "core/base/buffer.h"
 #include "worker/cli/command.h"
 
 void fm_usage_overview(fm_buffer *out);

@@ -11,7 +11,7 @@ fm_file_writer *fm_file_writer_new(const fm_pipeline *pipeline, fm_output *outpu
     return fm_line_writer_new(fm_json_encoder(), output);
 }
 
-fm_file_writer *fm_trial_writer_new(const fm_pipeline *pipeline, fm_output *output, fm_error *error) {
+fm_file_writer *fm_dry_run_writer_new(const fm_pipeline *pipeline, fm_output *output, fm_error *error) {
     return pipeline->output.latest_schema ? fm_line_writer_new(fm_json_encoder(), output)
                                           : fm_file_writer_new(pipeline, output, error);
 }

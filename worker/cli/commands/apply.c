@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "worker/cli/arguments.h"
 #include "worker/cli/file_job.h"
 #include "worker/cli/render/progress.h"
 #include "worker/file/destinations.h"
@@ -205,7 +206,7 @@ const fm_command fm_apply_command = {
     .name = "apply",
     .operands = "PIPELINE [FILE...]",
     .summary = "Run the stages over files or standard input",
-    .most_operands = SIZE_MAX,
+    .max_operands = SIZE_MAX,
     .flags = flags,
     .run = apply,
 };

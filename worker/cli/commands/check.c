@@ -1,7 +1,10 @@
 /* flatmill check: finds a pipeline's mistakes without running it. */
+#include "worker/cli/arguments.h"
 #include "worker/cli/command.h"
 #include "worker/cli/connection_check.h"
+#include "worker/cli/load.h"
 #include "worker/cli/render/display.h"
+#include "worker/cli/render/print.h"
 #include "worker/formats/codecs.h"
 #include "worker/kafka/kafka.h"
 #include "worker/monitor/log.h"
@@ -51,8 +54,8 @@ const fm_command fm_check_command = {
     .name = "check",
     .operands = "PIPELINE",
     .summary = "Report every mistake in a pipeline file",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .flags = flags,
     .uses_kafka = true,
     .run = check,

@@ -1,15 +1,17 @@
 /* flatmill demo: the real worker on librdkafka's embedded cluster. */
+#include <pthread.h>
+
 #include "core/codec/json/json.h"
 #include "core/deadletter/letter.h"
 #include "worker/cli/command.h"
+#include "worker/cli/load.h"
+#include "worker/cli/render/print.h"
 #include "worker/kafka/embedded.h"
 #include "worker/kafka/kafka.h"
 #include "worker/monitor/log.h"
 #include "worker/runtime/reader.h"
 #include "worker/runtime/service.h"
 #include "worker/system/clock.h"
-
-#include <pthread.h>
 
 #define PIPELINE                                                                                             \
     "name: demo\n"                                                                                           \

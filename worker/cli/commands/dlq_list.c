@@ -5,6 +5,7 @@
 #include "worker/cli/kafka_job.h"
 #include "worker/cli/render/display.h"
 #include "worker/cli/render/letter_counts.h"
+#include "worker/cli/render/print.h"
 
 static bool count(void *context, const fm_snapshot_letter *found, fm_error *error) {
     (void)error;
@@ -41,8 +42,8 @@ const fm_command fm_dlq_list_command = {
     .name = "dlq list",
     .operands = "PIPELINE",
     .summary = "Count the dead letters by stage and code",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .flags = flags,
     .uses_kafka = true,
     .run = list,

@@ -1,10 +1,12 @@
 /* flatmill dlq replay: runs the waiting dead letters through the mended pipeline. */
 #include <inttypes.h>
 
+#include "worker/cli/arguments.h"
 #include "worker/cli/dlq_job.h"
 #include "worker/cli/kafka_job.h"
 #include "worker/cli/render/display.h"
 #include "worker/cli/render/letter_counts.h"
+#include "worker/cli/render/print.h"
 #include "worker/dlq/replay.h"
 #include "worker/file/writer.h"
 #include "worker/formats/codecs.h"
@@ -90,7 +92,7 @@ static fm_exit replay_loaded(replay_run *run) {
     /* Kafka's Avro encoder registers schemas. */
     bool is_trial = run->is_dry && pipeline->output.format == FM_FORMAT_AVRO;
     fm_output nowhere = {.descriptor = FM_OUTPUT_IN_MEMORY};
-    fm_file_writer *trial = is_trial ? fm_trial_writer_new(pipeline, &nowhere, &error) : NULL;
+    fm_file_writer *trial = is_trial ? fm_dry_run_writer_new(pipeline, &nowhere, &error) : NULL;
     if (trial)
         fm_log(FM_LOG_WARNING,
                "a dry run does not try Avro results against %sthe topic's size limit, so a replay may refuse "
@@ -130,8 +132,8 @@ const fm_command fm_dlq_replay_command = {
     .name = "dlq replay",
     .operands = "PIPELINE",
     .summary = "Run the waiting dead letters through the pipeline, each once",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .flags = flags,
     .uses_kafka = true,
     .run = replay,

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "worker/cli/arguments.h"
 #include "worker/cli/dlq_job.h"
 #include "worker/cli/kafka_job.h"
 #include "worker/file/output.h"
@@ -54,8 +55,8 @@ const fm_command fm_dlq_show_command = {
     .name = "dlq show",
     .operands = "PIPELINE",
     .summary = "Print the waiting dead letters as JSON, one a line",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .flags = flags,
     .uses_kafka = true,
     .run = show,

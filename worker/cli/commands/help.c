@@ -2,7 +2,10 @@
 #include "core/config/keyword.h"
 #include "core/expr/functions/function_list.h"
 #include "core/pipeline/parts.h"
-#include "worker/cli/render/tables.h"
+#include "worker/cli/arguments.h"
+#include "worker/cli/command_list.h"
+#include "worker/cli/render/print.h"
+#include "worker/cli/tables.h"
 #include "worker/cli/usage.h"
 #include "worker/monitor/log.h"
 
@@ -150,7 +153,7 @@ const fm_command fm_help_command = {
     .name = "help",
     .operands = "[TOPIC]",
     .summary = "Describe a stage, a command or a section of the pipeline file",
-    .most_operands = 2,
+    .max_operands = 2,
     .flags = flags,
     .run = help,
 };

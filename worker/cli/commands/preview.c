@@ -1,7 +1,8 @@
 /* flatmill preview: a few records after each stage. */
+#include "worker/cli/arguments.h"
 #include "worker/cli/file_job.h"
 #include "worker/cli/kafka_job.h"
-#include "worker/cli/render/preview_report.h"
+#include "worker/cli/preview_report.h"
 #include "worker/file/reader.h"
 #include "worker/kafka/kafka.h"
 #include "worker/kafka/topic_source.h"
@@ -63,7 +64,7 @@ const fm_command fm_preview_command = {
     .name = "preview",
     .operands = "PIPELINE [FILE]",
     .summary = "Show what each stage does to a few records of a file or the input topic",
-    .most_operands = 2,
+    .max_operands = 2,
     .flags = flags,
     .uses_kafka = true,
     .run = preview,

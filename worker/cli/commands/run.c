@@ -1,3 +1,6 @@
+#include <signal.h>
+
+#include "worker/cli/arguments.h"
 #include "worker/cli/kafka_job.h"
 #include "worker/kafka/kafka.h"
 #include "worker/monitor/health.h"
@@ -5,8 +8,6 @@
 #include "worker/monitor/metrics.h"
 #include "worker/monitor/server.h"
 #include "worker/runtime/service.h"
-
-#include <signal.h>
 
 enum { LONGEST_INSTANCE_ID = 128 };
 
@@ -119,8 +120,8 @@ const fm_command fm_run_command = {.name = "run",
                                    .operands = "PIPELINE",
                                    .summary =
                                        "Run the pipeline from topic to topic, as a member of its group",
-                                   .least_operands = 1,
-                                   .most_operands = 1,
+                                   .min_operands = 1,
+                                   .max_operands = 1,
                                    .flags = flags,
                                    .uses_kafka = true,
                                    .is_service = true,

@@ -92,7 +92,7 @@ const fm_command fm_schema_command = {
     .name = "schema",
     .operands = "PIPELINE [FILE...]",
     .summary = "Print the Avro schema that sample input would give",
-    .most_operands = SIZE_MAX,
+    .max_operands = SIZE_MAX,
     .flags = flags,
     .run = derive_schema,
 };

@@ -3,9 +3,11 @@
 
 #include "core/codec/json/json.h"
 #include "core/record/map_builder.h"
+#include "worker/cli/arguments.h"
 #include "worker/cli/kafka_job.h"
 #include "worker/cli/render/columns.h"
 #include "worker/cli/render/display.h"
+#include "worker/cli/render/print.h"
 #include "worker/kafka/group_status.h"
 #include "worker/kafka/kafka.h"
 #include "worker/runtime/backoff.h"
@@ -159,8 +161,8 @@ const fm_command fm_status_command = {
     .name = "status",
     .operands = "PIPELINE",
     .summary = "Show the group's members, and each partition's lag and open groups",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .flags = flags,
     .uses_kafka = true,
     .run = status,

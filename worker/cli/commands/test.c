@@ -1,6 +1,9 @@
 /* flatmill test: the cases in each pipeline's `tests` section. */
+#include "worker/cli/arguments.h"
 #include "worker/cli/command.h"
+#include "worker/cli/load.h"
 #include "worker/cli/render/display.h"
+#include "worker/cli/render/print.h"
 #include "worker/cli/test_report.h"
 #include "worker/monitor/log.h"
 
@@ -49,7 +52,7 @@ const fm_command fm_test_command = {
     .name = "test",
     .operands = "PIPELINE...",
     .summary = "Run the cases in a pipeline's tests section",
-    .least_operands = 1,
-    .most_operands = SIZE_MAX,
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
     .run = test,
 };

@@ -1,9 +1,10 @@
-#include "worker/cli/render/tables.h"
+#include "worker/cli/tables.h"
 
 #include <jansson.h>
 
 #include "core/pipeline/parts.h"
 #include "worker/cli/arguments.h"
+#include "worker/cli/command_list.h"
 
 static const char *const type_names[] = {
     [FM_OPTION_TEXT] = "text",

@@ -1,7 +1,8 @@
+#include "worker/cli/render/print.h"
+
 #include <errno.h>
 #include <stdio.h>
 
-#include "worker/cli/command.h"
 #include "worker/monitor/log.h"
 
 bool fm_cli_print(fm_buffer *report) {

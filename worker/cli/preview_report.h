@@ -1,6 +1,7 @@
 /* What each stage does to the first few messages of any source. */
 #pragma once
 
+#include "core/pipeline/pipeline.h"
 #include "worker/cli/command.h"
 #include "worker/file/source.h"
 

@@ -1,9 +1,10 @@
-#include "worker/cli/render/preview_report.h"
+#include "worker/cli/preview_report.h"
 
 #include <inttypes.h>
 
 #include "core/expr/difference.h"
 #include "worker/cli/render/display.h"
+#include "worker/cli/render/print.h"
 #include "worker/file/writer.h"
 #include "worker/monitor/log.h"
 
@@ -180,7 +181,7 @@ static bool feed(preview *view, fm_source source, fm_encoder encoder, fm_error *
 fm_exit fm_preview(const fm_pipeline *pipeline, fm_source source, fm_preview_settings settings) {
     fm_error error = {0};
     fm_output nowhere = {.descriptor = FM_OUTPUT_IN_MEMORY};
-    fm_file_writer *writer = fm_trial_writer_new(pipeline, &nowhere, &error);
+    fm_file_writer *writer = fm_dry_run_writer_new(pipeline, &nowhere, &error);
     if (!writer) {
         fm_log(FM_LOG_ERROR, "%s", error.message);
         return FM_EXIT_FAILED;
