@@ -11,3 +11,5 @@ foreach(source IN LISTS programs)
   target_link_libraries(${name} PRIVATE fm_test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+add_subdirectory(../simulator ${PROJECT_BINARY_DIR}/tests/simulator)

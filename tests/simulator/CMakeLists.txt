@@ -1,0 +1,21 @@
+file(GLOB kafka CONFIGURE_DEPENDS kafka/*.c)
+add_library(fm_simulated_kafka STATIC scheduler.c ${kafka})
+target_link_libraries(fm_simulated_kafka PUBLIC fm_test_support)
+
+add_library(fm_simulator STATIC checker.c deployment.c faults.c simulation.c traffic.c workloads.c)
+target_link_libraries(fm_simulator PUBLIC fm_simulated_kafka)
+target_link_options(fm_simulator INTERFACE LINKER:--wrap=fm_log)
+
+add_executable(simulate main.c)
+target_link_libraries(simulate PRIVATE fm_simulator)
+if(FLATMILL_SANITIZE)
+  add_test(NAME simulate COMMAND simulate 1 500)
+else()
+  add_test(NAME simulate COMMAND simulate 1 4000)
+endif()
+
+foreach(name test_planted_bugs test_scenarios)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE fm_simulator)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()

@@ -1,0 +1,160 @@
+/* The simulator must catch a runtime that is made wrong on purpose, by wrappers around its ports. */
+#include "tests/simulator/deployment.h"
+#include "tests/simulator/simulation.h"
+#include "tests/unit/support/test.h"
+
+enum { MAX_SEEDS = 2000, MAX_PRODUCERS = 256 };
+
+typedef struct {
+    int32_t partition;
+    fm_message message;
+} state_change;
+
+typedef struct {
+    fm_producer *port, real;
+    sim_cluster *cluster;
+    const fm_topic *topics;
+    int64_t offset_sum;                  /* At its last commit. */
+    FM_VECTOR(state_change) uncommitted; /* In the cluster's arena. */
+} wrapped_producer;
+
+static fm_ports real_ports;
+static fm_admin real_admin;
+static wrapped_producer producers[MAX_PRODUCERS];
+static size_t producer_count;
+static bool (*wrong_commit)(fm_producer *port, const fm_partitions *offsets, fm_group_member *member);
+
+static wrapped_producer *wrapper_of(const fm_producer *port) {
+    size_t at = producer_count - 1;
+    while (producers[at].port != port)
+        at--;
+    return &producers[at];
+}
+
+static void send_and_note(fm_producer *port, size_t topic, int32_t partition, const fm_message *message) {
+    wrapped_producer *self = wrapper_of(port);
+    fm_arena *arena = &self->cluster->arena;
+    self->real.send(port, topic, partition, message);
+    if (strcmp(self->topics[topic].name, SIM_STATE) != 0) return;
+    fm_message copy = {.key = fm_arena_copy(arena, message->key),
+                       .value = fm_arena_copy(arena, message->value)};
+    FM_ARENA_PUSH(arena, self->uncommitted, (state_change){partition, copy});
+}
+
+static fm_producer *new_wrong_producer(fm_ports *ports, const fm_topic *topics, size_t count, const char *id,
+                                       fm_error *error) {
+    fm_producer *port = real_ports.new_producer(ports, topics, count, id, error);
+    assert(producer_count < MAX_PRODUCERS);
+    producers[producer_count++] = (wrapped_producer){.port = port,
+                                                     .real = *port,
+                                                     .cluster = SIM_HOST_OF(ports, ports)->cluster,
+                                                     .topics = topics,
+                                                     .offset_sum = -1};
+    port->send = send_and_note;
+    port->commit = wrong_commit;
+    return port;
+}
+
+static void wrap_producers(sim_host *host) {
+    real_ports = host->ports;
+    host->ports.new_producer = new_wrong_producer;
+}
+
+/* A worker that notices the damage and stops does not count: the checker itself must find a wrong output. */
+static void assert_caught(void (*wrap_ports)(sim_host *host)) {
+    for (uint64_t seed = 0; seed < MAX_SEEDS; seed++) {
+        producer_count = 0;
+        sim_report report = sim_run_seed(seed, wrap_ports);
+        if (report.result != SIM_WRONG_OUTPUT) continue;
+        print_message("seed %d (%s): %.200s\n", (int)seed, report.workload, report.failure.message);
+        assert_int_equal(sim_run_seed(seed, NULL).result, SIM_PASSED);
+        return;
+    }
+    fail_msg("no seed caught it");
+}
+
+static bool commit_offsets_afterwards(fm_producer *port, const fm_partitions *offsets,
+                                      fm_group_member *member) {
+    return wrapper_of(port)->real.commit(port, NULL, NULL) &&
+           (!offsets || member->commit(member, offsets, &port->failure));
+}
+
+TEST(offsets_committed_outside_the_transaction_are_caught) {
+    wrong_commit = commit_offsets_afterwards;
+    assert_caught(wrap_producers);
+}
+
+static bool list_stable_state_ends(fm_admin *admin, fm_partitions *list, fm_error *error) {
+    bool is_state_end =
+        list->count && list->items[0].offset == FM_OFFSET_END && strcmp(list->items[0].topic, SIM_STATE) == 0;
+    if (!real_admin.list_offsets(admin, list, error)) return false;
+    for (size_t i = 0; is_state_end && i < list->count; i++)
+        list->items[i].offset = sim_last_stable_offset(
+            sim_find_partition(SIM_HOST_OF(admin, admin)->cluster, SIM_STATE, list->items[i].partition));
+    return true;
+}
+
+static void wrap_admin(sim_host *host) {
+    real_admin = host->admin;
+    host->admin.list_offsets = list_stable_state_ends;
+}
+
+TEST(a_restore_that_stops_at_the_last_stable_offset_is_caught) {
+    assert_caught(wrap_admin);
+}
+
+/* The next restore then gives the groups as they were before the abort, like a store that was not wiped. */
+static bool commit_or_keep_state(fm_producer *port, const fm_partitions *offsets, fm_group_member *member) {
+    wrapped_producer *self = wrapper_of(port);
+    bool is_committed = self->real.commit(port, offsets, member);
+    for (size_t i = 0; !is_committed && i < self->uncommitted.count; i++) {
+        const state_change *change = &self->uncommitted.items[i];
+        sim_append(sim_find_partition(self->cluster, SIM_STATE, change->partition), &change->message, NULL);
+    }
+    self->uncommitted.count = 0;
+    return is_committed;
+}
+
+TEST(state_kept_after_an_abort_is_caught) {
+    wrong_commit = commit_or_keep_state;
+    assert_caught(wrap_producers);
+}
+
+/* The offsets' metadata still gets through afterwards, so that little but the fencing is lost. */
+static bool commit_only_moved_offsets(fm_producer *port, const fm_partitions *offsets,
+                                      fm_group_member *member) {
+    wrapped_producer *self = wrapper_of(port);
+    int64_t former_sum = self->offset_sum;
+    self->offset_sum = 0;
+    for (size_t i = 0; offsets && i < offsets->count; i++)
+        self->offset_sum += offsets->items[i].offset + 1;
+    return self->offset_sum == former_sum ? commit_offsets_afterwards(port, offsets, member)
+                                          : self->real.commit(port, offsets, member);
+}
+
+TEST(a_tick_that_sends_no_offsets_is_caught) {
+    wrong_commit = commit_only_moved_offsets;
+    assert_caught(wrap_producers);
+}
+
+TEST(a_seed_runs_the_same_way_each_time) {
+    sim_report first[16];
+    for (size_t seed = 0; seed < FM_COUNT(first); seed++)
+        first[seed] = sim_run_seed(seed, NULL);
+    for (size_t seed = FM_COUNT(first); seed-- > 0;) {
+        sim_report again = sim_run_seed(seed, NULL);
+        assert_int_equal(again.duration, first[seed].duration);
+        assert_int_equal(again.commits, first[seed].commits);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(offsets_committed_outside_the_transaction_are_caught),
+        cmocka_unit_test(a_restore_that_stops_at_the_last_stable_offset_is_caught),
+        cmocka_unit_test(state_kept_after_an_abort_is_caught),
+        cmocka_unit_test(a_tick_that_sends_no_offsets_is_caught),
+        cmocka_unit_test(a_seed_runs_the_same_way_each_time),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,313 @@
+/* Situations that need a false clock or a false broker, and whose right outcome is more than "exactly once".
+ */
+#include "tests/simulator/deployment.h"
+#include "tests/unit/support/test.h"
+
+#define YEAR_MS (INT64_C(365) * 24 * 3600 * 1000)
+#define COUNTING_MERGE(options) "  - merge: {group_by: /k, strategy: first, count_into: /n, " options "}\n"
+#define PIVOT "  - pivot: {field: /l}\n"
+
+static const char *const merges_of_each_scope[] = {
+    "stages:\n" COUNTING_MERGE("scope: partition, max_age: 5s"),
+    "stages:\n" COUNTING_MERGE("scope: all, max_age: 5s"),
+};
+
+static sim_deployment deployment;
+static sim_cluster *cluster;
+static fm_pipeline *pipeline;
+
+static int end(void **state) {
+    (void)state;
+    if (!pipeline) return 0;
+    sim_deployment_end(&deployment);
+    fm_pipeline_destroy(pipeline);
+    pipeline = NULL;
+    return 0;
+}
+
+static void begin(const char *stages, int32_t partitions) {
+    end(NULL);
+    sim_begin(1);
+    pipeline = sim_load_pipeline(stages);
+    sim_deployment_begin(&deployment, pipeline, sim_usual_settings(), partitions);
+    cluster = deployment.cluster;
+}
+
+static sim_worker *start_worker(void) {
+    return sim_start_worker(&deployment, (sim_worker_flags){0});
+}
+
+static void stop_worker(sim_worker *worker) {
+    worker->host->stop = true;
+    assert_true(sim_await_exit(worker, 30 * SECONDS));
+    assert_false(worker->has_failed);
+}
+
+static void send_stamped(int32_t partition, int64_t timestamp_ms, const char *value) {
+    sim_append(sim_find_partition(cluster, SIM_INPUT, partition),
+               &(fm_message){.value = fm_str_of(value), .timestamp_ms = timestamp_ms}, NULL);
+}
+
+static void send_now(int32_t partition, const char *value) {
+    send_stamped(partition, sim_wall_ms(), value);
+}
+
+/* {"k":key,"t":"   ...","l":[0,0,...]}, which a pivot makes `items` times as large. */
+static void send_padded(int32_t partition, int key, int padding, int items) {
+    fm_buffer value = {0};
+    fm_buffer_printf(&value, "{\"k\":%d,\"t\":\"%*s\",\"l\":[", key, padding, "");
+    for (int i = 1; i <= items; i++)
+        fm_buffer_printf(&value, "0%s", i < items ? "," : "]}");
+    send_now(partition, value.data);
+    fm_buffer_free(&value);
+}
+
+/* Of the committed messages whose value holds the text. */
+static int count(const char *topic, const char *text) {
+    int found = 0;
+    const sim_partition *partition;
+    for (int32_t number = 0; (partition = sim_find_partition(cluster, topic, number)); number++) {
+        SIM_EACH_MESSAGE(message, partition) {
+            found += strstr(message->value.data, text) != NULL;
+        }
+    }
+    return found;
+}
+
+static void await_results(int wanted, int64_t patience) {
+    for (int64_t deadline = sim_now() + patience; count(SIM_OUTPUT, "") < wanted && sim_now() < deadline;)
+        sim_sleep(250 * MS);
+    assert_int_equal(count(SIM_OUTPUT, ""), wanted);
+}
+
+TEST(groups_expire_as_usual_after_a_clock_was_a_year_ahead) {
+    for (int i = 0; i < 4; i++) {
+        begin(merges_of_each_scope[i % 2], 2);
+        sim_worker *worker = start_worker();
+        send_now(0, "{\"k\":1}");
+        await_results(1, 10 * SECONDS);
+        worker->host->clock_error_ms = YEAR_MS;
+        sim_sleep(60 * SECONDS);
+        bool is_replaced = i >= 2;
+        if (is_replaced) {
+            stop_worker(worker);
+            worker = start_worker();
+        }
+        worker->host->clock_error_ms = 0;
+        sim_sleep(2 * SECONDS);
+
+        send_now(0, "{\"k\":2}");
+        sim_sleep(4 * SECONDS);
+        send_now(0, "{\"k\":2}");
+        sim_sleep(500 * MS);
+        assert_int_equal(count(SIM_OUTPUT, ""), 1);
+        await_results(2, 3 * SECONDS);
+        assert_int_equal(count(SIM_OUTPUT, "{\"k\":2,\"n\":2}"), 1);
+    }
+}
+
+TEST(no_group_is_split_when_producers_retry_late_after_a_stall) {
+    /* Shorter than a request may take, longer, and longer than the session. */
+    const int64_t stalls[] = {2500 * MS, 8 * SECONDS, 25 * SECONDS};
+    for (size_t i = 0; i < 2 * FM_COUNT(stalls); i++) {
+        begin(merges_of_each_scope[i % 2], 2);
+        start_worker();
+        sim_sleep(5 * SECONDS);
+        send_now(0, "{\"k\":1}");
+        sim_sleep(4 * SECONDS);
+        int64_t first_tried_ms = sim_wall_ms() + 100, stall = stalls[i / 2];
+        cluster->is_down = true;
+        sim_sleep(stall);
+        cluster->is_down = false;
+        sim_sleep(FM_MIN(stall, 10 * SECONDS));
+        send_stamped(0, first_tried_ms, "{\"k\":1}");
+        await_results(1, 40 * SECONDS);
+        assert_int_equal(count(SIM_OUTPUT, "{\"k\":1,\"n\":2}"), 1);
+    }
+}
+
+TEST(a_partition_with_no_leader_holds_up_no_other) {
+    const char *const topics[] = {SIM_INPUT, SIM_STATE};
+    for (size_t i = 0; i < FM_COUNT(topics); i++) {
+        begin(merges_of_each_scope[0], 2);
+        sim_worker *worker = start_worker();
+        sim_sleep(2 * SECONDS);
+        sim_partition *leaderless = sim_find_partition(cluster, topics[i], 1);
+        leaderless->has_no_leader = true;
+        send_now(0, "{\"k\":1}");
+        await_results(1, 30 * SECONDS);
+
+        worker->host->is_prepared[SIM_FAULT_COMMIT_LOST] = true;
+        send_now(0, "{\"k\":2}");
+        await_results(2, 30 * SECONDS);
+        assert_false(worker->host->is_prepared[SIM_FAULT_COMMIT_LOST]);
+
+        /* A worker that starts must first check every partition of the state topic. */
+        if (strcmp(topics[i], SIM_STATE) != 0) {
+            stop_worker(worker);
+            start_worker();
+        }
+        send_now(0, "{\"k\":3}");
+        await_results(3, 30 * SECONDS);
+
+        leaderless->has_no_leader = false;
+        send_now(1, "{\"k\":4}");
+        await_results(4, 45 * SECONDS);
+    }
+}
+
+TEST(a_long_registry_outage_leaves_what_was_done_committed_and_no_transaction_open) {
+    const char *const pipelines[] = {
+        "stages: []\n", "stages:\n" COUNTING_MERGE("scope: partition, complete_when: groupSize() == 1"),
+        "stages:\n" COUNTING_MERGE("scope: all, complete_when: groupSize() == 1")};
+    for (size_t i = 0; i < FM_COUNT(pipelines); i++) {
+        begin(pipelines[i], 1);
+        start_worker();
+        sim_sleep(2 * SECONDS);
+        deployment.is_registry_down = true;
+        deployment.uncached_text = FM_STR("new_field");
+        send_now(0, "{\"k\":1}");
+        send_now(0, "{\"k\":2}");
+        send_now(0, "{\"k\":3,\"new_field\":true}");
+        send_now(0, "{\"k\":4}");
+        sim_sleep(60 * SECONDS);
+        assert_int_equal(count(SIM_OUTPUT, ""), 2);
+        const sim_partition *output = sim_find_partition(cluster, SIM_OUTPUT, 0);
+        assert_int_equal(sim_last_stable_offset(output), output->high_watermark);
+        assert_int_equal(cluster->timeouts, 0);
+
+        deployment.is_registry_down = false;
+        await_results(4, 5 * SECONDS);
+        assert_int_equal(count(SIM_LETTERS, ""), 0);
+    }
+}
+
+/* A transaction of 10 s has room for 500 kB. */
+enum { QUOTA = 50000, PADDING = 5000, TOO_MANY_ITEMS = 300 };
+
+TEST(a_quota_shrinks_transactions) {
+    begin("stages:\n" PIVOT, 1);
+    cluster->quota = QUOTA;
+    for (int key = 0; key < 600; key++)
+        send_padded(0, key, PADDING, 1);
+    start_worker();
+    await_results(600, 150 * SECONDS);
+    assert_int_equal(count(SIM_LETTERS, ""), 0);
+    assert_in_range(cluster->commits, 6, 100);
+}
+
+TEST(what_can_never_fit_a_quota_becomes_a_letter_and_nothing_else_does) {
+    /* At fault are a message, a repartition record, and a group's result in both scopes. */
+    const char *const pipelines[] = {"stages:\n" PIVOT,
+                                     "stages:\n" COUNTING_MERGE("complete_when: groupSize() == 1") PIVOT,
+                                     "stages:\n" COUNTING_MERGE("scope: partition, max_age: 5s") PIVOT,
+                                     "stages:\n" COUNTING_MERGE("scope: all, max_age: 5s") PIVOT};
+    for (size_t i = 0; i < FM_COUNT(pipelines); i++) {
+        begin(pipelines[i], 1);
+        cluster->quota = QUOTA;
+        for (int key = 0; key <= 20; key++)
+            send_padded(0, key, PADDING, key == 7 ? TOO_MANY_ITEMS : 1);
+        start_worker();
+        await_results(20, 300 * SECONDS);
+        assert_int_equal(count(SIM_OUTPUT, "\"k\":7,"), 0);
+        assert_int_equal(count(SIM_LETTERS, ""), 1);
+        assert_int_equal(count(SIM_LETTERS, "\"k\":7,"), 1);
+        const fm_message *letter = sim_read(sim_find_partition(cluster, SIM_LETTERS, 0), 0);
+        assert_text(fm_message_header(letter, FM_STR("flatmill.error.code"))->value, "limit_exceeded");
+    }
+}
+
+TEST(a_large_message_that_waits_for_an_output_leader_becomes_no_letter) {
+    const int64_t quotas[] = {0, 10 * QUOTA};
+    for (size_t i = 0; i < FM_COUNT(quotas); i++) {
+        begin("stages:\n" PIVOT, 1);
+        cluster->quota = quotas[i];
+        start_worker();
+        sim_sleep(2 * SECONDS);
+        sim_find_partition(cluster, SIM_OUTPUT, 0)->has_no_leader = true;
+        send_padded(0, 1, PADDING, TOO_MANY_ITEMS);
+        sim_sleep(120 * SECONDS);
+        sim_find_partition(cluster, SIM_OUTPUT, 0)->has_no_leader = false;
+        await_results(TOO_MANY_ITEMS, 60 * SECONDS);
+        assert_int_equal(count(SIM_LETTERS, ""), 0);
+    }
+}
+
+enum { GROUP_BYTES = 50000, MEBIBYTE = 1 << 20 };
+#define PAIRS "stages:\n" COUNTING_MERGE("scope: partition, complete_when: groupSize() == 2, max_age: 1h")
+
+static void send_large_members(int32_t partition, int groups) {
+    for (int key = 0; key < groups; key++)
+        send_padded(partition, key, GROUP_BYTES, 1);
+    sim_sleep(2 * SECONDS);
+}
+
+TEST(a_restore_stops_early_if_the_groups_exceed_merge_memory) {
+    begin(PAIRS, 1);
+    sim_worker *roomy = start_worker();
+    send_large_members(0, 400);
+    stop_worker(roomy);
+
+    pipeline->limits.merge_memory = MEBIBYTE;
+    sim_topic *changelog = sim_find_topic(cluster, SIM_STATE);
+    changelog->fetched_bytes = 0;
+    sim_worker *cramped = start_worker();
+    assert_true(sim_await_exit(cramped, 30 * SECONDS));
+    assert_true(cramped->has_failed);
+    assert_non_null(strstr(cramped->error.message, "limits.merge_memory"));
+    assert_in_range(changelog->fetched_bytes, 2 * MEBIBYTE, 400 * GROUP_BYTES * 2 / 3);
+    assert_int_equal(count(SIM_OUTPUT, "") + count(SIM_LETTERS, ""), 0);
+}
+
+static int last_restored_together;
+
+static void watch_restores(void *context) {
+    const sim_topic *changelog = context;
+    int readers = 0;
+    for (int32_t i = 0; i < changelog->settings.partitions; i++)
+        readers += changelog->partitions[i].readers;
+    if (readers) last_restored_together = readers;
+    sim_after(5, watch_restores, context);
+}
+
+TEST(partitions_whose_history_together_exceeds_merge_memory_are_restored_one_by_one) {
+    begin("limits: {merge_memory: 2MiB}\n" PAIRS, 6);
+    sim_worker *first = start_worker();
+    for (int32_t partition = 0; partition < 6; partition++) {
+        send_large_members(partition, 25);
+        send_large_members(partition, 24);
+    }
+    await_results(6 * 24, SECONDS);
+    stop_worker(first);
+
+    sim_topic *changelog = sim_find_topic(cluster, SIM_STATE);
+    start_worker();
+    watch_restores(changelog);
+    sim_sleep(SECONDS);
+    sim_cancel(watch_restores, changelog);
+    assert_int_equal(last_restored_together, 1);
+    for (int32_t partition = 0; partition < 6; partition++)
+        send_padded(partition, 24, 0, 1);
+    await_results(6 * 25, 5 * SECONDS);
+    assert_int_equal(count(SIM_OUTPUT, "\"n\":2"), 6 * 25);
+    assert_int_equal(count(SIM_LETTERS, ""), 0);
+}
+
+#define SCENARIO(name) cmocka_unit_test_teardown(name, end)
+
+int main(int argc, char **argv) {
+    sim_is_logging = argc == 3 && strcmp(argv[1], "--log") == 0;
+    if (sim_is_logging) cmocka_set_test_filter(argv[2]);
+    const struct CMUnitTest tests[] = {
+        SCENARIO(groups_expire_as_usual_after_a_clock_was_a_year_ahead),
+        SCENARIO(no_group_is_split_when_producers_retry_late_after_a_stall),
+        SCENARIO(a_partition_with_no_leader_holds_up_no_other),
+        SCENARIO(a_long_registry_outage_leaves_what_was_done_committed_and_no_transaction_open),
+        SCENARIO(a_quota_shrinks_transactions),
+        SCENARIO(what_can_never_fit_a_quota_becomes_a_letter_and_nothing_else_does),
+        SCENARIO(a_large_message_that_waits_for_an_output_leader_becomes_no_letter),
+        SCENARIO(a_restore_stops_early_if_the_groups_exceed_merge_memory),
+        SCENARIO(partitions_whose_history_together_exceeds_merge_memory_are_restored_one_by_one),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
