@@ -13,3 +13,4 @@ foreach(source IN LISTS programs)
 endforeach()
 
 add_subdirectory(../simulator ${PROJECT_BINARY_DIR}/tests/simulator)
+add_subdirectory(../contract ${PROJECT_BINARY_DIR}/tests/contract)
