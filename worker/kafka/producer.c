@@ -227,7 +227,9 @@ static bool add_offsets(kafka_producer *producer, const fm_partitions *offsets, 
 static bool commit(fm_producer *port, const fm_partitions *offsets, fm_group_member *member) {
     kafka_producer *producer = (kafka_producer *)port;
     if (!producer->is_transactional) return flush(port);
-    if (!begin(producer) || (offsets && !add_offsets(producer, offsets, member)) || !flush(port))
+    /* The flush comes first. A write that failed later would cut the offsets' request short, and
+     * librdkafka 2.0.2 frees such a request twice when the client is destroyed. */
+    if (!begin(producer) || !flush(port) || (offsets && !add_offsets(producer, offsets, member)))
         return false;
     producer->is_in_transaction = false;
     return succeeds(producer, "commit", rd_kafka_commit_transaction(producer->client, (int)port->timeout_ms));
