@@ -4,7 +4,7 @@
 #include "core/codec/json/json.h"
 #include "core/record/map_builder.h"
 
-enum { MOST_FIELDS = 14 };
+enum { MAX_FIELDS = 14 };
 
 fm_letter fm_letter_copy(fm_arena *arena, const fm_letter *letter, size_t *bytes) {
     size_t size = fm_message_size(&letter->message);
@@ -33,7 +33,7 @@ static fm_value as_text(fm_arena *arena, fm_str bytes) {
 static fm_map_builder facts_of(fm_arena *arena, const fm_letter *letter) {
     const fm_message *message = &letter->message;
     const char *payload = letter->payload == FM_PAYLOAD_ORIGINAL ? "original" : "record";
-    fm_map_builder facts = fm_map_builder_start(arena, MOST_FIELDS);
+    fm_map_builder facts = fm_map_builder_start(arena, MAX_FIELDS);
     fm_map_builder_add(&facts, FM_STR("version"), fm_integer(arena, FM_LETTER_VERSION));
     fm_map_builder_add(&facts, FM_STR("code"), fm_string(fm_str_of(fm_code_name(letter->code))));
     fm_map_builder_add(&facts, FM_STR("message"), as_text(arena, letter->reason));

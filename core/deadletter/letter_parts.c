@@ -9,7 +9,7 @@ enum {
     HEADER_BYTES = 10,
     PART_NUMBER_BYTES = 17,
     SHORTEST_REASON = 80,
-    MOST_OWN_HEADERS = 16
+    MAX_OWN_HEADERS = 16
 };
 
 size_t fm_message_batch_bytes(const fm_message *message) {
@@ -32,7 +32,7 @@ static fm_message with_facts(fm_arena *arena, const fm_letter *letter) {
     fm_message message = letter->message;
     size_t size = message.header_count * sizeof(fm_header);
     message.headers =
-        fm_arena_enlarge(arena, message.headers, size, size + MOST_OWN_HEADERS * sizeof(fm_header));
+        fm_arena_enlarge(arena, message.headers, size, size + MAX_OWN_HEADERS * sizeof(fm_header));
     fm_value facts = fm_letter_facts(arena, letter);
     for (size_t i = 0; i < facts.length; i++)
         add_header(arena, &message, facts.fields[i].name, fm_text(&facts.fields[i].value));

@@ -26,10 +26,10 @@ static bool read_text(const fm_message *own, fm_str name, fm_str *text, fm_error
     return (text->data && fm_utf8_valid(*text)) || lacks(error, name);
 }
 
-static bool read_number(const fm_message *own, fm_str name, int64_t least, int64_t most, int64_t *number,
+static bool read_number(const fm_message *own, fm_str name, int64_t min, int64_t max, int64_t *number,
                         fm_error *error) {
     fm_str text = fact(own, name);
-    return (text.length && fm_str_to_int64(text, number) && *number >= least && *number <= most) ||
+    return (text.length && fm_str_to_int64(text, number) && *number >= min && *number <= max) ||
            lacks(error, name);
 }
 

@@ -1,146 +1,408 @@
-/* Takes a record through the stages, with the options that all of them share. */
-#include "core/engine/internal.h"
-#include "core/stage/places.h"
+#include "core/engine/chain.h"
+
+#include "core/codec/json/json.h"
+#include "core/config/secret.h"
+#include "core/engine/guards.h"
+#include "core/engine/output.h"
+#include "core/engine/repartition.h"
+#include "core/record/equality.h"
 
 #include <inttypes.h>
 
-typedef struct {
-    fm_step step;
-    fm_engine *engine;
-    size_t stage;
-    fm_passage passage;
-} visit;
+typedef enum { HALT_NONE, HALT_LIMIT, HALT_WAIT, HALT_STOP } halt_kind;
 
-fm_str fm_stage_name(const fm_engine *engine, size_t stage) {
-    if (stage == FM_AT_INPUT) return FM_STR("input");
-    return stage == engine->pipeline->stage_count ? FM_STR("output") : engine->pipeline->stages[stage].name;
+/* What a limit scope has used of its limits. */
+typedef struct {
+    int64_t records, bytes, backtracked;
+} usage;
+
+struct fm_chain {
+    const fm_pipeline *pipeline;
+    const fm_task_context *task;
+    fm_sink sink;
+    fm_output *output;
+    fm_workspace workspace;
+    fm_effects *effects;
+    fm_arena *kept; /* The effects' arena. */
+
+    /* The message in hand. */
+    const fm_message *input;
+    usage used;
+    halt_kind halt;
+    size_t halt_stage;
+    fm_error error;
+};
+
+fm_chain *fm_chain_new(const fm_pipeline *pipeline, fm_encoder encoder, fm_sink sink,
+                       const fm_task_context *task) {
+    fm_chain *chain = FM_NEW(fm_chain);
+    chain->pipeline = pipeline;
+    chain->task = task;
+    chain->sink = sink;
+    chain->workspace.types = fm_type_pool_new();
+    chain->effects = fm_effects_new();
+    chain->kept = fm_effects_arena(chain->effects);
+    chain->output = fm_output_new(pipeline, encoder, &chain->sink, chain->effects);
+    return chain;
 }
 
-fm_scope fm_engine_scope(fm_engine *engine, const fm_value *record, const fm_message *message) {
-    return (fm_scope){.arena = &engine->arena,
+void fm_chain_destroy(fm_chain *chain) {
+    fm_output_destroy(chain->output);
+    fm_effects_destroy(chain->effects);
+    fm_buffer_free(&chain->workspace.scratch);
+    fm_arena_free(&chain->workspace.arena);
+    fm_type_pool_destroy(chain->workspace.types);
+    free(chain);
+}
+
+const fm_pipeline *fm_chain_pipeline(const fm_chain *chain) {
+    return chain->pipeline;
+}
+
+fm_workspace *fm_chain_workspace(fm_chain *chain) {
+    return &chain->workspace;
+}
+
+fm_effects *fm_chain_effects(fm_chain *chain) {
+    return chain->effects;
+}
+
+fm_error *fm_chain_error(fm_chain *chain) {
+    return &chain->error;
+}
+
+bool fm_chain_is_halted(const fm_chain *chain) {
+    return chain->halt != HALT_NONE;
+}
+
+fm_str fm_chain_stage_name(const fm_chain *chain, size_t stage) {
+    if (stage == FM_AT_INPUT) return FM_STR("input");
+    return stage == chain->pipeline->stage_count ? FM_STR("output") : chain->pipeline->stages[stage].name;
+}
+
+fm_scope fm_chain_scope(fm_chain *chain, const fm_value *record, const fm_message *message) {
+    return (fm_scope){.arena = &chain->workspace.arena,
                       .record = record,
                       .message = message,
-                      .error = &engine->error,
-                      .backtracked = &engine->used.backtracked};
+                      .error = &chain->error,
+                      .backtracked = &chain->used.backtracked};
 }
 
-bool fm_chain_count(fm_engine *engine, size_t stage, size_t bytes) {
-    const fm_limits *limits = &engine->pipeline->limits;
-    engine->used.bytes += (int64_t)bytes;
-    if (++engine->used.records > limits->records_per_message)
-        fm_error_set(&engine->error, FM_E_LIMIT_EXCEEDED,
+/* Counts a record that has come to an end against the limits. */
+static bool count(fm_chain *chain, size_t stage, size_t bytes) {
+    const fm_limits *limits = &chain->pipeline->limits;
+    chain->used.bytes += (int64_t)bytes;
+    if (++chain->used.records > limits->records_per_message)
+        fm_error_set(&chain->error, FM_E_LIMIT_EXCEEDED,
                      "the message gives more than %" PRId64 " records; raise limits.records_per_message",
                      limits->records_per_message);
-    else if (engine->used.bytes > limits->output_per_message)
-        fm_error_set(&engine->error, FM_E_LIMIT_EXCEEDED,
+    else if (chain->used.bytes > limits->output_per_message)
+        fm_error_set(&chain->error, FM_E_LIMIT_EXCEEDED,
                      "the message gives more than %" PRId64 " bytes; raise limits.output_per_message",
                      limits->output_per_message);
     else
         return true;
-    engine->halt = FM_HALT_LIMIT;
-    engine->halt_stage = stage;
+    chain->halt = HALT_LIMIT;
+    chain->halt_stage = stage;
     return false;
 }
 
-bool fm_chain_discard(fm_engine *engine, size_t stage, const char *reason) {
-    FM_PUSH(engine->effects.list,
-            (fm_effect){FM_EFFECT_DISCARD, .counted = {fm_stage_name(engine, stage).data, reason, 0}});
-    return fm_chain_count(engine, stage, 0);
+void fm_chain_uncount(fm_chain *chain, const fm_held_record *held) {
+    chain->used.records--;
+    chain->used.bytes -= (int64_t)held->bytes;
 }
+
+bool fm_chain_discard(fm_chain *chain, size_t stage, const char *reason) {
+    fm_effects_add_discard(chain->effects, fm_chain_stage_name(chain, stage).data, reason);
+    return count(chain, stage, 0);
+}
+
+/* The error policy: a dead letter, a discard, a stop, or going on unchanged. */
+
+static fm_str keep_scratch(fm_chain *chain) {
+    fm_str kept = fm_arena_copy(chain->kept, fm_buffer_text(&chain->workspace.scratch));
+    fm_buffer_reset(&chain->workspace.scratch);
+    return kept;
+}
+
+static size_t add_letter(fm_chain *chain, size_t stage, const fm_value *record, fm_record_context context) {
+    fm_buffer *scratch = &chain->workspace.scratch;
+    fm_texts secrets = chain->pipeline->secrets;
+    scratch->length = 0;
+    fm_secrets_mask(fm_str_of(chain->error.message), secrets.items, secrets.count, scratch);
+    fm_letter *letter = FM_ARENA_ARRAY(chain->kept, fm_letter, 1);
+    *letter = (fm_letter){.message = context.whole ? *chain->input : *context.message,
+                          .code = chain->error.code,
+                          .reason = keep_scratch(chain),
+                          .path = fm_arena_copy(chain->kept, fm_str_of(chain->error.path)),
+                          .stage = fm_chain_stage_name(chain, stage),
+                          .payload = context.whole ? FM_PAYLOAD_ORIGINAL : FM_PAYLOAD_RECORD,
+                          .pipeline = chain->pipeline->name};
+    letter->message.attempts++;
+    if (!context.whole) {
+        fm_json_write(record, scratch);
+        letter->message.value = keep_scratch(chain);
+        fm_types_describe(chain->workspace.types, record, scratch);
+        if (scratch->length) letter->types = keep_scratch(chain);
+    }
+    fm_effects_add_letter(chain->effects, letter);
+    return context.whole ? 0 : letter->message.value.length + fm_message_size(&letter->message);
+}
+
+static bool stop_at(fm_chain *chain, size_t stage, const fm_origin *origin) {
+    fm_error *error = &chain->error;
+    const char *code = fm_code_name(error->code), *name = fm_chain_stage_name(chain, stage).data;
+    chain->halt = HALT_STOP;
+    if (origin->partition == FM_NO_PARTITION)
+        return fm_fail(error, error->code, "stopped at %.*s:%" PRId64 " (on_error: stop): %s in %s: %s",
+                       FM_STR_ARG(origin->source), origin->offset, code, name, error->message);
+    /* A worker's log is read more widely than its topics, and the message may quote the record. */
+    return fm_fail(error, error->code,
+                   "stopped at %.*s partition %d offset %" PRId64 " (on_error: stop): %s in %s%s%s. "
+                   "With on_error: error, a dead letter gives the cause",
+                   FM_STR_ARG(origin->source), origin->partition, origin->offset, code, name,
+                   error->path[0] ? " at " : "", error->path);
+}
+
+static fm_record_context with_tags(fm_chain *chain, size_t stage, fm_record_context context) {
+    if (stage >= chain->pipeline->stage_count) return context;
+    fm_texts tags = chain->pipeline->stages[stage].tags_on_failure;
+    if (!tags.count) return context;
+    fm_message *tagged = FM_ARENA_ARRAY(chain->kept, fm_message, 1);
+    *tagged = *context.message;
+    for (size_t i = 0; i < tags.count; i++)
+        fm_message_add_tag(tagged, chain->kept, tags.items[i]);
+    return (fm_record_context){tagged, context.whole};
+}
+
+static bool apply_policy(fm_chain *chain, size_t stage, fm_on_error policy, const fm_value *record,
+                         fm_record_context context) {
+    switch (policy) {
+    case FM_ON_ERROR_DISCARD: return fm_chain_discard(chain, stage, fm_code_name(chain->error.code));
+    case FM_ON_ERROR_STOP: return stop_at(chain, stage, &context.message->origin);
+    case FM_ON_ERROR_PASS:
+        assert(record); /* Only a stage has this policy. */
+        return fm_chain_run(chain, stage + 1, record, with_tags(chain, stage, context));
+    case FM_ON_ERROR_LETTER: break;
+    }
+    /* No limit replaces a limit's own letter, or one whose members were counted on their way in. */
+    bool is_exempt = chain->error.code == FM_E_LIMIT_EXCEEDED || chain->error.code == FM_E_INCOMPLETE_GROUP;
+    size_t bytes = add_letter(chain, stage, record, with_tags(chain, stage, context));
+    return is_exempt || count(chain, stage, bytes);
+}
+
+static bool fail_by(fm_chain *chain, size_t stage, fm_on_error policy, const fm_value *record,
+                    fm_record_context context) {
+    chain->halt_stage = stage;
+    switch (chain->error.code) {
+    case FM_E_LIMIT_EXCEEDED: chain->halt = HALT_LIMIT; return false;
+    case FM_E_UNAVAILABLE: chain->halt = HALT_WAIT; return false;
+    case FM_E_FATAL: chain->halt = HALT_STOP; return false;
+    default: return apply_policy(chain, stage, policy, record, context);
+    }
+}
+
+bool fm_chain_fail(fm_chain *chain, size_t stage, const fm_value *record, fm_record_context context) {
+    const fm_pipeline *pipeline = chain->pipeline;
+    fm_on_error policy =
+        stage < pipeline->stage_count ? pipeline->stages[stage].on_error : pipeline->errors.on_error;
+    return fail_by(chain, stage, policy, record, context);
+}
+
+void fm_chain_give_up(fm_chain *chain, const fm_error *cause) {
+    chain->error = *cause;
+    chain->halt = HALT_LIMIT;
+}
+
+void fm_chain_stop(fm_chain *chain) {
+    chain->halt = HALT_STOP;
+}
+
+/* A record's way. */
+
+static bool write_result(fm_chain *chain, const fm_scope *scope, fm_record_context context) {
+    size_t stage = chain->pipeline->stage_count, bytes;
+    fm_savepoint before = fm_effects_save(chain->effects);
+    if (fm_output_record(chain->output, scope, &bytes)) return count(chain, stage, bytes);
+    fm_effects_roll_back(chain->effects, before);
+    return fm_chain_fail(chain, stage, scope->record, context);
+}
+
+bool fm_chain_forward_tombstone(fm_chain *chain, fm_record_context context) {
+    size_t stage = chain->pipeline->stage_count, bytes;
+    fm_savepoint before = fm_effects_save(chain->effects);
+    fm_value no_record = fm_null();
+    fm_scope scope = fm_chain_scope(chain, &no_record, context.message);
+    for (size_t target = 0; target < chain->pipeline->output.targets.count; target++) {
+        if (!fm_output_tombstone(chain->output, &scope, target, &bytes)) {
+            fm_effects_roll_back(chain->effects, before);
+            return fm_chain_fail(chain, stage, NULL, context);
+        }
+        if (!count(chain, stage, bytes)) return false;
+    }
+    return true;
+}
+
+static bool repartition(fm_chain *chain, size_t stage, fm_str key, const fm_value *record,
+                        fm_record_context context) {
+    const fm_task_context *task = chain->task;
+    fm_effects *effects = chain->effects;
+    fm_savepoint before = fm_effects_save(effects);
+    fm_span key_span = fm_effects_add_bytes(effects, key);
+    fm_repartition_record sent = {task->rule_digest, task->time_ms, context.message, *record};
+    fm_repartition_write_record(&chain->workspace, &sent, fm_effects_bytes(effects));
+    fm_span value_span = fm_effects_span(effects, key_span.start + key_span.length);
+    size_t bytes = key_span.length + value_span.length;
+    if (bytes <= task->max_repartition_bytes) {
+        fm_effects_add_repartition(effects, key_span, value_span);
+        return count(chain, stage, bytes);
+    }
+    fm_effects_roll_back(effects, before);
+    fm_error_set(&chain->error, FM_E_TOO_LARGE,
+                 "the record takes %zu bytes on its way to its group, and %.*s has room for %zu; raise that "
+                 "topic's max.message.bytes",
+                 bytes, FM_STR_ARG(task->repartition_topic), task->max_repartition_bytes);
+    return fm_chain_fail(chain, stage, record, context);
+}
+
+static bool hold(fm_chain *chain, size_t stage, fm_str key, const fm_keyed_step *step,
+                 fm_record_context context) {
+    const fm_value *record = step->scope.record;
+    bool is_logged = chain->task && &chain->pipeline->stages[stage] == chain->pipeline->stateful_stage;
+    size_t bytes = is_logged || !context.whole ? fm_json_size(record) : 0;
+    if (!count(chain, stage, bytes)) return false;
+    fm_held_record *held = FM_ARENA_ARRAY(chain->kept, fm_held_record, 1);
+    *held = (fm_held_record){.stage = stage,
+                             .record = context.whole ? *record : fm_value_copy(chain->kept, record),
+                             .context = context,
+                             .key = key,
+                             .bytes = bytes,
+                             .is_incomplete_group = step->is_incomplete_group};
+    fm_effects_hold(chain->effects, held);
+    return true;
+}
+
+static bool is_within_depth(fm_chain *chain, const fm_value *record) {
+    int64_t max_depth = chain->pipeline->limits.depth;
+    return !fm_value_deeper_than(record, (size_t)max_depth) ||
+           fm_fail(&chain->error, FM_E_LIMIT_EXCEEDED,
+                   "the record is nested deeper than %" PRId64 "; raise limits.depth", max_depth);
+}
+
+/* Keys that are equal as values have the same text. The changelog's readers rely on its being a list. */
+static fm_str key_text(fm_chain *chain, const fm_value *key) {
+    assert(key->kind == FM_LIST);
+    fm_workspace *workspace = &chain->workspace;
+    workspace->scratch.length = 0;
+    fm_value_canonical(&workspace->arena, key, &workspace->scratch);
+    return fm_arena_copy(chain->kept, fm_buffer_text(&workspace->scratch));
+}
+
+bool fm_chain_resume(fm_chain *chain, size_t index, const fm_value *record, fm_record_context context,
+                     bool is_incomplete_group) {
+    const fm_stage *stage = &chain->pipeline->stages[index];
+    fm_keyed_step step = {.scope = fm_chain_scope(chain, record, context.message),
+                          .is_incomplete_group = is_incomplete_group};
+    fm_value key;
+    bool passes = false;
+    if (!is_within_depth(chain, record) || !stage->type->stateful->key(stage->config, &step, &key, &passes))
+        return fm_chain_fail(chain, index, record, context);
+    if (passes) return fm_chain_run(chain, index + 1, record, context);
+    const fm_segment *segment = chain->task ? chain->task->segment : NULL;
+    if (segment && segment->writes_repartition && index == segment->end_stage)
+        return repartition(chain, index, key_text(chain, &key), record, context);
+    return hold(chain, index, key_text(chain, &key), &step, context);
+}
+
+typedef struct {
+    fm_step step;
+    fm_chain *chain;
+    size_t stage;
+    fm_record_context context;
+} visit;
 
 static bool emit(fm_step *step, const fm_value *record, bool is_part) {
     const visit *from = (const visit *)step;
-    fm_passage passage = {from->passage.message, from->passage.whole && !is_part};
-    return !from->engine->halt && fm_chain_run(from->engine, from->stage + 1, record, passage);
+    fm_record_context context = {from->context.message, from->context.whole && !is_part};
+    return !from->chain->halt && fm_chain_run(from->chain, from->stage + 1, record, context);
 }
 
 static void discard(fm_step *step, const char *reason) {
     const visit *from = (const visit *)step;
-    fm_chain_discard(from->engine, from->stage, reason);
+    fm_chain_discard(from->chain, from->stage, reason);
 }
 
 static const fm_step_actions ACTIONS = {emit, discard};
 
-static bool has_required_field(const fm_path *path, const fm_scope *scope) {
-    fm_matches matches = {0};
-    if (!fm_path_select(path, scope, scope->record, &matches)) return false;
-    if (!matches.count)
-        return fm_fail_at(scope->error, FM_E_REQUIRED_FIELD, fm_path_text(path),
-                          "the required field %s is missing%s", fm_path_text(path),
-                          fm_path_hint(path, scope->arena, scope->record));
-    for (size_t i = 0; i < matches.count; i++) {
-        if (matches.items[i]->value->kind != FM_NULL) continue;
-        const char *at = fm_match_text(scope->arena, matches.items[i]);
-        return fm_fail_at(scope->error, FM_E_REQUIRED_FIELD, at, "the required field %s is null", at);
-    }
-    return true;
-}
-
-static bool meets_precondition(const fm_expression *condition, const fm_scope *scope) {
-    bool holds;
-    return fm_check_spellings(scope, condition) && fm_expression_test(condition, scope, &holds) &&
-           (holds || fm_fail(scope->error, FM_E_PRECONDITION_FAILED, "the precondition %s does not hold",
-                             fm_expression_text(condition)));
-}
-
-static bool is_fit(const fm_stage *stage, const fm_scope *scope) {
-    for (size_t i = 0; i < stage->required_fields.count; i++)
-        if (!has_required_field(stage->required_fields.items[i], scope)) return false;
-    for (size_t i = 0; i < stage->preconditions.count; i++)
-        if (!meets_precondition(stage->preconditions.items[i], scope)) return false;
-    return true;
-}
-
-static bool check_output_spellings(const fm_output_settings *output, const fm_scope *scope) {
-    for (size_t i = 0; i < output->routes.count; i++)
-        if (!fm_check_spellings(scope, output->routes.items[i].when)) return false;
-    return (!output->timestamp || fm_check_spellings(scope, output->timestamp)) &&
-           (!output->key || fm_check_spellings(scope, output->key)) &&
-           (!output->tombstone_when || fm_check_spellings(scope, output->tombstone_when));
-}
-
-static bool check_merge_spellings(const fm_merge *merge, const fm_scope *scope) {
-    for (size_t i = 0; i < merge->group_by.count; i++)
-        if (!fm_check_spellings(scope, merge->group_by.items[i])) return false;
-    for (size_t i = 0; i < merge->order_by.count; i++)
-        if (!fm_check_spellings(scope, merge->order_by.items[i])) return false;
-    for (size_t i = 0; i < merge->reduce.count; i++)
-        if (!fm_check_spelling(scope, merge->reduce.items[i].source, scope->record)) return false;
-    return true;
-}
-
-bool fm_chain_run(fm_engine *engine, size_t index, const fm_value *record, fm_passage passage) {
-    const fm_pipeline *pipeline = engine->pipeline;
-    if (engine->sink.trace) engine->sink.trace(engine->sink.context, index, record);
-    visit here = {{fm_engine_scope(engine, record, passage.message), &pipeline->limits, &ACTIONS},
-                  engine,
-                  index,
-                  passage};
-    if (index == pipeline->stage_count) {
-        if (check_output_spellings(&pipeline->output, &here.step.scope))
-            return fm_output_record(engine, record, passage);
-        return fm_failure_handle(engine, index, pipeline->errors.on_error, record, passage);
-    }
+bool fm_chain_run(fm_chain *chain, size_t index, const fm_value *record, fm_record_context context) {
+    const fm_pipeline *pipeline = chain->pipeline;
+    if (chain->sink.trace) chain->sink.trace(chain->sink.context, index, record);
+    visit here = {
+        {fm_chain_scope(chain, record, context.message), &pipeline->limits, &ACTIONS}, chain, index, context};
+    const fm_scope *scope = &here.step.scope;
+    if (index == pipeline->stage_count) return write_result(chain, scope, context);
 
     const fm_stage *stage = &pipeline->stages[index];
     bool applies = true;
-    if (stage->when && !(fm_check_spellings(&here.step.scope, stage->when) &&
-                         fm_expression_test(stage->when, &here.step.scope, &applies)))
-        return fm_failure_handle(engine, index, stage->on_error, record, passage);
-    if (!applies) return fm_chain_run(engine, index + 1, record, passage);
-    if (!is_fit(stage, &here.step.scope)) {
-        bool is_required = engine->error.code == FM_E_REQUIRED_FIELD;
-        return fm_failure_handle(engine, index, is_required ? pipeline->errors.on_error : stage->on_error,
-                                 record, passage);
+    if (fm_stage_has_guards(stage) && !fm_guards_test(stage, scope, &applies)) {
+        bool is_required = chain->error.code == FM_E_REQUIRED_FIELD;
+        return fail_by(chain, index, is_required ? pipeline->errors.on_error : stage->on_error, record,
+                       context);
     }
-    if (!stage->type->apply)
-        return check_merge_spellings(stage->config, &here.step.scope)
-                   ? fm_merge_enter(engine, index, record, passage, 0)
-                   : fm_failure_handle(engine, index, stage->on_error, record, passage);
+    if (!applies) return fm_chain_run(chain, index + 1, record, context);
 
-    fm_effects_mark before = fm_effects_save(&engine->effects);
+    const fm_stateful_type *stateful = stage->type->stateful;
+    if (stateful)
+        return !stateful->check || stateful->check(stage->config, scope)
+                   ? fm_chain_resume(chain, index, record, context, false)
+                   : fm_chain_fail(chain, index, record, context);
+
+    fm_savepoint before = fm_effects_save(chain->effects);
     bool applied = stage->type->apply(stage->config, &here.step);
-    if (applied || engine->halt) return !engine->halt;
-    fm_effects_take_back(&engine->effects, before);
-    return fm_failure_handle(engine, index, stage->on_error, record, passage);
+    if (applied || chain->halt) return !chain->halt;
+    fm_effects_roll_back(chain->effects, before);
+    return fm_chain_fail(chain, index, record, context);
+}
+
+/* How a message ends: whole, as a single letter, or with no effect at all. */
+
+fm_limit_scope fm_chain_begin_scope(fm_chain *chain, size_t stage, const fm_value *record,
+                                    const fm_message *message) {
+    chain->used = (usage){0};
+    return (fm_limit_scope){fm_effects_save(chain->effects), record, stage, message};
+}
+
+bool fm_chain_end_scope(fm_chain *chain, const fm_limit_scope *scope) {
+    if (chain->halt != HALT_LIMIT) return !chain->halt;
+    fm_effects_roll_back(chain->effects, scope->start);
+    chain->halt = HALT_NONE;
+    chain->used = (usage){0};
+    /* A record's letter names the stage that a replay must resume at. */
+    return apply_policy(chain, scope->record ? scope->stage : chain->halt_stage,
+                        chain->pipeline->errors.on_error, scope->record,
+                        (fm_record_context){scope->message, !scope->record});
+}
+
+fm_limit_scope fm_chain_begin(fm_chain *chain, const fm_message *input) {
+    const fm_message *message = chain->input = input;
+    /* The header describes bytes that no result has. */
+    if (input->header_count && fm_message_header(input, FM_STR(FM_SCHEMA_ID_HEADER))) {
+        fm_message *stripped = FM_ARENA_ARRAY(chain->kept, fm_message, 1);
+        *stripped = *input;
+        fm_message_remove_header(stripped, chain->kept, FM_STR(FM_SCHEMA_ID_HEADER));
+        message = stripped;
+    }
+    return fm_chain_begin_scope(chain, FM_AT_INPUT, NULL, message);
+}
+
+fm_outcome fm_chain_conclude(fm_chain *chain) {
+    halt_kind halt = chain->halt;
+    assert(halt != HALT_LIMIT);
+    if (!halt) fm_effects_deliver(chain->effects, &chain->sink);
+    fm_effects_clear(chain->effects);
+    fm_arena_reset(&chain->workspace.arena);
+    fm_buffer_reset(&chain->workspace.scratch);
+    chain->halt = HALT_NONE;
+    chain->input = NULL;
+    return !halt ? FM_DONE : halt == HALT_WAIT ? FM_WAIT : FM_STOPPED;
 }

@@ -1,9 +1,36 @@
-/* Turns a record into a result: its topic, key and bytes. */
+#include "core/engine/output.h"
+
 #include "core/codec/json/json.h"
-#include "core/engine/internal.h"
 #include "core/engine/output_timestamp.h"
+#include "core/stage/places.h"
 
 #include <inttypes.h>
+
+struct fm_output {
+    const fm_pipeline *pipeline;
+    fm_encoder encoder;
+    const fm_sink *sink;
+    fm_effects *effects;
+};
+
+fm_output *fm_output_new(const fm_pipeline *pipeline, fm_encoder encoder, const fm_sink *sink,
+                         fm_effects *effects) {
+    fm_output *output = FM_NEW(fm_output);
+    *output = (fm_output){pipeline, encoder, sink, effects};
+    return output;
+}
+
+void fm_output_destroy(fm_output *output) {
+    free(output);
+}
+
+static bool check_spellings(const fm_output_settings *output, const fm_scope *scope) {
+    for (size_t i = 0; i < output->routes.count; i++)
+        if (!fm_check_spellings(scope, output->routes.items[i].when)) return false;
+    return (!output->timestamp || fm_check_spellings(scope, output->timestamp)) &&
+           (!output->key || fm_check_spellings(scope, output->key)) &&
+           (!output->tombstone_when || fm_check_spellings(scope, output->tombstone_when));
+}
 
 static bool choose_target(const fm_output_settings *output, const fm_scope *scope, size_t *target) {
     bool holds = false;
@@ -14,9 +41,9 @@ static bool choose_target(const fm_output_settings *output, const fm_scope *scop
     return true;
 }
 
-static bool write_key(fm_engine *engine, const fm_scope *scope, fm_span *key) {
-    const fm_expression *expression = engine->pipeline->output.key;
-    fm_effects *effects = &engine->effects;
+static bool write_key(const fm_output *self, const fm_scope *scope, fm_span *key) {
+    const fm_expression *expression = self->pipeline->output.key;
+    fm_effects *effects = self->effects;
     fm_value value;
     if (!expression) {
         *key = fm_effects_add_bytes(effects, scope->message->key);
@@ -25,17 +52,17 @@ static bool write_key(fm_engine *engine, const fm_scope *scope, fm_span *key) {
     } else if (value.kind == FM_STRING) {
         *key = fm_effects_add_bytes(effects, fm_text(&value));
     } else if (value.kind != FM_NULL) {
-        size_t start = effects->bytes.length;
-        fm_json_write(&value, &effects->bytes);
+        size_t start = fm_effects_bytes(effects)->length;
+        fm_json_write(&value, fm_effects_bytes(effects));
         *key = fm_effects_span(effects, start);
     }
     return true;
 }
 
 /* A file lacks the keys that its records would have on Kafka, so there only `output.key` is judged. */
-static bool has_key_to_delete(const fm_output_settings *output, const fm_effect *effect, fm_error *error) {
-    if (effect->sent.key.present) return true;
-    if (!output->key && effect->sent.message->origin.partition == FM_NO_PARTITION) return true;
+static bool has_key_to_delete(const fm_output_settings *output, const fm_outgoing *result, fm_error *error) {
+    if (result->key.present) return true;
+    if (!output->key && result->message->origin.partition == FM_NO_PARTITION) return true;
     if (!output->key)
         return fm_fail(error, FM_E_MISSING_FIELD,
                        "the message has no key, so its tombstone would delete nothing");
@@ -44,95 +71,77 @@ static bool has_key_to_delete(const fm_output_settings *output, const fm_effect 
                       "output.key (%s) is null or missing, so the tombstone would delete nothing", text);
 }
 
-static bool write_value(fm_engine *engine, const fm_scope *scope, fm_effect *effect) {
-    fm_span *value = &effect->sent.value;
-    const fm_pipeline *pipeline = engine->pipeline;
+static bool write_value(const fm_output *self, const fm_scope *scope, fm_outgoing *result) {
+    fm_span *value = &result->value;
+    const fm_pipeline *pipeline = self->pipeline;
     bool is_tombstone = false;
     if (pipeline->output.tombstone_when &&
         !fm_expression_test(pipeline->output.tombstone_when, scope, &is_tombstone))
         return false;
-    if (is_tombstone) return has_key_to_delete(&pipeline->output, effect, scope->error);
+    if (is_tombstone) return has_key_to_delete(&pipeline->output, result, scope->error);
     if (fm_value_deeper_than(scope->record, (size_t)pipeline->limits.depth))
         return fm_fail(scope->error, FM_E_LIMIT_EXCEEDED,
                        "the result is nested deeper than %" PRId64 "; raise limits.depth",
                        pipeline->limits.depth);
-    size_t start = engine->effects.bytes.length;
-    if (!engine->encoder.encode(engine->encoder.context, scope->arena,
-                                pipeline->output.targets.items[effect->sent.target], scope->record,
-                                &engine->effects.bytes, scope->error))
+    size_t start = fm_effects_bytes(self->effects)->length;
+    if (!self->encoder.encode(self->encoder.context, scope->arena,
+                              pipeline->output.targets.items[result->target], scope->record,
+                              fm_effects_bytes(self->effects), scope->error))
         return false;
-    *value = fm_effects_span(&engine->effects, start);
+    *value = fm_effects_span(self->effects, start);
     return value->length <= (size_t)pipeline->limits.message_size ||
            fm_fail(scope->error, FM_E_LIMIT_EXCEEDED,
                    "the result has %zu bytes, more than %" PRId64 "; raise limits.message_size",
                    value->length, pipeline->limits.message_size);
 }
 
-static fm_message *copy_message(fm_engine *engine, fm_effect *effect) {
-    fm_message *copy = FM_ARENA_ARRAY(&engine->effects.arena, fm_message, 1);
-    *copy = *effect->sent.message;
-    effect->sent.message = copy;
+static fm_message *copy_message(const fm_output *self, fm_outgoing *result) {
+    fm_message *copy = FM_ARENA_ARRAY(fm_effects_arena(self->effects), fm_message, 1);
+    *copy = *result->message;
+    result->message = copy;
     return copy;
 }
 
-static bool stamp(fm_engine *engine, const fm_scope *scope, bool has_record, fm_effect *effect) {
-    const fm_output_settings *output = &engine->pipeline->output;
+static bool stamp(const fm_output *self, const fm_scope *scope, bool has_record, fm_outgoing *result) {
+    const fm_output_settings *output = &self->pipeline->output;
     return output->timestamp_source <= FM_TIMESTAMP_INPUT ||
-           fm_output_timestamp(output, scope, has_record, &copy_message(engine, effect)->timestamp_ms);
+           fm_output_timestamp(output, scope, has_record, &copy_message(self, result)->timestamp_ms);
 }
 
 /* The header describes the input's key. */
-static void drop_key_schema_id(fm_engine *engine, fm_effect *effect) {
+static void drop_key_schema_id(const fm_output *self, fm_outgoing *result) {
     fm_str name = FM_STR(FM_KEY_SCHEMA_ID_HEADER);
-    if (fm_message_header(effect->sent.message, name))
-        fm_message_remove_header(copy_message(engine, effect), &engine->effects.arena, name);
+    if (fm_message_header(result->message, name))
+        fm_message_remove_header(copy_message(self, result), fm_effects_arena(self->effects), name);
 }
 
-static bool is_admitted(fm_engine *engine, const fm_effect *effect) {
-    if (!engine->sink.admit) return true;
-    fm_result result = fm_effects_result(&engine->effects, effect);
-    return engine->sink.admit(engine->sink.context, &result, &engine->error);
-}
-
-static bool add_result(fm_engine *engine, const fm_effect *effect) {
-    const fm_message *message = effect->sent.message;
-    size_t bytes = effect->sent.key.length + effect->sent.value.length;
-    for (size_t i = 0; i < message->header_count; i++)
-        bytes += message->headers[i].name.length + message->headers[i].value.length;
-    FM_PUSH(engine->effects.list, *effect);
-    return fm_chain_count(engine, engine->pipeline->stage_count, bytes);
-}
-
-static bool fail(fm_engine *engine, fm_effects_mark before, const fm_value *record, fm_passage passage) {
-    fm_effects_take_back(&engine->effects, before);
-    return fm_failure_handle(engine, engine->pipeline->stage_count, engine->pipeline->errors.on_error, record,
-                             passage);
-}
-
-bool fm_output_record(fm_engine *engine, const fm_value *record, fm_passage passage) {
-    fm_effects_mark before = fm_effects_save(&engine->effects);
-    fm_scope scope = fm_engine_scope(engine, record, passage.message);
-    fm_effect effect = {FM_EFFECT_RESULT, .sent = {.message = passage.message}};
-    if (engine->pipeline->output.key) drop_key_schema_id(engine, &effect);
-    if (choose_target(&engine->pipeline->output, &scope, &effect.sent.target) &&
-        write_key(engine, &scope, &effect.sent.key) && stamp(engine, &scope, true, &effect) &&
-        write_value(engine, &scope, &effect) && is_admitted(engine, &effect))
-        return add_result(engine, &effect);
-    return fail(engine, before, record, passage);
-}
-
-bool fm_output_tombstone(fm_engine *engine, fm_passage passage) {
-    fm_effects_mark before = fm_effects_save(&engine->effects);
-    const fm_output_settings *output = &engine->pipeline->output;
-    fm_value no_record = fm_null();
-    fm_scope scope = fm_engine_scope(engine, &no_record, passage.message);
-    fm_effect effect = {FM_EFFECT_RESULT, .sent = {.message = passage.message}};
-    effect.sent.key = fm_effects_add_bytes(&engine->effects, passage.message->key);
-    if (!has_key_to_delete(output, &effect, scope.error) || !stamp(engine, &scope, false, &effect))
-        return fail(engine, before, NULL, passage);
-    for (; effect.sent.target < output->targets.count; effect.sent.target++) {
-        if (!is_admitted(engine, &effect)) return fail(engine, before, NULL, passage);
-        if (!add_result(engine, &effect)) return false;
+static bool add_if_admitted(const fm_output *self, const fm_outgoing *result, size_t *bytes,
+                            fm_error *error) {
+    if (self->sink->admit) {
+        fm_result made = fm_effects_result(self->effects, result);
+        if (!self->sink->admit(self->sink->context, &made, error)) return false;
     }
+    const fm_message *message = result->message;
+    *bytes = result->key.length + result->value.length;
+    for (size_t i = 0; i < message->header_count; i++)
+        *bytes += message->headers[i].name.length + message->headers[i].value.length;
+    fm_effects_add_result(self->effects, result);
     return true;
+}
+
+bool fm_output_record(const fm_output *output, const fm_scope *scope, size_t *bytes) {
+    const fm_output_settings *settings = &output->pipeline->output;
+    fm_outgoing result = {.message = scope->message};
+    if (settings->key) drop_key_schema_id(output, &result);
+    return check_spellings(settings, scope) && choose_target(settings, scope, &result.target) &&
+           write_key(output, scope, &result.key) && stamp(output, scope, true, &result) &&
+           write_value(output, scope, &result) && add_if_admitted(output, &result, bytes, scope->error);
+}
+
+bool fm_output_tombstone(const fm_output *output, const fm_scope *scope, size_t target, size_t *bytes) {
+    fm_outgoing result = {.message = scope->message,
+                          .target = target,
+                          .key = fm_effects_add_bytes(output->effects, scope->message->key)};
+    return has_key_to_delete(&output->pipeline->output, &result, scope->error) &&
+           stamp(output, scope, false, &result) && add_if_admitted(output, &result, bytes, scope->error);
 }

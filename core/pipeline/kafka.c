@@ -1,6 +1,6 @@
-/* What a pipeline must satisfy to run on Kafka. */
+#include "core/pipeline/kafka.h"
+
 #include "core/config/keyword.h"
-#include "core/pipeline/parts.h"
 #include "core/stage/advice.h"
 
 enum { LONGEST_TOPIC = 249 };
@@ -163,8 +163,8 @@ void fm_pipeline_check_kafka(fm_loader *loader, const fm_pipeline *pipeline, con
     check_internal_topics(&in);
     check_avro(&in);
     check_csv(&in);
-    if (pipeline->delivery == FM_AT_LEAST_ONCE && pipeline->stateful_merge)
+    if (pipeline->delivery == FM_AT_LEAST_ONCE && pipeline->stateful_stage)
         fm_mistake(loader, fm_node_at(root, "delivery"),
-                   "the merge '%s' works across messages, which needs 'delivery: exactly_once'",
-                   pipeline->stateful_merge->name.data);
+                   "the %s '%s' works across messages, which needs 'delivery: exactly_once'",
+                   pipeline->stateful_stage->type->name, pipeline->stateful_stage->name.data);
 }

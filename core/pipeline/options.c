@@ -1,6 +1,8 @@
-/* Every option outside the stages and the tests. */
+#include "core/pipeline/options.h"
+
 #include "core/config/keyword.h"
-#include "core/pipeline/parts.h"
+#include "core/pipeline/stages.h"
+#include "core/pipeline/test_cases.h"
 
 #define OPTION(owner, field, kind, ...)                                                                      \
     { .name = #field, .type = FM_OPTION_##kind, .offset = offsetof(owner, field), __VA_ARGS__ }
@@ -47,7 +49,8 @@ static const fm_option registry_options[] = {
     OPTION(fm_registry_settings, cert_file, FILE, .help = "The client's PEM certificate, for mutual TLS."),
     OPTION(fm_registry_settings, key_file, FILE, .help = "The PEM key of that certificate."),
     OPTION(fm_registry_settings, ignore_rules, BOOL, .fallback = "false",
-           .help = "Goes on though a schema has encryption or migration rules. Values pass as they are."),
+           .help = "Accepts schemas that have encryption or migration rules. The rules are not run, so "
+                   "values pass unchanged."),
     {0}};
 
 static const fm_option input_options[] = {
@@ -63,13 +66,15 @@ static const fm_option input_options[] = {
     OPTION(fm_input_settings, tombstones, CHOICE, .choices = FM_CHOICES("forward", "discard", "error"),
            .shown_default = "`forward`; `error` with `output.key` or a merge across messages",
            .help = "What becomes of a message with no value. `forward` sends it to every output topic."),
-    OPTION(fm_input_settings, framing, CHOICE, .choices = FRAMINGS, .fallback = "confluent",
-           .help =
-               "How an Avro message names its schema. Files are always containers. With JSON, `confluent` "
-               "skips the registry's five bytes where a message has them, and `raw` refuses them."),
+    OPTION(
+        fm_input_settings, framing, CHOICE, .choices = FRAMINGS, .fallback = "confluent",
+        .help =
+            "How an Avro message names its schema. Files are always containers. With JSON, `confluent` skips "
+            "the five-byte prefix of Confluent's serializer where a message has it, and `raw` refuses it."),
     OPTION(fm_input_settings, schema, FILE, KAFKA_ONLY,
            .help = "The writer's Avro schema, for `raw` and `single_object`."),
-    OPTION(fm_input_settings, reader_schema, FILE, .help = "An Avro schema to resolve each record to."),
+    OPTION(fm_input_settings, reader_schema, FILE,
+           .help = "An Avro reader's schema, which gives every version of the input one shape."),
     {0}};
 
 static const fm_option route_options[] = {
@@ -130,7 +135,7 @@ static const fm_option output_options[] = {
      .help =
          "`now`, or an expression that gives the result's time: a datetime, ISO 8601 text or milliseconds."},
     OPTION(fm_output_settings, routes, CUSTOM, .parse = parse_routes, .section = route_options,
-           .help = "Other topics. The first route that holds wins over `topic`."),
+           .help = "Other topics. A result goes to the first route whose `when` holds, or else to `topic`."),
     OPTION(fm_output_settings, framing, CHOICE, .choices = FRAMINGS, .fallback = "confluent",
            .help = "How an Avro result names its schema. Files are always containers."),
     OPTION(fm_output_settings, subject, TEXT, KAFKA_ONLY, .shown_default = "`TOPIC-value`",
@@ -156,8 +161,8 @@ static const fm_option error_options[] = {
            .help = "Where dead letters go."),
     OPTION(fm_error_settings, on_error, CHOICE, .choices = FM_CHOICES("error", "discard", "stop"),
            .fallback = "error",
-           .help = "What a failure to read, to write or of `required_fields` does, and each stage's default. "
-                   "`error` makes a dead letter."),
+           .help = "What happens when reading, writing or `required_fields` fails, and the default for each "
+                   "stage. `error` makes a dead letter."),
     {0}};
 
 static const fm_option http_options[] = {
@@ -176,8 +181,12 @@ static const fm_option limit_options[] = {
            .help = "The most bytes of results from one message."),
     OPTION(fm_limits, schema_fields, COUNT, .fallback = "10000",
            .help = "The most fields in a derived Avro schema."),
-    OPTION(fm_limits, merge_memory, SIZE, .fallback = "1GiB",
-           .help = "Memory for one worker's open groups. Past it the oldest close early; `apply` fails."),
+    {.name = FM_STATE_MEMORY_OPTION,
+     .type = FM_OPTION_SIZE,
+     .offset = offsetof(fm_limits, state_memory),
+     .fallback = "1GiB",
+     .help = "Memory for one worker's open groups. When it is full, `run` closes the oldest groups early and "
+             "`apply` fails."},
     {0}};
 
 const fm_option fm_pipeline_options[] = {
@@ -206,7 +215,8 @@ const fm_option fm_pipeline_options[] = {
      .fallback = "100ms",
      .help = "How often results and offsets are committed."},
     OPTION(fm_pipeline, create_topics, BOOL, KAFKA_ONLY, .fallback = "true",
-           .help = "Creates missing output, error and internal topics, as wide as the widest input."),
+           .help = "Creates missing output, error and internal topics, with as many partitions as the input "
+                   "topic that has the most."),
     OPTION(fm_pipeline, http, SECTION, KAFKA_ONLY, .section = http_options, .help = "Probes and metrics."),
     OPTION(fm_pipeline, limits, SECTION, .section = limit_options,
            .help = "A message past one of these is a `limit_exceeded` dead letter."),

@@ -3,7 +3,8 @@
 #include "core/expr/flattening.h"
 #include "core/expr/hint.h"
 #include "core/stage/advice.h"
-#include "core/stage/flatten.h"
+#include "core/stage/list_style.h"
+#include "core/stage/merge/options.h"
 #include "core/stage/path_map.h"
 #include "core/stage/places.h"
 

@@ -1,7 +1,13 @@
+#include "core/pipeline/pipeline.h"
+
 #include "core/config/document.h"
 #include "core/config/keyword.h"
-#include "core/pipeline/parts.h"
+#include "core/pipeline/kafka.h"
+#include "core/pipeline/options.h"
 #include "core/pipeline/paths.h"
+#include "core/pipeline/sections.h"
+#include "core/pipeline/segments.h"
+#include "core/pipeline/stages.h"
 
 static bool names_kafka(const fm_node *root) {
     return fm_node_get(root, "kafka") || fm_node_get(fm_node_get(root, "input"), "topics") ||
@@ -72,6 +78,7 @@ static void load(fm_loader *loader, fm_pipeline *pipeline, const fm_node *docume
     pipeline->input.topics = distinct(loader->arena, pipeline->input.topics);
     list_targets(loader->arena, &pipeline->output);
     fm_pipeline_link_stages(loader, pipeline, &root);
+    fm_pipeline_cut_segments(pipeline);
     fm_pipeline_check_paths(loader, pipeline);
     fm_pipeline_check_sections(loader, pipeline, &root);
     if (pipeline->for_kafka) fm_pipeline_check_kafka(loader, pipeline, &root);

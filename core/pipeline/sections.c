@@ -1,8 +1,8 @@
-/* Defaults and rules that span several options, for every command. */
+#include "core/pipeline/sections.h"
+
 #include "core/codec/avro/schema.h"
 #include "core/codec/avro/type_text.h"
 #include "core/config/keyword.h"
-#include "core/pipeline/parts.h"
 
 /* Off Kafka it is only a warning, since a flag may choose another format. */
 static void needs_format(fm_loader *loader, const fm_node *section, const char *const *options,
@@ -51,7 +51,7 @@ static void check_derived_names(fm_loader *loader, const fm_output_settings *set
 }
 
 static void check_tombstones(fm_loader *loader, fm_pipeline *pipeline, const fm_node *input) {
-    if (!pipeline->output.key && !pipeline->stateful_merge) return;
+    if (!pipeline->output.key && !pipeline->stateful_stage) return;
     const fm_node *chosen = fm_node_get(input, "tombstones");
     if (!chosen)
         pipeline->input.tombstones = FM_TOMBSTONES_ERROR;
@@ -59,7 +59,10 @@ static void check_tombstones(fm_loader *loader, fm_pipeline *pipeline, const fm_
         fm_mistake(loader, chosen,
                    "tombstones cannot be forwarded with %s: a delete could miss its record; "
                    "choose 'discard' or 'error'",
-                   pipeline->output.key ? "'output.key'" : "a merge across messages");
+                   pipeline->output.key ? "'output.key'"
+                                        : fm_arena_printf(loader->arena, "a %s across messages",
+                                                          pipeline->stateful_stage->type->name)
+                                              .data);
 }
 
 static void check_delimiter(fm_loader *loader, fm_str *delimiter, const fm_node *csv) {

@@ -1,11 +1,12 @@
-/* The `stages` list: each stage's options, its name and its place in the chain. */
+#include "core/pipeline/stages.h"
+
 #include "core/base/table.h"
 #include "core/config/keyword.h"
-#include "core/pipeline/parts.h"
+#include "core/pipeline/segments.h"
 #include "core/stage/advice.h"
 
 /* A record passes down the chain by recursion. */
-enum { MOST_STAGES = 256 };
+enum { MAX_STAGES = 256 };
 
 const fm_option fm_common_stage_options[] = {
     {.name = "name",
@@ -20,12 +21,13 @@ const fm_option fm_common_stage_options[] = {
     {.name = "when",
      .type = FM_OPTION_EXPRESSION,
      .offset = offsetof(fm_stage, when),
-     .help = "Checked first. Unless it holds, the record passes untouched."},
+     .help =
+         "The stage runs only on records for which this holds; others pass untouched. It is checked first."},
     {.name = "required_fields",
      .type = FM_OPTION_PATHS,
      .offset = offsetof(fm_stage, required_fields),
-     .help = "Each must be present and not null, or the record fails with `required_field`, which goes by "
-             "`errors.on_error`."},
+     .help = "Each must be present and not null, or the record fails with `required_field`. "
+             "`errors.on_error` handles that failure, not the stage's `on_error`."},
     {.name = "preconditions",
      .type = FM_OPTION_EXPRESSIONS,
      .offset = offsetof(fm_stage, preconditions),
@@ -161,8 +163,8 @@ static void name_stages(fm_loader *loader, fm_stage *stages, const fm_node *item
 void fm_pipeline_parse_stages(fm_loader *loader, const fm_node *node, void *pipeline) {
     size_t count;
     const fm_node *items = fm_node_items(node, &count);
-    if (count > MOST_STAGES) {
-        fm_mistake(loader, &items[MOST_STAGES], "a pipeline has at most %d stages", MOST_STAGES);
+    if (count > MAX_STAGES) {
+        fm_mistake(loader, &items[MAX_STAGES], "a pipeline has at most %d stages", MAX_STAGES);
         return;
     }
     fm_stage *stages = FM_ARENA_ARRAY(loader->arena, fm_stage, count);
@@ -177,17 +179,17 @@ void fm_pipeline_parse_stages(fm_loader *loader, const fm_node *node, void *pipe
     ((fm_pipeline *)pipeline)->stage_count = count;
 }
 
-static void note_merge(fm_loader *loader, fm_pipeline *pipeline, const fm_stage *stage, const fm_node *item) {
-    bool is_merge = stage->config && !stage->type->apply;
-    if (!is_merge || ((const fm_merge *)stage->config)->scope == FM_SCOPE_MESSAGE) return;
-    if (pipeline->stateful_merge)
-        fm_mistake(
-            loader, item,
-            "only one merge may work across messages, and '%s' does; give this one 'scope: message' or "
-            "a pipeline of its own",
-            pipeline->stateful_merge->name.data);
+static void note_stateful(fm_loader *loader, fm_pipeline *pipeline, const fm_stage *stage,
+                          const fm_node *item) {
+    if (!stage->config || !stage->type->stateful || fm_stage_scope(stage) == FM_SCOPE_MESSAGE) return;
+    const fm_stage *earlier = pipeline->stateful_stage;
+    if (earlier)
+        fm_mistake(loader, item,
+                   "only one %s may work across messages, and '%s' does; give this one 'scope: message' or "
+                   "a pipeline of its own",
+                   earlier->type == stage->type ? stage->type->name : "stage", earlier->name.data);
     else
-        pipeline->stateful_merge = stage;
+        pipeline->stateful_stage = stage;
 }
 
 static void warn_of_repeated_lists(fm_loader *loader, const fm_pipeline *pipeline, const fm_node *items) {
@@ -215,7 +217,7 @@ void fm_pipeline_link_stages(fm_loader *loader, fm_pipeline *pipeline, const fm_
         if (!fm_node_get(options_of(loader->arena, &items[i]), "on_error"))
             stages[i].on_error =
                 stages[i].tags_on_failure.count ? FM_ON_ERROR_PASS : pipeline->errors.on_error;
-        note_merge(loader, pipeline, &stages[i], &items[i]);
+        note_stateful(loader, pipeline, &stages[i], &items[i]);
     }
     warn_of_repeated_lists(loader, pipeline, items);
 }

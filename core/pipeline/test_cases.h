@@ -1,6 +1,7 @@
 /* The pipeline's `tests` section. fm_pipeline.tests is NULL without FM_USE_TESTS or without the section. */
 #pragma once
 
+#include "core/config/option.h"
 #include "core/record/value.h"
 
 typedef struct {
@@ -20,3 +21,7 @@ typedef struct fm_test_cases {
     const fm_test_case *items;
     size_t count;
 } fm_test_cases;
+
+extern const fm_option fm_test_case_options[];
+/* The custom option that fills fm_pipeline.tests. */
+void fm_pipeline_parse_tests(fm_loader *loader, const fm_node *node, void *tests);

@@ -9,8 +9,11 @@ typedef struct {
     int64_t records_per_message;
     int64_t output_per_message;
     int64_t schema_fields;
-    int64_t merge_memory;
+    int64_t state_memory; /* For the stores of a stateful stage. */
 } fm_limits;
+
+/* What a pipeline file calls state_memory. */
+#define FM_STATE_MEMORY_OPTION "merge_memory"
 
 /* Lengths in the tree have 32 bits, and trees are walked by recursion. */
 enum { FM_MAX_MESSAGE_SIZE = 1 << 30, FM_MAX_DEPTH = 2048 };

@@ -52,8 +52,10 @@ typedef struct {
      * the config. `node` is the stage's map of options, or where it would be. */
     void (*prepare)(void *config, fm_loader *loader, const fm_node *node);
     /* Emits or discards, and returns true; or fails with the scope's error, and the engine takes back
-     * what it had emitted. NULL for merge, which the engine drives. */
+     * what it had emitted. */
     bool (*apply)(const void *config, fm_step *step);
+    /* In place of `apply`, for a stage that remembers records: see stateful.h. */
+    const struct fm_stateful_type *stateful;
     /* Optional, for advice: whether results may lack the value that was at `place`. */
     bool (*removes)(const void *config, const fm_path *place);
 } fm_stage_type;

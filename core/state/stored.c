@@ -7,9 +7,6 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-/* The levels that an envelope and a saved group put around a record. */
-enum { ENVELOPE_DEPTH = 8 };
-
 void fm_rule_digest(fm_str rule, char digest[FM_RULE_DIGEST_BYTES]) {
     snprintf(digest, FM_RULE_DIGEST_BYTES, "%016" PRIx64, (uint64_t)XXH64(rule.data, rule.length, 0));
 }
@@ -54,10 +51,10 @@ fm_value fm_stored_message(fm_arena *arena, const fm_message *message) {
     return fm_map_builder_finish(&object);
 }
 
-void fm_stored_add_tree(fm_map_builder *object, const char *name, fm_value tree, fm_type_pool *pool,
-                        fm_buffer *scratch) {
+void fm_stored_add_tree(fm_map_builder *object, const char *name, fm_value tree, fm_workspace *workspace) {
+    fm_buffer *scratch = &workspace->scratch;
     scratch->length = 0;
-    fm_types_describe(pool, &tree, scratch);
+    fm_types_describe(workspace->types, &tree, scratch);
     if (scratch->length)
         fm_map_builder_add(object, FM_STR("types"),
                            fm_string(fm_arena_copy(object->arena, fm_buffer_text(scratch))));
@@ -67,7 +64,7 @@ void fm_stored_add_tree(fm_map_builder *object, const char *name, fm_value tree,
 bool fm_stored_read(fm_arena *arena, fm_str text, fm_value *object, fm_error *error) {
     int64_t version;
     if (!text.data) return fm_fail(error, FM_E_INVALID_JSON, "it has no value");
-    if (!fm_json_read(arena, text, FM_MAX_DEPTH + ENVELOPE_DEPTH, object, error))
+    if (!fm_json_read(arena, text, FM_MAX_STORED_DEPTH, object, error))
         return fm_fail(error, FM_E_INVALID_JSON, "it is not JSON");
     if (!fm_stored_read_number(object, "version", &version))
         return fm_fail(error, FM_E_INVALID_JSON, "it has no \"version\", and this flatmill reads version %d",
@@ -128,65 +125,12 @@ bool fm_stored_read_message(fm_arena *arena, const fm_value *object, fm_message 
            (!headers || read_headers(arena, headers, message));
 }
 
-bool fm_stored_read_tree(fm_arena *arena, const fm_value *object, const char *name, fm_type_pool *pool,
-                         fm_value *tree) {
+bool fm_stored_read_tree(fm_workspace *workspace, const fm_value *object, const char *name, fm_value *tree) {
     const fm_value *found = fm_map_get(object, fm_str_of(name));
     if (!found) return false;
     *tree = *found;
     fm_str types;
     fm_error error;
     return !fm_stored_read_text(object, "types", &types) ||
-           fm_types_restore(pool, arena, types, tree, &error);
-}
-
-void fm_inputs_digest(const fm_str *topics, size_t count, char digest[FM_RULE_DIGEST_BYTES]) {
-    uint64_t sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += XXH64(topics[i].data, topics[i].length, 0);
-    snprintf(digest, FM_RULE_DIGEST_BYTES, "%016" PRIx64, sum);
-}
-
-fm_state_key fm_state_key_read(fm_arena *arena, fm_str key) {
-    fm_value name;
-    fm_error error;
-    fm_state_key read = {FM_STATE_KEY_FOREIGN};
-    if (!key.data || !fm_json_read(arena, key, FM_MAX_DEPTH + ENVELOPE_DEPTH, &name, &error)) return read;
-    if (name.kind == FM_MAP && name.length == 2 && fm_stored_read_text(&name, "committed", &read.topic) &&
-        fm_stored_read_number(&name, "partition", &read.partition))
-        read.kind = FM_STATE_KEY_COMMITTED;
-    if (name.kind == FM_LIST && (name.length == 2 || name.length == 3) && name.items[0].kind == FM_STRING &&
-        fm_stored_number(&name.items[1], &read.partition)) {
-        read.kind = name.length == 2 ? FM_STATE_KEY_SUMMARY : FM_STATE_KEY_GROUP;
-        read.topic = fm_text(&name.items[0]);
-    }
-    return read;
-}
-
-fm_message fm_commit_record(fm_arena *arena, fm_str topic, int32_t partition) {
-    fm_field fields[] = {{FM_STR("committed"), fm_string(topic)},
-                         {FM_STR("partition"), fm_integer(arena, partition)}};
-    fm_map_builder object = fm_stored_start(arena);
-    fm_value key = fm_map(fields, FM_COUNT(fields)), value = fm_map_builder_finish(&object);
-    return (fm_message){.key = fm_json_text(arena, &key), .value = fm_json_text(arena, &value)};
-}
-
-bool fm_is_group_key(fm_str key) {
-    return key.length > 2 && key.data[key.length - 2] == ']';
-}
-
-bool fm_lane_summary_read(fm_arena *arena, fm_str value, fm_lane_summary *summary, fm_error *error) {
-    fm_value object;
-    if (!fm_stored_read(arena, value, &object, error)) return false;
-    if (!fm_stored_read_text(&object, "inputs", &summary->inputs)) summary->inputs = (fm_str){0};
-    return (fm_stored_read_text(&object, "rule", &summary->rule) &&
-            fm_stored_read_number(&object, "clock", &summary->clock_ms) &&
-            fm_stored_read_number(&object, "open_groups", &summary->open_groups) &&
-            fm_stored_read_number(&object, "repartition_partitions", &summary->repartition_partitions)) ||
-           fm_fail(error, FM_E_INVALID_JSON, "it lacks a part");
-}
-
-bool fm_hand_over_rule(fm_arena *arena, fm_str value, fm_str *digest) {
-    fm_value object;
-    fm_error error;
-    return fm_stored_read(arena, value, &object, &error) && fm_stored_read_text(&object, "rule", digest);
+           fm_types_restore(workspace->types, &workspace->arena, types, tree, &error);
 }

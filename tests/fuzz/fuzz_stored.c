@@ -1,7 +1,9 @@
 /* What flatmill reads back from its own topics. The input's first line picks a pipeline by its first byte.
- * Each further line is a record of the state topic, as KEY, a tab and VALUE; or, without a tab, a hand-over.
+ * Each further line is a record of the state topic, as KEY, a tab and VALUE; or, without a tab, a repartition
+ * record.
  */
-#include "core/state/stored.h"
+#include "core/engine/repartition.h"
+#include "core/state/changelog.h"
 #include "tests/fuzz/support/mill.h"
 
 /* The first three share a rule, so each meets groups that were stored under other options. */
@@ -24,18 +26,18 @@ static mill_log read_state(fm_arena *arena, fm_str rest) {
         fm_str key = fuzz_take(arena, &value, '\t');
         FM_ARENA_PUSH(arena, state, (mill_record){key, value.length ? value : (fm_str){0}});
         fm_state_key_read(arena, key);
-        fm_lane_summary_read(arena, value, &(fm_lane_summary){0}, &(fm_error){0});
+        fm_task_summary_read(arena, value, &(fm_task_summary){0}, &(fm_error){0});
     }
     return state;
 }
 
-static bool feed_hand_overs(mill *self, fm_lane *lane, fm_str rest) {
+static bool feed_repartitioned(mill *self, fm_task *task, fm_str rest) {
     while (rest.length) {
         fm_message message = {.value = fuzz_take(self->arena, &rest, '\n'),
                               .origin.source = MILL_REPARTITION};
         if (memchr(message.value.data, '\t', message.value.length)) continue;
-        fm_hand_over_rule(self->arena, message.value, &(fm_str){0});
-        if (!mill_done(self, fm_stream_feed(self->engine, lane, &message, INT64_MAX))) return false;
+        fm_repartition_rule(self->arena, message.value, &(fm_str){0});
+        if (!mill_done(self, fm_task_feed(task, &message, INT64_MAX))) return false;
     }
     return true;
 }
@@ -46,8 +48,8 @@ void fuzz_one(fm_arena *arena, fm_str input) {
     fm_str yaml = fm_arena_printf(arena, "{input: {topics: in}, stages: [merge: {%s}, flatten]}",
                                   MERGES[(uint8_t)(choice.data[0] - '0') % FM_COUNT(MERGES)]);
     mill *self = mill_new(arena, mill_load(arena, yaml, 0));
-    fm_lane *lane = mill_restore(self, read_state(arena, input));
-    if (!lane) return;
-    fm_stream_set_inputs(self->engine, (int32_t[]){1}, INT64_MAX);
-    if (feed_hand_overs(self, lane, input)) mill_check_state(self, lane);
+    fm_task *task = mill_restore(self, read_state(arena, input));
+    if (!task) return;
+    fm_tasks_set_inputs(self->tasks, (int32_t[]){1}, INT64_MAX);
+    if (feed_repartitioned(self, task, input)) mill_check_state(self, task);
 }

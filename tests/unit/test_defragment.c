@@ -1,7 +1,8 @@
 /* A group folds its members in place, with indexes. Here the same rules are plain recursion. */
 #include "core/codec/json/json.h"
+#include "core/record/equality.h"
 #include "core/record/map_builder.h"
-#include "core/stage/merge/group.h"
+#include "core/stage/merge/saved_group.h"
 #include "tests/unit/support/harness.h"
 
 enum { ROUNDS = 60, MOST_MEMBERS = 60, WIDE = 50 };
@@ -115,7 +116,8 @@ static void compare_one_group(const fm_merge *merge, test_random *random) {
             members[at] = members[at - 1];
         members[at] = member;
     }
-    fm_value expected = members[0], got = fm_group_result(group, merge, &arena);
+    fm_group_view view = fm_group_contents(group, &arena);
+    fm_value expected = members[0], got = fm_merged_record(&view, merge, &arena);
     for (size_t i = 1; i < count; i++)
         expected = merged(&(reference){merge, &arena}, expected, members[i], FM_STR("key"));
     assert_text(fm_json_text(&arena, &got), fm_json_text(&arena, &expected).data);
@@ -135,7 +137,7 @@ TEST(defragment_equals_the_reference) {
                              others[o]);
             harness *h = harness_new(yaml.data);
             for (int round = 0; round < ROUNDS; round++)
-                compare_one_group(h->pipeline->stateful_merge->config, &random);
+                compare_one_group(h->pipeline->stateful_stage->config, &random);
             harness_destroy(h);
             fm_buffer_free(&yaml);
         }

@@ -1,6 +1,6 @@
 /* The samples in tests/formats/ are what running pipelines hold in their topics. They never change. */
 #include "core/codec/json/json.h"
-#include "core/state/stored.h"
+#include "core/state/changelog.h"
 #include "tests/unit/support/harness.h"
 
 #include <stdio.h>
@@ -8,18 +8,18 @@
 static const int64_t START_MS = 1700000000000;
 
 static harness *start(void) {
-    harness *h = harness_new_stream(
+    harness *h = harness_new_tasks(
         "{input: {topics: in}, stages: [cast: {fields: {at: datetime}}, "
         "merge: {group_by: [/id, /shop], order_by: /n, reduce: {/total: sum, /notes: {collect: /note}}, "
         "complete_when: /paid}]}",
-        (fm_stream_settings){0});
-    fm_stream_set_inputs(h->engine, (int32_t[]){1}, INT64_MAX);
+        (fm_tasks_settings){0});
+    fm_tasks_set_inputs(h->tasks, (int32_t[]){1}, INT64_MAX);
     return h;
 }
 
-static void feed(harness *h, fm_lane *lane, fm_message message) {
+static void feed(fm_task *task, fm_message message) {
     fm_outcome outcome;
-    while ((outcome = fm_stream_feed(h->engine, lane, &message, INT64_MAX)) == FM_AGAIN) {
+    while ((outcome = fm_task_feed(task, &message, INT64_MAX)) == FM_AGAIN) {
     }
     assert_int_equal(outcome, FM_DONE);
 }
@@ -62,10 +62,10 @@ static void expect_sample(harness *h, const harness_log *written, const char *na
     }
 }
 
-static void feed_hand_overs(harness *h, fm_lane *lane, const harness_log *log) {
+static void feed_repartitioned(harness *h, fm_task *task, const harness_log *log) {
     for (size_t i = 0; i < log->count; i++) {
-        feed(h, lane, harness_message(log->items[i].value.data, START_MS));
-        assert_int_equal(fm_stream_checkpoint(h->engine), FM_DONE);
+        feed(task, harness_message(log->items[i].value.data, START_MS));
+        assert_int_equal(fm_tasks_checkpoint(h->tasks), FM_DONE);
     }
 }
 
@@ -79,24 +79,24 @@ TEST(what_is_written_equals_the_samples) {
     };
     const fm_header headers[] = {{FM_STR("trace"), FM_STR("t1")}, {FM_STR("none"), {0}}};
     harness *h = start();
-    fm_lane *input = harness_open(h, "in", 0, FM_NO_TIME, NULL);
+    fm_task *input = harness_open(h, "in", 0, FM_NO_TIME, NULL);
     for (int64_t i = 0; i < (int64_t)FM_COUNT(values); i++) {
         fm_message message = harness_message(values[i], START_MS + i);
         message.origin.offset = i;
         message.key = i == 3 ? FM_STR("\xff\x07") : (fm_str){0};
         message.headers = headers;
         message.header_count = i == 3 ? FM_COUNT(headers) : 0;
-        feed(h, input, message);
+        feed(input, message);
     }
-    fm_stream_send_mark(h->engine);
-    expect_sample(h, &h->hand_overs, "hand-over-v1.ndjson");
-    feed_hand_overs(h, harness_open(h, HARNESS_REPARTITION, 0, FM_NO_TIME, NULL), &h->hand_overs);
+    fm_tasks_send_watermarks(h->tasks);
+    expect_sample(h, &h->repartitioned, "hand-over-v1.ndjson");
+    feed_repartitioned(h, harness_open(h, HARNESS_REPARTITION, 0, FM_NO_TIME, NULL), &h->repartitioned);
     expect_sample(h, &h->state, "state-v1.ndjson");
     harness_destroy(h);
 }
 
-static void expect_open_order(harness *h, fm_lane *lane) {
-    assert_int_equal(fm_stream_close(h->engine, lane), FM_DONE);
+static void expect_open_order(harness *h, fm_task *task) {
+    assert_int_equal(fm_task_close_entries(task), FM_DONE);
     harness_expect(
         h, "incomplete_group at merge: {\"id\":7,\"shop\":\"Oslo\",\"n\":2,\"total\":0.30,\"note\":\"a\","
            "\"at\":\"2023-11-14T22:13:20.000Z\",\"notes\":[\"b\",\"a\"]} (end)\n");
@@ -109,15 +109,15 @@ static void expect_open_order(harness *h, fm_lane *lane) {
     assert_int_equal(letter->message.timestamp_ms, START_MS + 3);
 }
 
-TEST(the_hand_over_sample_merges) {
+TEST(the_repartition_sample_merges) {
     harness *h = start();
-    fm_lane *lane = harness_open(h, HARNESS_REPARTITION, 0, FM_NO_TIME, NULL);
+    fm_task *task = harness_open(h, HARNESS_REPARTITION, 0, FM_NO_TIME, NULL);
     harness_log sample = read_sample(&h->arena, "hand-over-v1.ndjson");
-    feed_hand_overs(h, lane, &sample);
+    feed_repartitioned(h, task, &sample);
     harness_expect(
         h, "{\"id\":8,\"shop\":{\"z\":1,\"a\":\"\\u0000\"},\"n\":\"last\",\"paid\":true} (complete)\n");
-    assert_int_equal(fm_lane_clock(lane), START_MS + 3);
-    expect_open_order(h, lane);
+    assert_int_equal(fm_task_stream_time(task), START_MS + 3);
+    expect_open_order(h, task);
     harness_destroy(h);
 }
 
@@ -127,8 +127,8 @@ TEST(the_state_sample_restores) {
     expect_open_order(h, harness_open(h, HARNESS_REPARTITION, 0, FM_NO_TIME, &sample));
     assert(sample.items);
     const harness_record *last = &sample.items[sample.count - 1];
-    fm_lane_summary summary;
-    assert_true(fm_lane_summary_read(&h->arena, last->value, &summary, &(fm_error){0}));
+    fm_task_summary summary;
+    assert_true(fm_task_summary_read(&h->arena, last->value, &summary, &(fm_error){0}));
     assert_int_equal(summary.open_groups, 1);
     harness_destroy(h);
 }
@@ -136,16 +136,16 @@ TEST(the_state_sample_restores) {
 TEST(a_later_version_stops_the_worker) {
     harness *h = start();
     fm_message message = harness_message("{\"version\":2}", START_MS);
-    fm_lane *lane = harness_open(h, HARNESS_REPARTITION, 0, FM_NO_TIME, NULL);
-    assert_int_equal(fm_stream_feed(h->engine, lane, &message, INT64_MAX), FM_STOPPED);
-    assert_non_null(strstr(fm_engine_error(h->engine)->message, "needs a later flatmill"));
+    fm_task *task = harness_open(h, HARNESS_REPARTITION, 0, FM_NO_TIME, NULL);
+    assert_int_equal(fm_task_feed(task, &message, INT64_MAX), FM_STOPPED);
+    assert_non_null(strstr(fm_tasks_error(h->tasks)->message, "needs a later flatmill"));
     harness_destroy(h);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_written_equals_the_samples),
-        cmocka_unit_test(the_hand_over_sample_merges),
+        cmocka_unit_test(the_repartition_sample_merges),
         cmocka_unit_test(the_state_sample_restores),
         cmocka_unit_test(a_later_version_stops_the_worker),
     };

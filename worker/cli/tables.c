@@ -2,7 +2,8 @@
 
 #include <jansson.h>
 
-#include "core/pipeline/parts.h"
+#include "core/pipeline/options.h"
+#include "core/pipeline/stages.h"
 #include "worker/cli/arguments.h"
 #include "worker/cli/command_list.h"
 

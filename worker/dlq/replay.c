@@ -38,7 +38,7 @@ typedef struct {
 void fm_replay_adapt(fm_pipeline *pipeline) {
     pipeline->delivery = FM_EXACTLY_ONCE;
     /* The interval only sizes the transaction's timeout here, and a merge may need one large transaction. */
-    if (pipeline->stateful_merge)
+    if (pipeline->stateful_stage)
         pipeline->commit_interval_ms = FM_MAX(pipeline->commit_interval_ms, MERGE_INTERVAL_MS);
 }
 
@@ -91,7 +91,7 @@ static bool admit_in_merge(replay *run, const fm_result *result, fm_error *error
 
 static bool admit(void *context, const fm_result *result, fm_error *error) {
     replay *run = context;
-    if (run->pipeline->stateful_merge && !admit_in_merge(run, result, error)) return false;
+    if (run->pipeline->stateful_stage && !admit_in_merge(run, result, error)) return false;
     fm_topic_sink *sink = run->sink;
     const fm_topic *topic = &fm_topic_sink_topics(sink)->items[FM_TOPIC_FIRST_TARGET + result->target];
     return !topic->partitions || fm_topic_sink_admit(sink, result, error);
@@ -149,12 +149,12 @@ static bool halt(replay *run, fm_outcome outcome, fm_error *error) {
 }
 
 static bool fits_memory(const replay *run, size_t bytes, fm_error *error) {
-    int64_t most = run->pipeline->limits.merge_memory;
-    return bytes <= (size_t)most ||
+    int64_t max_bytes = run->pipeline->limits.state_memory;
+    return bytes <= (size_t)max_bytes ||
            fm_fail(error, FM_E_FATAL,
                    "replaying these letters through %s takes more than %" PRId64
                    " bytes; raise limits.merge_memory, or choose fewer with --code or --stage",
-                   run->pipeline->stateful_merge->name.data, most);
+                   run->pipeline->stateful_stage->name.data, max_bytes);
 }
 
 static bool is_waiting(const replay *run, const fm_snapshot_letter *found) {
@@ -163,7 +163,7 @@ static bool is_waiting(const replay *run, const fm_snapshot_letter *found) {
 
 /* A tombstone and a finished result pass no stage. */
 static bool may_join_group(const replay *run, const fm_letter *letter) {
-    return run->pipeline->stateful_merge && letter->message.value.data &&
+    return run->pipeline->stateful_stage && letter->message.value.data &&
            !(letter->payload == FM_PAYLOAD_RECORD && fm_str_equal(letter->stage, FM_STR("output")));
 }
 
@@ -183,8 +183,8 @@ static bool feed(void *context, const fm_snapshot_letter *found, fm_error *error
     }
     fm_replay_batch_add_mark(&run->batch, found->mark_key,
                              is_superseded ? FM_MARK_SUPERSEDED : FM_MARK_REPLAYED);
-    return fm_engine_has_open_groups(run->engine) ? fits_memory(run, run->batch.bytes, error)
-                                                  : commit_if_due(run, error);
+    return fm_engine_has_state(run->engine) ? fits_memory(run, run->batch.bytes, error)
+                                            : commit_if_due(run, error);
 }
 
 static bool hold(void *context, const fm_snapshot_letter *found, fm_error *error) {
@@ -254,7 +254,7 @@ static bool attempt(replay *run, fm_error *error) {
     bool is_done = (run->settings.includes_superseded ||
                     fm_later_writes_find(&run->later_writes, run->snapshot, fm_topic_sink_topics(run->sink),
                                          run->settings.decoder, error)) &&
-                   (run->pipeline->stateful_merge ? feed_in_input_order(run, error)
+                   (run->pipeline->stateful_stage ? feed_in_input_order(run, error)
                                                   : fm_snapshot_read(run->snapshot, feed, run, error)) &&
                    delete_stale_marks(run, error) && commit(run, error);
     fm_engine_destroy(run->engine);

@@ -22,8 +22,15 @@ typedef struct {
     fm_partitions earliest; /* For each input partition, that of a letter to replay. */
 } search;
 
+/* The options of the merge across messages, if a group of one message may fail there for being incomplete. */
+static const fm_merge *merge_that_refuses_incomplete(const fm_pipeline *pipeline) {
+    const fm_stage *stage = pipeline->stateful_stage;
+    const fm_merge *merge = stage && stage->type == &fm_merge_stage ? stage->config : NULL;
+    return merge && merge->complete_when && merge->on_incomplete != FM_INCOMPLETE_EMIT ? merge : NULL;
+}
+
 static bool keeps_input_keys(const fm_pipeline *pipeline) {
-    return !pipeline->output.key && !pipeline->stateful_merge;
+    return !pipeline->output.key && !pipeline->stateful_stage;
 }
 
 /* Lasts until the next call. */
@@ -54,7 +61,7 @@ static void watch_key(fm_later_writes *writes, const fm_message *message) {
 
 static void add_write(fm_later_writes *writes, const fm_result *result, bool is_certain) {
     /* The keys of merged letters are not known before the replay, so all are watched. */
-    if (writes->pipeline && writes->pipeline->stateful_merge && writes->targets[result->target].compacts)
+    if (writes->pipeline && writes->pipeline->stateful_stage && writes->targets[result->target].compacts)
         watch_key(writes, &result->message);
     last_write *last = last_offsets(writes, &result->message);
     if (!last || !writes->targets[result->target].compacts) return;
@@ -118,14 +125,14 @@ static void take_result(void *context, const fm_result *result) {
 static void take_group(void *context, const char *stage, const char *closed_by, int64_t members) {
     (void)closed_by, (void)members;
     search *in = context;
-    const fm_stage *merge = in->writes->pipeline->stateful_merge;
-    in->groups += merge && fm_str_equal(merge->name, fm_str_of(stage));
+    const fm_stage *stateful = in->writes->pipeline->stateful_stage;
+    in->groups += stateful && fm_str_equal(stateful->name, fm_str_of(stage));
 }
 
 /* The message has no letter, so it passed the pipeline as that was then. */
 static void take_failure(search *in, const fm_message *message) {
     if (in->reads_letters) return;
-    if (in->writes->pipeline->stateful_merge)
+    if (in->writes->pipeline->stateful_stage)
         add_unseen(in->writes, message);
     else if (keeps_input_keys(in->writes->pipeline))
         add_for_all_targets(in->writes, message, true);
@@ -174,7 +181,7 @@ static bool note_letter(void *context, const fm_snapshot_letter *found, fm_error
     const fm_message *message = &found->letter.message;
     if (found->is_replayed) return true;
     note_earliest(in, &message->origin);
-    if (in->writes->pipeline->stateful_merge) return true;
+    if (in->writes->pipeline->stateful_stage) return true;
     if (!keeps_input_keys(in->writes->pipeline))
         return conclude(in, message, fm_engine_replay(in->engine, &found->letter), error);
     watch_key(in->writes, message);
@@ -182,7 +189,7 @@ static bool note_letter(void *context, const fm_snapshot_letter *found, fm_error
 }
 
 static bool has_keys_to_find(const search *in) {
-    return in->writes->pipeline->stateful_merge ? in->earliest.count > 0 : in->writes->keys.count > 0;
+    return in->writes->pipeline->stateful_stage ? in->earliest.count > 0 : in->writes->keys.count > 0;
 }
 
 /* A later message has failed whether or not --code and --stage select its letter. */
@@ -199,11 +206,10 @@ static bool read_letters(search *in, fm_error *error) {
 }
 
 static bool feed_as_group(search *in, const fm_message *message, fm_error *error) {
-    const fm_merge *merge = in->writes->pipeline->stateful_merge->config;
     in->groups = in->results = 0;
     in->is_incomplete = false;
     if (!conclude(in, message, fm_engine_feed(in->engine, message), error)) return false;
-    in->is_incomplete = merge->complete_when && merge->on_incomplete != FM_INCOMPLETE_EMIT;
+    in->is_incomplete = merge_that_refuses_incomplete(in->writes->pipeline) != NULL;
     if (!conclude(in, message, fm_engine_end(in->engine), error)) return false;
     if (in->results < in->groups) add_unseen(in->writes, message);
     return true;
@@ -215,7 +221,7 @@ static fm_scan_step take_message(void *context, const fm_message *message, fm_er
     if ((keeps_input_keys(writes->pipeline) && !last_offsets(writes, message)) ||
         fm_table_get(&in->failed, position_name(writes, &message->origin)))
         return FM_SCAN_NEXT;
-    bool is_fed = writes->pipeline->stateful_merge
+    bool is_fed = writes->pipeline->stateful_stage
                       ? feed_as_group(in, message, error)
                       : conclude(in, message, fm_engine_feed(in->engine, message), error);
     return is_fed ? FM_SCAN_NEXT : FM_SCAN_FAILED;
@@ -243,19 +249,20 @@ static bool read_input(search *in, const char *topic, fm_error *error) {
 
 /* A copy in which a group of one message reaches the output, and shows its key. */
 static const fm_pipeline *with_incomplete_emitted(const fm_pipeline *pipeline, fm_arena *arena) {
-    if (!pipeline->stateful_merge) return pipeline;
+    const fm_merge *original = merge_that_refuses_incomplete(pipeline);
+    if (!original) return pipeline;
     fm_merge *merge = FM_ARENA_ARRAY(arena, fm_merge, 1);
-    *merge = *(const fm_merge *)pipeline->stateful_merge->config;
+    *merge = *original;
     merge->on_incomplete = FM_INCOMPLETE_EMIT;
     fm_stage *stages = FM_ARENA_ARRAY(arena, fm_stage, pipeline->stage_count);
     for (size_t i = 0; i < pipeline->stage_count; i++)
         stages[i] = pipeline->stages[i];
-    fm_stage *stage = stages + (pipeline->stateful_merge - pipeline->stages);
+    fm_stage *stage = stages + (pipeline->stateful_stage - pipeline->stages);
     stage->config = merge;
     fm_pipeline *copy = FM_ARENA_ARRAY(arena, fm_pipeline, 1);
     *copy = *pipeline;
     copy->stages = stages;
-    copy->stateful_merge = stage;
+    copy->stateful_stage = stage;
     return copy;
 }
 

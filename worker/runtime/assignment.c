@@ -21,7 +21,7 @@ fm_assignment *fm_assignment_new(fm_reader *reader) {
 void fm_assignment_destroy(fm_assignment *assignment) {
     if (!assignment) return;
     while (assignment->partitions.count)
-        fm_assignment_remove(assignment, assignment->partitions.items[0], NULL);
+        fm_assignment_remove(assignment, assignment->partitions.items[0]);
     fm_reader_destroy(assignment->reader);
     free(assignment->partitions.items);
     free(assignment);
@@ -78,17 +78,17 @@ fm_assigned *fm_assignment_add(fm_assignment *assignment, const fm_topic_partiti
     return partition;
 }
 
-void fm_assignment_reset(fm_assignment *assignment, fm_assigned *partition, fm_engine *engine) {
+void fm_assignment_reset(fm_assignment *assignment, fm_assigned *partition) {
     if (partition->cursor) fm_reader_close(assignment->reader, partition->cursor);
-    if (partition->task) fm_stream_drop_lane(engine, partition->task);
+    if (partition->task) fm_task_drop(partition->task);
     partition->cursor = NULL;
     partition->task = NULL;
     partition->state = FM_PARTITION_ASSIGNED;
     partition->has_accepted_loss = false;
 }
 
-void fm_assignment_remove(fm_assignment *assignment, fm_assigned *partition, fm_engine *engine) {
-    fm_assignment_reset(assignment, partition, engine);
+void fm_assignment_remove(fm_assignment *assignment, fm_assigned *partition) {
+    fm_assignment_reset(assignment, partition);
     for (size_t i = 0; i < assignment->partitions.count; i++)
         if (assignment->partitions.items[i] == partition)
             assignment->partitions.items[i] = assignment->partitions.items[--assignment->partitions.count];
@@ -103,7 +103,7 @@ void fm_assignment_publish(fm_assignment *assignment) {
     if (!stage) return;
     for (size_t i = 0; i < assignment->partitions.count; i++)
         if (assignment->partitions.items[i]->task)
-            groups += fm_lane_open_groups(assignment->partitions.items[i]->task);
+            groups += fm_task_entry_count(assignment->partitions.items[i]->task);
     fm_metric_add(FM_SERIES(OPEN_GROUPS, stage->name.data),
                   (double)groups - (double)assignment->published_groups);
     assignment->published_groups = groups;

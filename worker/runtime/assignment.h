@@ -1,7 +1,7 @@
 /* The partitions that the group has given one thread, and how far each has come. */
 #pragma once
 
-#include "core/engine/stream.h"
+#include "core/engine/task.h"
 #include "worker/runtime/offset_note.h"
 #include "worker/runtime/pacing.h"
 #include "worker/runtime/reader.h"
@@ -31,7 +31,7 @@ typedef struct {
 
     /* A recovery starts these anew. */
     fm_partition_state state;
-    fm_lane *task; /* Only in a stateful pipeline. */
+    fm_task *task; /* From the start of its restore. */
     fm_cursor *cursor;
     fm_topic_partition committed; /* The offset is negative if the group has none. */
     fm_offset_note note;          /* As committed. */
@@ -63,8 +63,8 @@ bool fm_assignment_has(const fm_assignment *assignment, fm_partition_state state
 fm_partitions fm_assignment_list(const fm_assignment *assignment, fm_partition_state state);
 
 fm_assigned *fm_assignment_add(fm_assignment *assignment, const fm_topic_partition *name);
-/* Stops reading it, and drops its task from the engine. */
-void fm_assignment_reset(fm_assignment *assignment, fm_assigned *partition, fm_engine *engine);
-void fm_assignment_remove(fm_assignment *assignment, fm_assigned *partition, fm_engine *engine);
+/* Stops reading it, and drops its task. */
+void fm_assignment_reset(fm_assignment *assignment, fm_assigned *partition);
+void fm_assignment_remove(fm_assignment *assignment, fm_assigned *partition);
 /* Brings the metric of open groups up to date. */
 void fm_assignment_publish(fm_assignment *assignment);

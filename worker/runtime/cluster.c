@@ -1,5 +1,7 @@
 #include "worker/runtime/cluster.h"
 
+#include "core/pipeline/segments.h"
+
 static const char *internal_topic(fm_cluster *cluster, const char *suffix) {
     return fm_arena_printf(&cluster->arena, "%.*s.%s", FM_STR_ARG(cluster->pipeline->input.group), suffix)
         .data;
@@ -8,9 +10,8 @@ static const char *internal_topic(fm_cluster *cluster, const char *suffix) {
 fm_cluster *fm_cluster_new(const fm_pipeline *pipeline, fm_ports *ports) {
     fm_cluster *cluster = FM_NEW(fm_cluster);
     *cluster =
-        (fm_cluster){pipeline, ports, ports->clock, ports->admin, .stateful_stage = pipeline->stateful_merge};
-    cluster->repartitions =
-        cluster->stateful_stage && ((const fm_merge *)cluster->stateful_stage->config)->scope == FM_SCOPE_ALL;
+        (fm_cluster){pipeline, ports, ports->clock, ports->admin, .stateful_stage = pipeline->stateful_stage};
+    cluster->repartitions = fm_pipeline_repartitions(pipeline);
     cluster->state_topic = internal_topic(cluster, "state");
     cluster->repartition_topic = internal_topic(cluster, "repartition");
     cluster->replayed_topic = internal_topic(cluster, "replayed");

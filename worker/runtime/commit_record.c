@@ -1,6 +1,6 @@
 #include "worker/runtime/commit_record.h"
 
-#include "core/state/stored.h"
+#include "core/state/changelog.h"
 #include "worker/runtime/scan.h"
 
 /* They are all in one partition, so that a stateless pipeline needs no more. */
@@ -39,7 +39,7 @@ typedef struct {
 static fm_scan_step visit(void *context, const fm_message *message, fm_error *error) {
     (void)error;
     search *looking = context;
-    if (!message->value.data || fm_is_group_key(message->key)) return FM_SCAN_NEXT;
+    if (!message->value.data || fm_is_entry_key(message->key)) return FM_SCAN_NEXT;
     fm_arena_reset(&looking->arena);
     fm_state_key key = fm_state_key_read(&looking->arena, message->key);
     if (key.kind == FM_STATE_KEY_FOREIGN) return FM_SCAN_NEXT;

@@ -14,7 +14,7 @@ struct fm_executor {
     fm_topic_sink *sink;
     const fm_sent *sent;
     fm_transaction_metrics *metrics;
-    fm_engine *engine;
+    fm_tasks *tasks;
     fm_pacing pacing;
     fm_error give_up_cause, pending_stop;
 };
@@ -34,9 +34,9 @@ fm_executor *fm_executor_new(const fm_executor_settings *settings) {
 static void drop_tasks(fm_executor *executor) {
     fm_assigned_list all = fm_assignment_all(executor->settings.assignment);
     for (size_t i = 0; i < all.count; i++)
-        fm_assignment_reset(executor->settings.assignment, all.items[i], executor->engine);
-    fm_engine_destroy(executor->engine);
-    executor->engine = NULL;
+        fm_assignment_reset(executor->settings.assignment, all.items[i]);
+    fm_tasks_destroy(executor->tasks);
+    executor->tasks = NULL;
 }
 
 void fm_executor_destroy(fm_executor *executor) {
@@ -50,18 +50,16 @@ bool fm_executor_connect(fm_executor *executor, fm_error *error) {
     const fm_executor_settings *settings = &executor->settings;
     if (!fm_topic_sink_connect(executor->sink, error)) return false;
     executor->pacing.timeout_ms = fm_topic_sink_producer(executor->sink)->timeout_ms;
-    executor->engine = fm_engine_new(settings->cluster->pipeline, settings->codecs->decoder,
-                                     settings->codecs->encoder, fm_topic_sink_for_engine(executor->sink));
-    if (settings->cluster->stateful_stage) {
-        fm_stream_settings stream = fm_topic_sink_stream(executor->sink);
-        stream.memory_bytes = settings->memory_bytes;
-        fm_stream_start(executor->engine, &stream);
-    }
+    fm_tasks_settings limits = fm_topic_sink_settings(executor->sink);
+    limits.max_memory_bytes = settings->memory_bytes;
+    executor->tasks =
+        fm_tasks_new(settings->cluster->pipeline, settings->codecs->decoder, settings->codecs->encoder,
+                     fm_topic_sink_for_engine(executor->sink), &limits);
     return true;
 }
 
-fm_engine *fm_executor_engine(fm_executor *executor) {
-    return executor->engine;
+fm_tasks *fm_executor_tasks(fm_executor *executor) {
+    return executor->tasks;
 }
 
 const fm_topics *fm_executor_topics(fm_executor *executor) {
@@ -84,8 +82,7 @@ void fm_executor_activate(fm_executor *executor, fm_assigned *partition) {
 }
 
 void fm_executor_correct_time(fm_executor *executor, fm_assigned *partition) {
-    if (partition->task &&
-        fm_stream_correct_clock(executor->engine, partition->task, fm_clock_now_ms(executor->clock)))
+    if (partition->task && fm_task_correct_times(partition->task, fm_clock_now_ms(executor->clock)))
         fm_log(FM_LOG_WARNING,
                "%s partition %d has times that are far ahead of this host's clock, and takes the present "
                "for them; check the clocks of the workers' hosts",
@@ -106,9 +103,9 @@ const fm_error *fm_executor_pending_stop(const fm_executor *executor) {
 
 /* Always false. */
 static bool halt(fm_executor *executor, fm_outcome outcome, fm_error *error) {
-    *error = *fm_engine_error(executor->engine);
+    *error = *fm_tasks_error(executor->tasks);
     if (outcome == FM_WAIT) error->code = FM_E_UNAVAILABLE;
-    if (!fm_engine_is_spoiled(executor->engine)) return false;
+    if (!fm_tasks_need_restore(executor->tasks)) return false;
     if (outcome == FM_STOPPED && !executor->pending_stop.code) {
         fm_assigned_list all = fm_assignment_all(executor->settings.assignment);
         for (size_t i = 0; i < all.count; i++)
@@ -123,23 +120,28 @@ static bool halt(fm_executor *executor, fm_outcome outcome, fm_error *error) {
 /* Commits */
 
 static fm_offset_note note_of(const fm_assigned *partition) {
-    return (fm_offset_note){fm_lane_clock(partition->task), (int64_t)fm_lane_open_groups(partition->task)};
+    return (fm_offset_note){fm_task_stream_time(partition->task),
+                            (int64_t)fm_task_entry_count(partition->task)};
 }
 
-static bool has_moved(const fm_assigned *partition) {
+/* Only a stateful pipeline commits notes with its offsets. */
+static bool keeps_notes(const fm_executor *executor) {
+    return executor->settings.cluster->stateful_stage != NULL;
+}
+
+static bool has_moved(const fm_executor *executor, const fm_assigned *partition) {
     return partition->state == FM_PARTITION_ACTIVE &&
            (partition->cursor->position != partition->committed.offset || partition->has_accepted_loss ||
-            (partition->task && note_of(partition).open_groups != partition->note.open_groups));
+            (keeps_notes(executor) && note_of(partition).open_groups != partition->note.open_groups));
 }
 
 static bool has_work(const fm_executor *executor) {
     fm_assigned_list all = fm_assignment_all(executor->settings.assignment);
     for (size_t i = 0; i < all.count; i++)
-        if (has_moved(all.items[i])) return true;
+        if (has_moved(executor, all.items[i])) return true;
     return executor->sent->messages ||
-           (executor->settings.cluster->stateful_stage &&
-            !fm_assignment_has(executor->settings.assignment, FM_PARTITION_RESTORING) &&
-            fm_stream_has_changes(executor->engine));
+           (!fm_assignment_has(executor->settings.assignment, FM_PARTITION_RESTORING) &&
+            fm_tasks_have_changes(executor->tasks));
 }
 
 /* Of every active partition, moved or not: only offsets let the broker refuse a former member. */
@@ -152,7 +154,7 @@ static fm_partitions offsets_of(const fm_executor *executor) {
         fm_topic_partition *offset = fm_partitions_add(&offsets, partition->topic, partition->number);
         offset->offset = partition->cursor->position;
         offset->leader_epoch = partition->cursor->leader_epoch;
-        if (partition->task) fm_offset_note_write(offset, note_of(partition));
+        if (keeps_notes(executor)) fm_offset_note_write(offset, note_of(partition));
     }
     assert(offsets.count);
     return offsets;
@@ -176,7 +178,7 @@ static void note_commit(fm_executor *executor) {
         if (partition->state != FM_PARTITION_ACTIVE) continue;
         partition->committed.offset = partition->cursor->position;
         partition->has_accepted_loss = false;
-        if (partition->task) partition->note = note_of(partition);
+        if (keeps_notes(executor)) partition->note = note_of(partition);
     }
     fm_assignment_publish(executor->settings.assignment);
 }
@@ -209,8 +211,7 @@ static void learn(fm_executor *executor, bool succeeded, int64_t bytes, int64_t 
 bool fm_executor_commit(fm_executor *executor, fm_error *error) {
     if (has_work(executor)) {
         int64_t began_ms = fm_clock_uptime_ms(executor->clock), bytes = executor->sent->bytes;
-        fm_outcome outcome =
-            executor->settings.cluster->stateful_stage ? fm_stream_checkpoint(executor->engine) : FM_DONE;
+        fm_outcome outcome = fm_tasks_checkpoint(executor->tasks);
         if (outcome != FM_DONE) return halt(executor, outcome, error);
         bool is_committed = commit_with_offsets(executor, error);
         learn(executor, is_committed, bytes, began_ms);
@@ -236,7 +237,7 @@ bool fm_executor_has_open_transaction(const fm_executor *executor) {
     return executor->pacing.open.commit_at_ms;
 }
 
-/* Steps: the calls of the engine */
+/* Steps: the calls of a task */
 
 typedef struct {
     fm_assigned *partition;
@@ -262,14 +263,13 @@ static step begin_step(fm_executor *executor, fm_assigned *partition, int64_t of
     int64_t wait_until_ms = executor->sent->messages ? pacing->open.began_ms + pacing->timeout_ms / 2 : 0;
     if (wait_until_ms != executor->settings.codecs->wait_until_ms)
         fm_topic_sink_limit_wait(executor->sink, executor->settings.codecs->wait_until_ms = wait_until_ms);
-    if (partition->task)
-        fm_stream_plan_step(
-            executor->engine,
-            (fm_stream_step){.max_groups = (size_t)fm_pacing_room(pacing, &partition->heavy),
-                             .give_up_message =
-                                 offset == FM_CLOSING ? NULL : give_up_cause(executor, partition, offset),
-                             .give_up_group = give_up_cause(executor, partition, FM_CLOSING),
-                             .skips_unreadable = offset < partition->skips_unreadable_before});
+    fm_tasks_set_plan(executor->tasks,
+                      (fm_tasks_plan){.max_entries = (size_t)fm_pacing_room(pacing, &partition->heavy),
+                                      .give_up_message = offset == FM_CLOSING
+                                                             ? NULL
+                                                             : give_up_cause(executor, partition, offset),
+                                      .give_up_entry = give_up_cause(executor, partition, FM_CLOSING),
+                                      .skips_unreadable = offset < partition->skips_unreadable_before});
     return (step){partition, offset, fm_clock_uptime_ms(executor->clock), *executor->sent};
 }
 
@@ -288,7 +288,7 @@ static bool follow(fm_executor *executor, fm_outcome outcome, fm_error *error) {
     if (outcome == FM_DONE) return true;
     if (outcome == FM_AGAIN) return fm_executor_commit_if_due(executor, error);
     /* Nothing waits inside an open transaction. */
-    if (outcome == FM_WAIT && !fm_engine_is_spoiled(executor->engine) && !fm_executor_commit(executor, error))
+    if (outcome == FM_WAIT && !fm_tasks_need_restore(executor->tasks) && !fm_executor_commit(executor, error))
         return false;
     return halt(executor, outcome, error);
 }
@@ -297,20 +297,12 @@ bool fm_executor_punctuate(fm_executor *executor, fm_assigned *partition, bool c
     fm_outcome outcome;
     do {
         step closing = begin_step(executor, partition, FM_CLOSING);
-        outcome = closes_all ? fm_stream_close(executor->engine, partition->task)
-                             : fm_stream_tick(executor->engine, partition->task, partition->end_as_of_ms);
+        outcome = closes_all ? fm_task_close_entries(partition->task)
+                             : fm_task_tick(partition->task, partition->end_as_of_ms);
         end_step(executor, &closing);
         if (!follow(executor, outcome, error)) return false;
     } while (outcome == FM_AGAIN);
     return true;
-}
-
-static fm_outcome feed(fm_executor *executor, const fm_assigned *partition, const fm_message *message,
-                       int64_t now_ms) {
-    if (partition->task) return fm_stream_feed(executor->engine, partition->task, message, now_ms);
-    const fm_error *cause = give_up_cause(executor, partition, message->origin.offset);
-    return cause ? fm_engine_feed_failed(executor->engine, message, cause)
-                 : fm_engine_feed(executor->engine, message);
 }
 
 /* `*now_ms` is the uptime, and is kept so. `epoch_ms` turns it into the time. */
@@ -322,7 +314,7 @@ static bool process(fm_executor *executor, fm_assigned *partition, const fm_mess
 
     step feeding = begin_step(executor, partition, offset);
     fm_pacing_touch(&executor->pacing, feeding.began_ms);
-    fm_outcome outcome = feed(executor, partition, message, feeding.began_ms + epoch_ms);
+    fm_outcome outcome = fm_task_feed(partition->task, message, feeding.began_ms + epoch_ms);
     if (outcome != FM_DONE) feeding.offset = FM_CLOSING;
     *now_ms = end_step(executor, &feeding);
     /* If this drops the work before the message, that work is committed first the next time. */

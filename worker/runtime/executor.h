@@ -23,10 +23,10 @@ fm_executor *fm_executor_new(const fm_executor_settings *settings);
 /* Aborts what is not committed, and resets all partitions. */
 void fm_executor_destroy(fm_executor *executor);
 
-/* Starts a producer and an engine. Repeat it after FM_E_UNAVAILABLE, and after a recovery. */
+/* Starts a producer, and an empty set of tasks. Repeat it after FM_E_UNAVAILABLE, and after a recovery. */
 bool fm_executor_connect(fm_executor *executor, fm_error *error);
 /* NULL unless it is connected. Most functions below need that. */
-fm_engine *fm_executor_engine(fm_executor *executor);
+fm_tasks *fm_executor_tasks(fm_executor *executor);
 const fm_topics *fm_executor_topics(fm_executor *executor);
 /* Serves the producer's reports, while there is nothing to commit. */
 void fm_executor_poll(fm_executor *executor);
@@ -45,7 +45,7 @@ bool fm_executor_punctuate(fm_executor *executor, fm_assigned *partition, bool c
 bool fm_executor_commit(fm_executor *executor, fm_error *error);
 bool fm_executor_commit_if_due(fm_executor *executor, fm_error *error);
 bool fm_executor_has_open_transaction(const fm_executor *executor);
-/* Forgets all since the last commit, the engine and the producer too. */
+/* Forgets all since the last commit, the tasks and the producer too. */
 void fm_executor_recover(fm_executor *executor);
 
 /* A message may stop the worker after it has changed a store. The executor then recovers, fails with FM_OK,

@@ -30,7 +30,7 @@ static bool open_parts(loop *self, fm_error *error) {
     const fm_loop_settings *settings = self->settings;
     fm_cluster *cluster = settings->cluster;
     const fm_pipeline *pipeline = cluster->pipeline;
-    size_t memory_bytes = (size_t)pipeline->limits.merge_memory / settings->thread_count;
+    size_t memory_bytes = (size_t)pipeline->limits.state_memory / settings->thread_count;
     self->member =
         cluster->ports->new_member(cluster->ports, settings->is_static ? settings->id : NULL, error);
     fm_reader *reader = self->member ? fm_reader_new(cluster, error) : NULL;
@@ -103,13 +103,13 @@ static void on_revoked(void *context, const fm_partitions *partitions, bool are_
     loop *self = context;
     fm_error error;
     log_change(are_lost ? "lost" : "gave up", partitions);
-    if (fm_executor_engine(self->executor) && are_lost)
+    if (fm_executor_tasks(self->executor) && are_lost)
         fm_executor_recover(self->executor);
-    else if (fm_executor_engine(self->executor) && !fm_executor_commit(self->executor, &error))
+    else if (fm_executor_tasks(self->executor) && !fm_executor_commit(self->executor, &error))
         handle_error(self, &error);
     for (size_t i = 0; i < partitions->count; i++) {
         fm_assigned *partition = fm_assignment_find(self->assignment, &partitions->items[i]);
-        if (partition) fm_assignment_remove(self->assignment, partition, fm_executor_engine(self->executor));
+        if (partition) fm_assignment_remove(self->assignment, partition);
     }
     if (are_lost) self->has_assignment = false;
     fm_assignment_publish(self->assignment);
@@ -152,7 +152,7 @@ static bool work(loop *self, fm_error *error) {
 static bool prepare(loop *self, fm_error *error) {
     int64_t began_ms = fm_clock_uptime_ms(self->clock);
     fm_punctuator_hasten(self->punctuator, false);
-    bool is_sound = fm_executor_engine(self->executor)
+    bool is_sound = fm_executor_tasks(self->executor)
                         ? fm_executor_commit(self->executor, error) && fm_restorer_step(self->restorer, error)
                         : connect_and_join(self, error);
     if (!is_sound) fm_stall_note_wait(&self->stall, began_ms);
@@ -161,11 +161,11 @@ static bool prepare(loop *self, fm_error *error) {
 
 static bool step(loop *self, fm_error *error) {
     int64_t pause_ms = FM_MAX(0, self->pause_until_ms - fm_clock_uptime_ms(self->clock));
-    bool is_joining = fm_executor_engine(self->executor) && !self->has_assignment;
+    bool is_joining = fm_executor_tasks(self->executor) && !self->has_assignment;
     if (!self->member->poll(self->member, is_joining ? JOIN_POLL_MS : (int)FM_MIN(pause_ms, POLL_MS), error))
         return false;
     if (self->is_finished || fm_clock_uptime_ms(self->clock) < self->pause_until_ms) return true;
-    if (!fm_executor_engine(self->executor)) return prepare(self, error);
+    if (!fm_executor_tasks(self->executor)) return prepare(self, error);
     if (!self->has_assignment) return fm_punctuator_survey(self->punctuator, error);
     return (fm_restorer_has_work(self->restorer) ? prepare : work)(self, error);
 }
@@ -186,13 +186,13 @@ static void run(loop *self) {
         fm_log_throttle_flush(false);
     }
     fm_health_report(self->settings->index, "stopping");
-    if (fm_executor_engine(self->executor) && !fm_executor_commit(self->executor, &error)) {
+    if (fm_executor_tasks(self->executor) && !fm_executor_commit(self->executor, &error)) {
         if (error.code == FM_E_UNAVAILABLE)
             fm_log(FM_LOG_WARNING, "%s; the next worker will do that work again", error.message);
         else
             handle_error(self, &error);
     }
-    if (fm_executor_engine(self->executor)) record_offsets(self);
+    if (fm_executor_tasks(self->executor)) record_offsets(self);
     if (fm_executor_pending_stop(self->executor)) self->failure = *fm_executor_pending_stop(self->executor);
 }
 

@@ -1,7 +1,9 @@
 #include "worker/runtime/preflight.h"
 
 #include "core/base/table.h"
-#include "core/state/stored.h"
+#include "core/engine/repartition.h"
+#include "core/pipeline/segments.h"
+#include "core/state/changelog.h"
 #include "worker/monitor/log.h"
 #include "worker/runtime/scan.h"
 #include "worker/runtime/topics.h"
@@ -14,27 +16,27 @@ enum { TAIL_OFFSETS = 64 };
 enum { SAMPLED_RECORDS = 64 };
 
 typedef struct {
-    fm_lane_summary summary;
+    fm_task_summary summary;
     fm_str topic;
-} lane_summary;
+} task_summary;
 
 typedef struct {
     fm_cluster *cluster;
     fm_preflight_policy policy;
     fm_reader *reader;
-    fm_str rule; /* Absent without a merge across messages. */
+    fm_str rule; /* Absent without a stateful stage. */
     char inputs[FM_RULE_DIGEST_BYTES];
     int32_t repartition_partitions; /* As a summary of this pipeline would give it. */
     int64_t former_partitions;      /* Another count that a summary gave, or 0. */
     bool *ends_as_ours;             /* For each state partition. */
     int *sampled;                   /* For each partition of the repartition topic. */
     bool has_read, has_misplaced;
-    fm_table summaries; /* The latest of each lane. */
+    fm_table summaries; /* The latest of each task. */
     fm_producer *producer;
     fm_arena kept, scratch;
 } inquiry;
 
-static bool has_our_rule(const inquiry *in, const fm_lane_summary *summary) {
+static bool has_our_rule(const inquiry *in, const fm_task_summary *summary) {
     return in->rule.data && fm_str_equal(summary->rule, in->rule);
 }
 
@@ -46,18 +48,18 @@ static bool is_read(const inquiry *in, fm_str topic) {
 }
 
 /* `summary->rule` stays absent for any other record. */
-static bool read_summary(inquiry *in, const fm_message *message, lane_summary *found, fm_error *error) {
-    *found = (lane_summary){0};
+static bool read_summary(inquiry *in, const fm_message *message, task_summary *found, fm_error *error) {
+    *found = (task_summary){0};
     in->has_read = true;
     fm_arena_reset(&in->scratch);
-    if (fm_is_group_key(message->key)) return true;
+    if (fm_is_entry_key(message->key)) return true;
     fm_state_key key = fm_state_key_read(&in->scratch, message->key);
     if (key.kind == FM_STATE_KEY_FOREIGN && !in->rule.data)
         in->cluster->state_topic_obstacle = "holds another program's records";
     if (key.kind != FM_STATE_KEY_SUMMARY) return true;
     found->topic = key.topic;
     if (!message->value.data) found->summary.rule = FM_STR("");
-    if (!message->value.data || fm_lane_summary_read(&in->scratch, message->value, &found->summary, error))
+    if (!message->value.data || fm_task_summary_read(&in->scratch, message->value, &found->summary, error))
         return true;
     found->summary.rule = (fm_str){0};
     return error->code != FM_E_FATAL ||
@@ -68,9 +70,9 @@ static bool read_summary(inquiry *in, const fm_message *message, lane_summary *f
 
 static fm_scan_step visit_tail(void *context, const fm_message *message, fm_error *error) {
     inquiry *in = context;
-    lane_summary found;
+    task_summary found;
     if (!read_summary(in, message, &found, error)) return FM_SCAN_FAILED;
-    const fm_lane_summary *summary = &found.summary;
+    const fm_task_summary *summary = &found.summary;
     if (summary->rule.data)
         in->ends_as_ours[message->origin.partition] =
             has_our_rule(in, summary) && summary->repartition_partitions == in->repartition_partitions &&
@@ -80,13 +82,13 @@ static fm_scan_step visit_tail(void *context, const fm_message *message, fm_erro
 
 static fm_scan_step visit_all(void *context, const fm_message *message, fm_error *error) {
     inquiry *in = context;
-    lane_summary found;
+    task_summary found;
     if (!read_summary(in, message, &found, error)) return FM_SCAN_FAILED;
     if (!found.summary.rule.data) return FM_SCAN_NEXT;
-    lane_summary *latest = fm_table_get(&in->summaries, message->key);
+    task_summary *latest = fm_table_get(&in->summaries, message->key);
     if (!latest) {
         fm_table_put(&in->summaries, fm_arena_copy(&in->kept, message->key),
-                     latest = FM_ARENA_NEW(&in->kept, lane_summary));
+                     latest = FM_ARENA_NEW(&in->kept, task_summary));
         latest->topic = fm_arena_copy(&in->kept, found.topic);
     }
     fm_str rule = found.summary.rule;
@@ -101,7 +103,7 @@ static fm_scan_step delete_if_unread(void *context, const fm_message *message, f
     inquiry *in = context;
     fm_arena_reset(&in->scratch);
     fm_state_key key = fm_state_key_read(&in->scratch, message->key);
-    if (message->value.data && (key.kind == FM_STATE_KEY_GROUP || key.kind == FM_STATE_KEY_SUMMARY) &&
+    if (message->value.data && (key.kind == FM_STATE_KEY_ENTRY || key.kind == FM_STATE_KEY_SUMMARY) &&
         !is_read(in, key.topic))
         in->producer->send(in->producer, 0, message->origin.partition, &(fm_message){.key = message->key});
     return FM_SCAN_NEXT;
@@ -127,28 +129,28 @@ static bool delete_unread_groups(inquiry *in, fm_ranges all, fm_error *error) {
 typedef enum { OTHER_RULE, UNREAD_TOPIC, OTHER_COUNT, STRANDED_KINDS } stranded_kind;
 
 typedef struct {
-    const lane_summary *example;
+    const task_summary *example;
     int64_t groups;
 } stranded;
 
 static void find_stranded(inquiry *in, stranded found[STRANDED_KINDS], fm_buffer *unread_topics) {
     fm_table named = {0};
     for (size_t i = 0; i < in->summaries.capacity; i++) {
-        lane_summary *lane = in->summaries.slots[i].value;
-        if (!lane) continue;
-        stranded_kind kind = !has_our_rule(in, &lane->summary) ? OTHER_RULE
-                             : !is_read(in, lane->topic)       ? UNREAD_TOPIC
-                             : lane->summary.repartition_partitions != in->repartition_partitions
+        task_summary *task = in->summaries.slots[i].value;
+        if (!task) continue;
+        stranded_kind kind = !has_our_rule(in, &task->summary) ? OTHER_RULE
+                             : !is_read(in, task->topic)       ? UNREAD_TOPIC
+                             : task->summary.repartition_partitions != in->repartition_partitions
                                  ? OTHER_COUNT
                                  : STRANDED_KINDS;
         if (kind == OTHER_COUNT && !found[kind].groups &&
-            (lane->summary.open_groups || lane->summary.repartition_partitions > in->former_partitions))
-            in->former_partitions = lane->summary.repartition_partitions;
-        if (kind == STRANDED_KINDS || !lane->summary.open_groups) continue;
-        found[kind] = (stranded){lane, found[kind].groups + lane->summary.open_groups};
-        if (kind != UNREAD_TOPIC || fm_table_get(&named, lane->topic)) continue;
-        fm_table_put(&named, lane->topic, lane);
-        fm_buffer_printf(unread_topics, "%s'%s'", unread_topics->length ? ", " : "", lane->topic.data);
+            (task->summary.open_groups || task->summary.repartition_partitions > in->former_partitions))
+            in->former_partitions = task->summary.repartition_partitions;
+        if (kind == STRANDED_KINDS || !task->summary.open_groups) continue;
+        found[kind] = (stranded){task, found[kind].groups + task->summary.open_groups};
+        if (kind != UNREAD_TOPIC || fm_table_get(&named, task->topic)) continue;
+        fm_table_put(&named, task->topic, task);
+        fm_buffer_printf(unread_topics, "%s'%s'", unread_topics->length ? ", " : "", task->topic.data);
     }
     fm_table_free(&named);
 }
@@ -181,17 +183,17 @@ static bool settle_other_count(inquiry *in, const char *what, fm_error *error) {
 }
 
 static bool settle_summaries(inquiry *in, fm_ranges all, fm_error *error) {
+    const fm_stage *stage = in->cluster->pipeline->stateful_stage;
     stranded found[STRANDED_KINDS] = {0};
     fm_buffer topics = {0};
     find_stranded(in, found, &topics);
     bool is_clear =
         !found[OTHER_RULE].groups ||
-        fm_fail(error, FM_E_FATAL, "%s holds open groups (%" PRId64 ") of the merge %.*s, and %s. %s",
+        fm_fail(error, FM_E_FATAL, "%s holds open groups (%" PRId64 ") of a stage with %.*s, and %s%s. %s",
                 in->cluster->state_topic, found[OTHER_RULE].groups,
                 FM_STR_ARG(found[OTHER_RULE].example->summary.rule),
-                in->rule.data ? "this one has another group_by, scan, scope or strategy"
-                              : "this pipeline has no merge across messages",
-                FM_OTHER_RULE_ADVICE);
+                stage ? "this one has another " : "this pipeline keeps no state across messages",
+                stage ? stage->type->stateful->rule_options : "", FM_OTHER_RULE_ADVICE);
     is_clear = is_clear && (!found[OTHER_COUNT].groups || settle_other_count(in, "open groups", error)) &&
                (!found[UNREAD_TOPIC].groups ||
                 settle_unread_topics(in, all, found[UNREAD_TOPIC].groups, topics.data, error));
@@ -230,11 +232,12 @@ static fm_scan_step visit_repartition_record(void *context, const fm_message *me
     char ours[FM_RULE_DIGEST_BYTES];
     fm_str theirs;
     fm_arena_reset(&in->scratch);
-    if (!message->key.data || !fm_hand_over_rule(&in->scratch, message->value, &theirs)) return FM_SCAN_NEXT;
+    if (!message->key.data || !fm_repartition_rule(&in->scratch, message->value, &theirs))
+        return FM_SCAN_NEXT;
     fm_rule_digest(in->rule, ours);
     if (!fm_str_equal(theirs, fm_str_of(ours))) {
         fm_error_set(error, FM_E_FATAL,
-                     "%s holds records on their way to a merge that this pipeline does not have. %s",
+                     "%s holds records on their way to a stateful stage that this pipeline does not have. %s",
                      in->cluster->repartition_topic, FM_OTHER_RULE_ADVICE);
         return FM_SCAN_FAILED;
     }
@@ -266,7 +269,7 @@ bool fm_preflight_settle(fm_cluster *cluster, fm_preflight_policy policy, fm_err
                   .repartition_partitions = cluster->repartitions ? repartition_partitions : 0};
     cluster->placing_partitions = cluster->repartition_partitions = FM_MAX(in.repartition_partitions, 0);
     if (state_partitions <= 0 && repartition_partitions <= 0) return true;
-    if (pipeline->stateful_merge) in.rule = ((const fm_merge *)pipeline->stateful_merge->config)->rule;
+    in.rule = fm_pipeline_rule(pipeline);
     fm_inputs_digest(pipeline->input.topics.items, pipeline->input.topics.count, in.inputs);
     bool is_clear = (in.reader = fm_reader_new(cluster, error)) &&
                     (state_partitions <= 0 || scan_state(&in, error)) &&

@@ -2,7 +2,7 @@
  * fails a whole batch, so that work is done again with each result sent alone, until one is refused. */
 #pragma once
 
-#include "core/engine/engine.h"
+#include "core/engine/sink.h"
 #include "worker/runtime/cluster.h"
 
 /* Start from {.clock = ...}. */

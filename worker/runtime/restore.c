@@ -102,10 +102,8 @@ static bool start_reading(fm_restorer *restorer, const fm_partitions *list, fm_e
 
 static void open_task(fm_restorer *restorer, fm_assigned *partition) {
     partition->state = FM_PARTITION_RESTORING;
-    if (restorer->cluster->stateful_stage)
-        partition->task =
-            fm_stream_open_lane(fm_executor_engine(restorer->executor), fm_str_of(partition->topic),
-                                partition->number, partition->note.stream_time_ms);
+    partition->task = fm_task_open(fm_executor_tasks(restorer->executor), fm_str_of(partition->topic),
+                                   partition->number, partition->note.stream_time_ms);
 }
 
 static bool begin(fm_restorer *restorer, fm_error *error) {
@@ -128,11 +126,11 @@ static bool begin(fm_restorer *restorer, fm_error *error) {
 /* A former owner may have left a little more than the limit, with its last message. */
 static bool fits_memory(const fm_restorer *restorer, size_t limits, fm_error *error) {
     size_t limit = restorer->memory_bytes;
-    return fm_stream_memory(fm_executor_engine(restorer->executor)) <=
+    return fm_tasks_memory(fm_executor_tasks(restorer->executor)) <=
                limits * limit + FM_MAX(limit / 8, (size_t)MEMORY_SLACK_BYTES) ||
            fm_fail(error, FM_E_FATAL,
                    "the open groups of this thread's partitions take more than its %zu bytes of "
-                   "limits.merge_memory; raise that, or start more workers together",
+                   "limits." FM_STATE_MEMORY_OPTION "; raise that, or start more workers together",
                    limit);
 }
 
@@ -142,7 +140,7 @@ static bool has_room(fm_restorer *restorer, fm_error *error) {
     if (restorer->restores_singly) return false;
     restorer->restores_singly = true;
     return fm_fail(error, FM_E_UNAVAILABLE,
-                   "restoring one partition at a time, to keep to limits.merge_memory");
+                   "restoring one partition at a time, to keep to limits." FM_STATE_MEMORY_OPTION);
 }
 
 static bool is_restoring_store(const fm_assigned *partition) {
@@ -161,8 +159,7 @@ static bool read_state(fm_restorer *restorer, fm_error *error) {
         if ((read = fm_reader_peek(reader, POLL_MS, &message, &cursor, error)) != FM_READ_MESSAGE) continue;
         for (size_t i = 0; i < all.count; i++)
             if (all.items[i]->number == cursor->partition && is_restoring_store(all.items[i]))
-                fm_stream_restore(fm_executor_engine(restorer->executor), all.items[i]->task, message->key,
-                                  message->value);
+                fm_task_restore(all.items[i]->task, message->key, message->value);
         fm_reader_take(reader);
         records++;
         if (!has_room(restorer, error)) read = FM_READ_FAILED;
@@ -174,8 +171,8 @@ static bool read_state(fm_restorer *restorer, fm_error *error) {
 }
 
 static bool check_store(fm_restorer *restorer, fm_assigned *partition, fm_error *error) {
-    if (!fm_stream_restored(fm_executor_engine(restorer->executor), partition->task, error)) return false;
-    int64_t groups = (int64_t)fm_lane_open_groups(partition->task), expected = partition->note.open_groups;
+    if (!fm_task_end_restore(partition->task, error)) return false;
+    int64_t groups = (int64_t)fm_task_entry_count(partition->task), expected = partition->note.open_groups;
     if (expected != FM_GROUPS_UNKNOWN && groups != expected) {
         fm_error_set(error, FM_OK,
                      "%s holds %" PRId64

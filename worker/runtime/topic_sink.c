@@ -175,15 +175,6 @@ static void take_closed(void *context, const char *stage, const char *closed_by,
     fm_transaction_metrics_closed(&((fm_topic_sink *)context)->metrics, stage, closed_by, members);
 }
 
-fm_sink fm_topic_sink_for_engine(fm_topic_sink *sink) {
-    return (fm_sink){.context = sink,
-                     .result = take_result,
-                     .letter = take_letter,
-                     .discard = take_discard,
-                     .closed = take_closed,
-                     .admit = admit};
-}
-
 static void take_repartition_record(void *context, fm_str key, fm_str value) {
     fm_topic_sink *sink = context;
     const fm_topic *topic = &sink->topics.items[FM_TOPIC_REPARTITION];
@@ -199,19 +190,27 @@ static void take_state(void *context, int32_t partition, fm_str key, fm_str valu
     fm_topic_sink_send(context, FM_TOPIC_STATE, partition, &(fm_message){.key = key, .value = value});
 }
 
+fm_sink fm_topic_sink_for_engine(fm_topic_sink *sink) {
+    return (fm_sink){.context = sink,
+                     .result = take_result,
+                     .letter = take_letter,
+                     .discard = take_discard,
+                     .closed = take_closed,
+                     .admit = admit,
+                     .repartition = take_repartition_record,
+                     .changelog = take_state};
+}
+
 static size_t room_in(const fm_topic *topic) {
     return (size_t)FM_MAX(0, topic->max_bytes - (int64_t)fm_message_batch_bytes(&(fm_message){0}));
 }
 
-fm_stream_settings fm_topic_sink_stream(fm_topic_sink *sink) {
+fm_tasks_settings fm_topic_sink_settings(fm_topic_sink *sink) {
     const fm_topic *repartition = &sink->topics.items[FM_TOPIC_REPARTITION];
-    return (fm_stream_settings){.context = sink,
-                                .hand_over = take_repartition_record,
-                                .state = take_state,
-                                .repartition_topic = fm_str_of(sink->cluster->repartition_topic),
-                                .repartition_partitions = sink->cluster->placing_partitions,
-                                .hand_over_bytes = room_in(repartition),
-                                .group_bytes = room_in(&sink->topics.items[FM_TOPIC_STATE])};
+    return (fm_tasks_settings){.repartition_topic = fm_str_of(sink->cluster->repartition_topic),
+                               .repartition_partitions = sink->cluster->placing_partitions,
+                               .max_repartition_bytes = room_in(repartition),
+                               .max_entry_bytes = room_in(&sink->topics.items[FM_TOPIC_STATE])};
 }
 
 static bool is_sound(fm_topic_sink *sink, fm_error *error) {

@@ -2,7 +2,7 @@
  * fm_topic_sink_connect, and do the work since the last commit again. */
 #pragma once
 
-#include "core/engine/stream.h"
+#include "core/engine/task.h"
 #include "worker/monitor/transaction_metrics.h"
 #include "worker/runtime/topics.h"
 
@@ -33,8 +33,8 @@ fm_transaction_metrics *fm_topic_sink_metrics(fm_topic_sink *sink);
 fm_producer *fm_topic_sink_producer(fm_topic_sink *sink);
 
 fm_sink fm_topic_sink_for_engine(fm_topic_sink *sink);
-/* Holds until the next drop. The caller sets memory_bytes. */
-fm_stream_settings fm_topic_sink_stream(fm_topic_sink *sink);
+/* Holds until the next drop. The caller sets max_memory_bytes. */
+fm_tasks_settings fm_topic_sink_settings(fm_topic_sink *sink);
 /* Whether the result's topic would take it, and keep it. */
 bool fm_topic_sink_admit(fm_topic_sink *sink, const fm_result *result, fm_error *error);
 /* No wait for the registry lasts past that uptime; 0 for no limit. */

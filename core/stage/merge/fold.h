@@ -1,7 +1,7 @@
 /* `strategy: defragment`: merges one member into a record in place, in time proportional to the member. */
 #pragma once
 
-#include "core/stage/merge/merge.h"
+#include "core/stage/merge/options.h"
 #include "core/stage/merge/tree.h"
 
 /* `record` belongs to the tree. The member counts as later than all before it. */

@@ -1,5 +1,6 @@
+#include "core/stage/merge/group.h"
+
 #include "core/stage/merge/fold.h"
-#include "core/stage/merge/group_parts.h"
 #include "core/stage/merge/key.h"
 #include "core/stage/merge/order.h"
 #include "core/stage/merge/packed.h"
@@ -9,11 +10,25 @@ enum {
     PACKED_MEMBERS = 8, /* Up to here a small group is packed anew for each member. */
 };
 
+struct fm_group {
+    int64_t count;
+    fm_tree tree;
+    size_t settled_bytes; /* The tree's, when it last held no garbage. */
+    uint32_t reducer_count;
+    uint32_t packed_bytes; /* Above zero while `packed` stands for `records`. */
+    union {
+        fm_accumulator records;
+        char *packed;
+    };
+    fm_value *unsorted;
+    fm_accumulator reducers[];
+};
+
 fm_group *fm_group_new(const fm_merge *merge) {
-    fm_group *group = fm_alloc(sizeof *group + merge->reduce.count * sizeof(fm_tally));
+    fm_group *group = fm_alloc(sizeof *group + merge->reduce.count * sizeof(fm_accumulator));
     *group = (fm_group){.reducer_count = (uint32_t)merge->reduce.count};
     for (size_t i = 0; i < merge->reduce.count; i++)
-        group->reducers[i] = (fm_tally){0};
+        group->reducers[i] = (fm_accumulator){0};
     return group;
 }
 
@@ -25,41 +40,46 @@ void fm_group_destroy(fm_group *group) {
     free(group);
 }
 
-int64_t fm_group_count(const fm_group *group) {
-    return group->count;
-}
-
 size_t fm_group_memory(const fm_group *group) {
-    return sizeof *group + group->reducer_count * sizeof(fm_tally) + FM_ALLOCATION_OVERHEAD +
+    return sizeof *group + group->reducer_count * sizeof(fm_accumulator) + FM_ALLOCATION_OVERHEAD +
            group->tree.bytes + (group->packed_bytes ? group->packed_bytes + FM_ALLOCATION_OVERHEAD : 0);
 }
 
-fm_tally fm_group_records(const fm_group *group, fm_arena *arena) {
+static fm_accumulator unpacked_records(const fm_group *group, fm_arena *arena) {
     if (!group->packed_bytes) return group->records;
     /* From a copy, so that they outlast the next packing. */
     fm_value pair = fm_unpack(arena, fm_arena_copy(arena, (fm_str){group->packed, group->packed_bytes}).data);
-    return (fm_tally){pair.items[0], pair.items[1]};
+    return (fm_accumulator){pair.items[0], pair.items[1]};
+}
+
+static fm_group_view view_of(const fm_group *group, fm_accumulator records) {
+    return (fm_group_view){group->count, records, group->packed_bytes > 0, group->unsorted, group->reducers};
+}
+
+fm_group_view fm_group_contents(const fm_group *group, fm_arena *arena) {
+    return view_of(group, unpacked_records(group, arena));
 }
 
 /* `records` may borrow from those that they replace. */
-static void set_records(fm_group *group, fm_tally records, bool may_pack) {
+static void set_records(fm_group *group, fm_accumulator records, bool may_pack) {
     char bytes[FM_PACKED_MAX_BYTES], *old = group->packed_bytes ? group->packed : NULL;
     fm_value pair = fm_list((fm_value[]){records.value, records.order}, 2);
     size_t size = may_pack ? fm_pack(&pair, bytes) : 0;
     if (size)
         group->packed = memcpy(fm_alloc(size), bytes, size);
     else
-        group->records = (fm_tally){fm_tree_copy(&group->tree, &records.value, FM_NO_WRITER),
-                                    fm_tree_copy(&group->tree, &records.order, FM_NO_WRITER)};
+        group->records = (fm_accumulator){fm_tree_copy(&group->tree, &records.value, FM_NO_WRITER),
+                                          fm_tree_copy(&group->tree, &records.order, FM_NO_WRITER)};
     group->packed_bytes = (uint32_t)size;
     free(old);
 }
 
-static fm_tally keep_one(fm_group *group, const fm_merge *merge, fm_arena *scratch, fm_tally member) {
-    fm_tally held = fm_group_records(group, scratch);
+static fm_accumulator keep_one(fm_group *group, const fm_merge *merge, fm_arena *scratch,
+                               fm_accumulator member) {
+    fm_accumulator held = unpacked_records(group, scratch);
     bool keeps_last = merge->strategy == FM_STRATEGY_LAST;
-    if (!fm_tally_yields(&held, keeps_last ? FM_REDUCE_LAST : FM_REDUCE_FIRST, &member.value,
-                         merge->order_by.count ? &member.order : NULL))
+    if (!fm_accumulator_yields(&held, keeps_last ? FM_REDUCE_LAST : FM_REDUCE_FIRST, &member.value,
+                               merge->order_by.count ? &member.order : NULL))
         return held;
     if (keeps_last && held.value.kind != FM_NULL)
         member.value = fm_key_fields_inherit(merge, scratch, &member.value, &held.value);
@@ -68,16 +88,16 @@ static fm_tally keep_one(fm_group *group, const fm_merge *merge, fm_arena *scrat
 }
 
 /* `held` belongs to the tree. */
-static void combine(const fm_merge *merge, fm_tree *tree, fm_arena *scratch, fm_tally *held,
+static void combine(const fm_merge *merge, fm_tree *tree, fm_arena *scratch, fm_accumulator *held,
                     const fm_value *record, const fm_value *order) {
     if (fm_merge_keeps_members(merge))
-        fm_tally_add(held, tree, FM_REDUCE_COLLECT, record, order);
+        fm_accumulator_add(held, tree, FM_REDUCE_COLLECT, record, order);
     else
         fm_fold(merge, tree, scratch, &held->value, record);
 }
 
 static void update_unsorted(fm_group *group, const fm_merge *merge, fm_arena *scratch) {
-    const fm_tally *members = &group->records;
+    const fm_accumulator *members = &group->records;
     size_t count = members->value.length, first = group->unsorted ? count - 1 : 0;
     if (count <= FM_FEW_MEMBERS) return;
     if (!group->unsorted) group->unsorted = FM_NEW(fm_value);
@@ -85,15 +105,17 @@ static void update_unsorted(fm_group *group, const fm_merge *merge, fm_arena *sc
         fm_fold_unsorted(merge, &group->tree, scratch, group->unsorted, &members->value, &members->order, i);
 }
 
-fm_tally fm_group_keep(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
-                       const fm_value *order) {
-    fm_tally member = {*record, order ? *order : fm_null()};
+/* Gives a record to the strategy, without counting or reducing it. Returns the records, to spare unpacking
+ * them; they borrow from all that was passed. */
+static fm_accumulator keep(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
+                           const fm_value *order) {
+    fm_accumulator member = {*record, order ? *order : fm_null()};
     bool keeps_members = fm_merge_keeps_members(merge);
     if (!keeps_members && merge->strategy != FM_STRATEGY_DEFRAGMENT)
         return keep_one(group, merge, scratch, member);
     if (group->packed_bytes) {
         fm_tree brief = {.arena = scratch};
-        fm_tally held = fm_group_records(group, scratch);
+        fm_accumulator held = unpacked_records(group, scratch);
         held.value = fm_tree_copy(&brief, &held.value, FM_NO_WRITER);
         held.order = fm_tree_copy(&brief, &held.order, FM_NO_WRITER);
         combine(merge, &brief, scratch, &held, record, order);
@@ -101,7 +123,8 @@ fm_tally fm_group_keep(fm_group *group, const fm_merge *merge, fm_arena *scratch
         return held;
     }
     if (group->records.value.kind == FM_NULL) {
-        if (keeps_members) member = (fm_tally){fm_list(record, 1), order ? fm_list(order, 1) : fm_null()};
+        if (keeps_members)
+            member = (fm_accumulator){fm_list(record, 1), order ? fm_list(order, 1) : fm_null()};
         set_records(group, member, true);
         return member;
     }
@@ -111,18 +134,18 @@ fm_tally fm_group_keep(fm_group *group, const fm_merge *merge, fm_arena *scratch
     return group->records;
 }
 
-static fm_tally move_tally(fm_tree *tree, const fm_tally *tally) {
-    return (fm_tally){fm_tree_move(tree, &tally->value), fm_tree_move(tree, &tally->order)};
+static fm_accumulator move_accumulator(fm_tree *tree, const fm_accumulator *accumulator) {
+    return (fm_accumulator){fm_tree_move(tree, &accumulator->value), fm_tree_move(tree, &accumulator->order)};
 }
 
 /* Only once the tree has doubled, so that the cost is spread over the members that made it grow. */
 static void drop_garbage(fm_group *group) {
     if (group->tree.bytes <= 2 * group->settled_bytes + TOLERATED_GARBAGE_BYTES) return;
     fm_tree fresh = {0};
-    if (!group->packed_bytes) group->records = move_tally(&fresh, &group->records);
+    if (!group->packed_bytes) group->records = move_accumulator(&fresh, &group->records);
     if (group->unsorted) *group->unsorted = fm_tree_move(&fresh, group->unsorted);
     for (size_t i = 0; i < group->reducer_count; i++)
-        group->reducers[i] = move_tally(&fresh, &group->reducers[i]);
+        group->reducers[i] = move_accumulator(&fresh, &group->reducers[i]);
     fm_tree_free(&group->tree);
     group->tree = fresh;
     group->settled_bytes = fresh.bytes;
@@ -181,12 +204,12 @@ typedef bool value_reader(const fm_reducer *reducer, const fm_scope *scope, fm_v
 /* For each reducer the list of values to add, or NULL after a failure. `group` may be NULL. */
 static const fm_value *prepare_reducers(const fm_group *group, const fm_merge *merge, const fm_scope *scope,
                                         value_reader *read) {
-    static const fm_tally empty;
+    static const fm_accumulator empty;
     fm_value *values = FM_ARENA_ARRAY(scope->arena, fm_value, merge->reduce.count);
     for (size_t i = 0; i < merge->reduce.count; i++) {
         const fm_reducer *reducer = &merge->reduce.items[i];
         if (!read(reducer, scope, &values[i]) ||
-            !fm_tally_prepare(group ? &group->reducers[i] : &empty, reducer, scope, &values[i]))
+            !fm_accumulator_prepare(group ? &group->reducers[i] : &empty, reducer, scope, &values[i]))
             return NULL;
     }
     return values;
@@ -196,30 +219,31 @@ static void count_and_reduce(fm_group *group, const fm_merge *merge, const fm_va
                              const fm_value *order, int64_t count) {
     for (size_t i = 0; i < merge->reduce.count; i++)
         for (size_t j = 0; j < values[i].length; j++)
-            fm_tally_add(&group->reducers[i], &group->tree, merge->reduce.items[i].reduction,
-                         &values[i].items[j], order);
+            fm_accumulator_add(&group->reducers[i], &group->tree, merge->reduce.items[i].reduction,
+                               &values[i].items[j], order);
     if (!group->count) group->settled_bytes = group->tree.bytes;
     group->count += count;
 }
 
-bool fm_member_check(const fm_merge *merge, const fm_scope *scope, fm_buffer *key, bool *passes) {
+bool fm_member_check(const fm_merge *merge, const fm_scope *scope, fm_value *key, bool *passes) {
     fm_value order;
     *passes = false;
-    if (!check_is_map(scope, scope->record) || !fm_key_write(merge, scope, key, passes)) return false;
+    if (!check_is_map(scope, scope->record) || !fm_key_of(merge, scope, key, passes)) return false;
     return *passes || (fm_order_of(merge, scope, &order) && check_targets(merge, scope) &&
                        prepare_reducers(NULL, merge, scope, read_source));
 }
 
 bool fm_group_add(fm_group *group, const fm_merge *merge, const fm_scope *scope, bool *complete) {
     fm_value order;
-    /* A hand-over may have been checked by a worker with other options. */
+    /* A repartition record may have been checked by a worker with other options. */
     if (!check_is_map(scope, scope->record) || !fm_order_of(merge, scope, &order)) return false;
     const fm_value *values = prepare_reducers(group, merge, scope, read_source);
     if (!values) return false;
     const fm_value *known_order = merge->order_by.count ? &order : NULL;
-    fm_tally kept = fm_group_keep(group, merge, scope->arena, scope->record, known_order);
+    fm_accumulator kept = keep(group, merge, scope->arena, scope->record, known_order);
     count_and_reduce(group, merge, values, known_order, 1);
-    *complete = fm_group_is_complete(group, merge, scope, group->packed_bytes ? kept : group->records);
+    fm_group_view view = view_of(group, group->packed_bytes ? kept : group->records);
+    *complete = fm_merged_is_complete(&view, merge, scope);
     drop_garbage(group);
     return true;
 }
@@ -236,13 +260,13 @@ static bool records_of_result(const fm_merge *merge, const fm_scope *scope, fm_v
     return true;
 }
 
-bool fm_result_check(const fm_merge *merge, const fm_scope *scope, fm_buffer *key, bool *passes) {
+bool fm_result_check(const fm_merge *merge, const fm_scope *scope, fm_value *key, bool *passes) {
     fm_value records;
     *passes = false;
     if (!records_of_result(merge, scope, &records)) return false;
     fm_scope first = *scope;
     first.record = &records.items[0];
-    return fm_key_write(merge, &first, key, passes) && (*passes || check_targets(merge, &first));
+    return fm_key_of(merge, &first, key, passes) && (*passes || check_targets(merge, &first));
 }
 
 bool fm_group_add_result(fm_group *group, const fm_merge *merge, const fm_scope *scope, int64_t count,
@@ -255,10 +279,28 @@ bool fm_group_add_result(fm_group *group, const fm_merge *merge, const fm_scope 
         fm_error ignored;
         fm_scope member = {scope->arena, &records.items[i], scope->message, .error = &ignored};
         if (!fm_order_of(merge, &member, &order)) order = fm_null();
-        fm_group_keep(group, merge, scope->arena, member.record, known_order);
+        keep(group, merge, scope->arena, member.record, known_order);
     }
     count_and_reduce(group, merge, values, known_order, count);
-    *complete = fm_group_is_complete(group, merge, scope, fm_group_records(group, scope->arena));
+    fm_group_view view = fm_group_contents(group, scope->arena);
+    *complete = fm_merged_is_complete(&view, merge, scope);
     drop_garbage(group);
     return true;
+}
+
+void fm_group_restore_record(fm_group *group, const fm_merge *merge, fm_arena *scratch,
+                             const fm_value *record, const fm_value *order) {
+    keep(group, merge, scratch, record, order);
+    group->settled_bytes = group->tree.bytes;
+}
+
+void fm_group_restore_value(fm_group *group, const fm_merge *merge, size_t reducer, const fm_value *value,
+                            const fm_value *order) {
+    fm_accumulator_add(&group->reducers[reducer], &group->tree, merge->reduce.items[reducer].reduction, value,
+                       order);
+    group->settled_bytes = group->tree.bytes;
+}
+
+void fm_group_restore_count(fm_group *group, int64_t count) {
+    group->count = count;
 }

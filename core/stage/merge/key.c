@@ -21,7 +21,7 @@ static bool fail_missing(const fm_expression *expression, const fm_scope *scope)
                       path ? fm_path_hint(path, scope->arena, scope->record) : "");
 }
 
-bool fm_key_write(const fm_merge *merge, const fm_scope *scope, fm_buffer *key, bool *passes) {
+bool fm_key_of(const fm_merge *merge, const fm_scope *scope, fm_value *key, bool *passes) {
     fm_value *values = FM_ARENA_ARRAY(scope->arena, fm_value, merge->group_by.count);
     *passes = false;
     for (size_t i = 0; i < merge->group_by.count; i++) {
@@ -30,8 +30,7 @@ bool fm_key_write(const fm_merge *merge, const fm_scope *scope, fm_buffer *key, 
         *passes = merge->missing_key == FM_KEYLESS_PASS;
         return *passes || fail_missing(merge->group_by.items[i], scope);
     }
-    fm_value list = fm_list(values, merge->group_by.count);
-    fm_value_canonical(scope->arena, &list, key);
+    *key = fm_list(values, merge->group_by.count);
     return true;
 }
 

@@ -1,193 +1,214 @@
 #include "core/stage/merge/merge.h"
 
-#include <ctype.h>
+#include "core/stage/merge/saved_group.h"
+#include "core/stage/places.h"
+#include "core/state/timers.h"
 
-enum { DEFAULT_MAX_AGE_MS = 60 * 1000 };
+#define COUNT_HEADER "flatmill.merge.count"
+#define CLOSED_BY_HEADER "flatmill.merge.closed_by"
 
-static const char *const scans[] = {"global", "linear", NULL};
-static const char *const scopes[] = {"message", "partition", "all", NULL};
-static const char *const strategies[] = {"defragment", "first", "last", "collect", NULL};
-const char *const fm_reduction_names[] = {"sum", "min", "max", "first", "last", "collect", NULL};
+/* More than a stored group's own fields take, and than a reducer's or a sort key's. */
+enum { ENVELOPE_BYTES = 512, MEMBER_BYTES = 64 };
 
-static bool parse_reducer(fm_loader *loader, const fm_node *target, const fm_node *how, fm_reducer *reducer) {
-    static const fm_option place = {.name = "reduce", .type = FM_OPTION_PLACE};
-    static const fm_option path = {.name = "reduce", .type = FM_OPTION_PATH};
-    static const fm_option name = {.name = "reduce", .type = FM_OPTION_CHOICE, .choices = fm_reduction_names};
-    bool ok = fm_option_parse(loader, &place, target, &reducer->target);
-    reducer->source = reducer->target;
-    if (how->kind == FM_NODE_SCALAR) return fm_option_parse(loader, &name, how, &reducer->reduction) && ok;
-    if (how->kind != FM_NODE_MAP || how->count != 1) {
-        fm_mistake(loader, how, "reduce takes one reducer for each path, such as sum or {max: /mag}");
-        return false;
-    }
-    ok &= fm_option_parse(loader, &name, &how->keys[0], &reducer->reduction);
-    return fm_option_parse(loader, &path, &how->items[0], &reducer->source) && ok;
-}
-
-static void parse_reducers(fm_loader *loader, const fm_node *node, void *target) {
-    if (node->kind != FM_NODE_MAP) {
-        fm_mistake(loader, node, "reduce must be a map from paths to reducers, such as {/amount: sum}");
-        return;
-    }
-    fm_reducer *items = FM_ARENA_ARRAY(loader->arena, fm_reducer, node->count);
-    size_t count = 0;
-    for (size_t i = 0; i < node->count; i++)
-        count += parse_reducer(loader, &node->keys[i], &node->items[i], &items[count]);
-    *(fm_reducers *)target = (fm_reducers){items, count};
-}
-
-#define REDUCTIONS "{\"enum\":[\"sum\",\"min\",\"max\",\"first\",\"last\",\"collect\"]}"
-#define OPTION(field, kind) .name = #field, .type = FM_OPTION_##kind, .offset = offsetof(fm_merge, field)
-
-static const fm_option options[] = {
-    {OPTION(group_by, EXPRESSIONS), .required = true, .expression_flags = FM_ALLOW_BARE_PATH,
-     .help = "Paths, or function calls such as `key()`. Records that agree on all of them form a group."},
-    {OPTION(scan, CHOICE), .choices = scans, .fallback = "global",
-     .help = "`global` finds a group's members anywhere; `linear` merges only neighbours."},
-    {OPTION(scope, CHOICE), .choices = scopes, .shown_default = "all; partition if linear",
-     .help = "Where members meet: in one message, in one partition or file, or across all input."},
-    {OPTION(missing_key, CHOICE), .choices = FM_CHOICES("error", "pass", "group"), .fallback = "error",
-     .help = "For a record whose key is missing or null. `group` treats null as a key like any other."},
-    {OPTION(strategy, CHOICE), .choices = strategies, .fallback = "defragment",
-     .help = "Combine the members' fields, keep one member, or list them all."},
-    {OPTION(into, PLACE), .fallback = "/records", .help = "Where `strategy: collect` puts the members."},
-    {OPTION(arrays, CHOICE), .choices = FM_CHOICES("by_index", "append", "union", "replace", "by_key"),
-     .fallback = "by_index", .help = "How `defragment` combines two lists."},
-    {OPTION(array_key, PLACE), .help = "The field that identifies a list's items, for `arrays: by_key`."},
-    {OPTION(nulls, CHOICE), .choices = FM_CHOICES("overwrite", "ignore"), .fallback = "overwrite",
-     .help = "With `ignore`, a later null leaves the earlier value in place."},
-    {OPTION(reduce, CUSTOM), .parse = parse_reducers,
-     .json_schema = "{\"type\":\"object\",\"additionalProperties\":{\"anyOf\":[" REDUCTIONS
-                    ",{\"type\":\"object\",\"minProperties\":1,\"maxProperties\":1,"
-                    "\"propertyNames\":" REDUCTIONS ",\"additionalProperties\":{\"type\":\"string\"}}]}}",
-     .help = "Maps a path to `sum`, `min`, `max`, `first`, `last` or `collect` of the members' values there. "
-             "`/top: {max: /mag}` reads another path."},
-    {OPTION(count_into, PLACE), .help = "Where to write the number of members."},
-    {OPTION(order_by, EXPRESSIONS), .expression_flags = FM_ALLOW_BARE_PATH, .shown_default = "arrival",
-     .help = "Members merge in ascending order of these values, numbers before texts."},
-    {OPTION(complete_when, EXPRESSION), .expression_flags = FM_ALLOW_GROUP_SIZE,
-     .help = "Closes a group as soon as this holds for its merged record. May use `groupSize()`."},
-    {.name = "max_age",
-     .type = FM_OPTION_DURATION,
-     .offset = offsetof(fm_merge, max_age_ms),
-     .shown_default = "1m, unless idle is set",
-     .help = "On Kafka, closes a group this long after its first member."},
-    {.name = "idle",
-     .type = FM_OPTION_DURATION,
-     .offset = offsetof(fm_merge, idle_ms),
-     .help = "On Kafka, closes a group this long after its latest member."},
-    {OPTION(on_incomplete, CHOICE), .choices = FM_CHOICES("error", "emit", "discard"), .fallback = "error",
-     .help = "For a group that closes before `complete_when` holds."},
-    {0}};
-
-static void require_for(fm_loader *loader, const fm_node *node, const char *option, bool met,
-                        const char *setting) {
-    const fm_node *given = fm_node_get(node, option);
-    if (given && !met) fm_mistake(loader, given, "%s works only with %s", option, setting);
-}
-
-static void check_combinations(const fm_merge *merge, fm_loader *loader, const fm_node *node) {
-    bool defragments = merge->strategy == FM_STRATEGY_DEFRAGMENT, by_key = merge->arrays == FM_ARRAYS_BY_KEY;
-    if (!merge->group_by.count)
-        fm_mistake(loader, fm_node_at(node, "group_by"), "group_by needs at least one path");
-    if (merge->scan == FM_SCAN_LINEAR && merge->scope == FM_SCOPE_ALL)
-        fm_mistake(loader, fm_node_at(node, "scope"),
-                   "scope: all needs scan: global, since records in different partitions are not neighbours");
-    require_for(loader, node, "into", merge->strategy == FM_STRATEGY_COLLECT, "strategy: collect");
-    require_for(loader, node, "arrays", defragments, "strategy: defragment");
-    require_for(loader, node, "nulls", defragments, "strategy: defragment");
-    require_for(loader, node, "array_key", by_key, "arrays: by_key");
-    if (by_key && !merge->array_key)
-        fm_mistake(loader, fm_node_at(node, "arrays"), "arrays: by_key needs array_key, such as sku");
-    if (!merge->complete_when && fm_node_get(node, "on_incomplete"))
-        fm_warning(loader, fm_node_at(node, "on_incomplete"),
-                   "on_incomplete has no effect without complete_when");
-    if (merge->scope == FM_SCOPE_MESSAGE && (merge->max_age_ms || merge->idle_ms))
-        fm_warning(loader, fm_node_at(node, "scope"),
-                   "max_age and idle have no effect with scope: message; groups close when the message ends");
-}
-
-/* A place that an option names. */
+/* The store's entry. */
 typedef struct {
-    const char *option;
-    const fm_path *place;
-    const fm_node *node;
-} named_place;
+    fm_group *members;
+    fm_message *last; /* The last member's. */
+} open_group;
 
-/* Positions shift as lists merge, so only a way through maps is sure to stay valid. */
-static bool check_is_field(fm_loader *loader, named_place named) {
-    bool is_field = fm_place_length(named.place) > 0;
-    for (size_t i = 0; i < fm_place_length(named.place); i++)
-        is_field &= fm_place_steps(named.place)[i].name.data != NULL;
-    if (!is_field)
-        fm_mistake(loader, named.node, "%s must name a field, not the whole record or a list item: %s",
-                   named.option, fm_path_text(named.place));
-    return is_field;
+static void release(void *entry) {
+    open_group *group = entry;
+    fm_group_destroy(group->members);
+    free(group->last);
 }
 
-static void check_targets(const fm_merge *merge, fm_loader *loader, const fm_node *node) {
-    FM_VECTOR(named_place) places = {0};
-    for (size_t i = 0; i < merge->group_by.count; i++) {
-        const fm_path *path = fm_expression_path(merge->group_by.items[i]);
-        if (path && fm_path_is_place(path) && fm_place_length(path))
-            FM_PUSH(places, (named_place){"group_by", path, node});
-    }
-    size_t first_target = places.count;
-    if (merge->strategy == FM_STRATEGY_COLLECT)
-        FM_PUSH(places, (named_place){"into", merge->into, fm_node_at(node, "into")});
+static size_t memory(const void *entry) {
+    const open_group *group = entry;
+    return fm_message_size(group->last) + fm_group_memory(group->members);
+}
+
+static void keep_message(open_group *group, const fm_message *message) {
+    group->last = fm_message_copy(fm_resize(group->last, fm_message_size(message), 1), message);
+}
+
+static void save(const void *config, const void *entry, fm_map_builder *object, fm_workspace *workspace) {
+    const open_group *group = entry;
+    fm_map_builder_add(object, FM_STR("message"), fm_stored_message(object->arena, group->last));
+    fm_stored_add_tree(object, "group", fm_group_save(group->members, config, object->arena), workspace);
+}
+
+static bool load(const void *config, void *entry, const fm_value *object, fm_workspace *workspace,
+                 fm_error *error) {
+    open_group *group = entry;
+    fm_message last;
+    fm_value saved;
+    if (!fm_stored_read_message(&workspace->arena, fm_map_get(object, FM_STR("message")), &last) ||
+        !fm_stored_read_tree(workspace, object, "group", &saved))
+        return fm_fail(error, FM_E_FATAL, "it lacks a part");
+    keep_message(group, &last);
+    group->members = fm_group_load(config, &workspace->arena, &saved, error);
+    return group->members != NULL;
+}
+
+static int64_t deadline(const void *config, int64_t first_ms, int64_t latest_ms) {
+    const fm_merge *merge = config;
+    return FM_MIN(fm_deadline_after(first_ms, merge->max_age_ms),
+                  fm_deadline_after(latest_ms, merge->idle_ms));
+}
+
+static fm_key_scope scope_of(const void *config) {
+    return ((const fm_merge *)config)->scope;
+}
+
+static fm_str rule_of(const void *config) {
+    return ((const fm_merge *)config)->rule;
+}
+
+static bool check_spellings(const void *config, const fm_scope *scope) {
+    const fm_merge *merge = config;
+    for (size_t i = 0; i < merge->group_by.count; i++)
+        if (!fm_check_spellings(scope, merge->group_by.items[i])) return false;
+    for (size_t i = 0; i < merge->order_by.count; i++)
+        if (!fm_check_spellings(scope, merge->order_by.items[i])) return false;
     for (size_t i = 0; i < merge->reduce.count; i++)
-        FM_PUSH(places,
-                (named_place){"reduce", merge->reduce.items[i].target, &fm_node_at(node, "reduce")->keys[i]});
-    if (merge->count_into)
-        FM_PUSH(places, (named_place){"count_into", merge->count_into, fm_node_at(node, "count_into")});
+        if (!fm_check_spelling(scope, merge->reduce.items[i].source, scope->record)) return false;
+    return true;
+}
 
-    for (size_t i = first_target; i < places.count; i++) {
-        named_place target = places.items[i];
-        if (!check_is_field(loader, target)) continue;
-        for (const named_place *other = places.items; other < places.items + i; other++)
-            if (fm_place_contains(target.place, other->place) ||
-                fm_place_contains(other->place, target.place))
-                fm_mistake(loader, target.node, "%s at %s overlaps %s at %s", target.option,
-                           fm_path_text(target.place), other->option, fm_path_text(other->place));
+static bool key_of(const void *config, const fm_keyed_step *step, fm_value *key, bool *passes) {
+    return (step->is_incomplete_group ? fm_result_check : fm_member_check)(config, &step->scope, key, passes);
+}
+
+/* Sends the group's result on. `closed_by` is NULL if complete_when holds. */
+static bool send_result(const fm_merge *merge, fm_keyed_step *step, const fm_group *members,
+                        const fm_message *last, const char *closed_by) {
+    fm_arena *arena = step->scope.arena;
+    bool is_incomplete = closed_by && merge->complete_when;
+    if (!closed_by) closed_by = "complete";
+    fm_group_view view = fm_group_contents(members, arena);
+    fm_value record = fm_merged_record(&view, merge, arena), count = fm_integer(arena, view.count);
+    fm_message message = *last;
+    fm_message_set_header(&message, arena, FM_STR(COUNT_HEADER), fm_text(&count));
+    fm_message_set_header(&message, arena, FM_STR(CLOSED_BY_HEADER), fm_str_of(closed_by));
+    fm_keyed_count_closed(step, closed_by, view.count);
+
+    if (!is_incomplete || merge->on_incomplete == FM_INCOMPLETE_EMIT)
+        return fm_keyed_emit(step, &record, &message);
+    if (merge->on_incomplete == FM_INCOMPLETE_DISCARD)
+        return fm_keyed_discard(step, &record, &message, "incomplete_group");
+    fm_error_set(step->scope.error, FM_E_INCOMPLETE_GROUP, "the group closed by %s before %s held", closed_by,
+                 fm_expression_text(merge->complete_when));
+    return fm_keyed_reject(step, &record, &message);
+}
+
+static const char *cause_name(const fm_merge *merge, const void *entry, fm_close_cause cause) {
+    switch (cause) {
+    case FM_CLOSE_ENDED: return "end";
+    case FM_CLOSE_TOO_LARGE: return "size";
+    case FM_CLOSE_MEMORY: return "memory";
+    case FM_CLOSE_EXPIRED: break;
     }
-    free(places.items);
+    int64_t aged_ms = fm_deadline_after(fm_entry_first_ms(entry), merge->max_age_ms);
+    return aged_ms <= fm_deadline_after(fm_entry_latest_ms(entry), merge->idle_ms) ? "max_age" : "idle";
 }
 
-static void add_without_spacing(fm_buffer *out, const char *text) {
-    for (char quote = 0; *text; text++) {
-        if (quote || !isspace((unsigned char)*text)) fm_buffer_add_byte(out, *text);
-        if (quote && *text == '\\' && text[1])
-            fm_buffer_add_byte(out, *++text);
-        else if (quote ? *text == quote : *text == '\'' || *text == '"')
-            quote = quote ? 0 : *text;
+static bool close_entry(const void *config, fm_keyed_step *step, const void *entry, fm_close_cause cause) {
+    const open_group *group = entry;
+    return send_result(config, step, group->members, group->last, cause_name(config, entry, cause));
+}
+
+/* For a group that a record closes. */
+static bool close_now(const fm_merge *merge, fm_keyed_step *step, open_group *group, const fm_message *last,
+                      const char *closed_by) {
+    if (!send_result(merge, step, group->members, last, closed_by)) return false;
+    fm_store_remove(step->store, group);
+    return true;
+}
+
+/* Tries the member on a copy, since it may only overwrite what is there. */
+static size_t bytes_with_member(const fm_merge *merge, const fm_keyed_step *step, const open_group *group) {
+    const fm_scope *scope = &step->scope;
+    fm_arena_mark mark = fm_arena_save(scope->arena);
+    fm_value saved = fm_group_save(group->members, merge, scope->arena);
+    open_group trial = {fm_group_load(merge, scope->arena, &saved, scope->error), group->last};
+    assert(trial.members);
+    if (fm_group_add(trial.members, merge, scope, &(bool){false})) trial.last = (fm_message *)scope->message;
+    size_t bytes = fm_store_measure(step->store, group, &trial);
+    fm_group_destroy(trial.members);
+    fm_arena_rewind(scope->arena, mark);
+    return bytes;
+}
+
+/* Whether the group could still be logged with the step's record. If so, its estimate includes the record. */
+static bool has_room(const fm_merge *merge, const fm_keyed_step *step, open_group *group) {
+    size_t max_bytes = fm_store_max_entry_bytes(step->store);
+    if (!max_bytes) return true;
+    size_t bytes = fm_entry_logged_bytes(group) + step->record_bytes + MEMBER_BYTES;
+    if (bytes + step->key.length + fm_message_size(step->scope.message) + ENVELOPE_BYTES > max_bytes) {
+        bytes = bytes_with_member(merge, step, group);
+        /* The margin keeps a group near the limit from being measured again for every member. */
+        if (bytes > max_bytes - max_bytes / 8) return false;
     }
+    fm_entry_estimate_bytes(group, bytes);
+    return true;
 }
 
-static fm_str describe_rule(const fm_merge *merge, fm_arena *arena) {
-    fm_buffer text = {0};
-    for (size_t i = 0; i < merge->group_by.count; i++) {
-        const fm_path *path = fm_expression_path(merge->group_by.items[i]);
-        if (i) fm_buffer_add(&text, FM_STR(", "));
-        add_without_spacing(&text, path ? fm_path_text(path) : fm_expression_text(merge->group_by.items[i]));
+/* How many members a replayed incomplete group had. */
+static int64_t earlier_count(const fm_message *message) {
+    const fm_header *header = fm_message_header(message, FM_STR(COUNT_HEADER));
+    int64_t count;
+    return header && fm_str_to_int64(header->value, &count) && count > 0 && count <= INT32_MAX ? count : 1;
+}
+
+static bool fold(const fm_merge *merge, const fm_keyed_step *step, fm_group *members, bool *complete) {
+    const fm_scope *scope = &step->scope;
+    return step->is_incomplete_group
+               ? fm_group_add_result(members, merge, scope, earlier_count(scope->message), complete)
+               : fm_group_add(members, merge, scope, complete);
+}
+
+/* Opens a group with the step's record. NULL if that fails, or if the message is over. */
+static open_group *open_new(const fm_merge *merge, fm_keyed_step *step, bool *complete) {
+    fm_group *members = fm_group_new(merge);
+    if (!fold(merge, step, members, complete)) {
+        fm_group_destroy(members);
+        return NULL;
     }
-    fm_str rule = fm_arena_printf(arena, "group_by: [%.*s], scan: %s, scope: %s, strategy: %s",
-                                  FM_STR_ARG(fm_buffer_text(&text)), scans[merge->scan], scopes[merge->scope],
-                                  strategies[merge->strategy]);
-    fm_buffer_free(&text);
-    return rule;
+    open_group *group = fm_store_add(step->store, step->key);
+    group->members = members;
+    fm_entry_estimate_bytes(group, step->record_bytes + MEMBER_BYTES);
+    open_group *previous = merge->scan == FM_SCAN_LINEAR ? fm_entry_older(group) : NULL;
+    return !previous || close_now(merge, step, previous, previous->last, "key_change") ? group : NULL;
 }
 
-static void prepare(void *config, fm_loader *loader, const fm_node *node) {
-    fm_merge *merge = config;
-    if (!fm_node_get(node, "scope"))
-        merge->scope = merge->scan == FM_SCAN_LINEAR ? FM_SCOPE_PARTITION : FM_SCOPE_ALL;
-    check_combinations(merge, loader, node);
-    check_targets(merge, loader, node);
-    if (merge->array_key)
-        check_is_field(loader, (named_place){"array_key", merge->array_key, fm_node_at(node, "array_key")});
-    if (!merge->max_age_ms && !merge->idle_ms) merge->max_age_ms = DEFAULT_MAX_AGE_MS;
-    merge->rule = describe_rule(merge, loader->arena);
+static bool take_member(const void *config, fm_keyed_step *step) {
+    const fm_merge *merge = config;
+    open_group *group = fm_store_get(step->store, step->key);
+    if (group && !has_room(merge, step, group)) {
+        if (!close_now(merge, step, group, group->last, "size")) return false;
+        group = NULL;
+    }
+    bool complete;
+    if (group && !fold(merge, step, group->members, &complete)) return false;
+    if (!group) group = open_new(merge, step, &complete);
+    if (!group) return false;
+    if (complete) return close_now(merge, step, group, step->scope.message, NULL);
+    keep_message(group, step->scope.message);
+    fm_store_update(step->store, group, step->time_ms);
+    return true;
 }
+
+static const fm_stateful_type stateful = {
+    .entry = {sizeof(open_group), release, memory, save, load, deadline},
+    .scope = scope_of,
+    .rule = rule_of,
+    .rule_options = "group_by, scan, scope or strategy",
+    .memory_advice = "close groups sooner with complete_when or scan: linear",
+    .check = check_spellings,
+    .key = key_of,
+    .record = take_member,
+    .close = close_entry,
+};
 
 const fm_stage_type fm_merge_stage = {
     .name = "merge",
@@ -206,7 +227,8 @@ const fm_stage_type fm_merge_stage = {
                          "{\"id\":1,\"status\":\"shipped\"}\n",
                 .output = "{\"id\":1,\"status\":\"shipped\",\"total\":9.50}\n"
                           "{\"id\":2,\"status\":\"placed\"}\n"},
-    .options = options,
+    .options = fm_merge_options,
     .config_size = sizeof(fm_merge),
-    .prepare = prepare,
+    .prepare = fm_merge_prepare,
+    .stateful = &stateful,
 };

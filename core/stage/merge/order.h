@@ -2,7 +2,7 @@
  * are several. It is null without order_by, or if it is unknown; null comes first. */
 #pragma once
 
-#include "core/stage/merge/merge.h"
+#include "core/stage/merge/options.h"
 
 bool fm_order_of(const fm_merge *merge, const fm_scope *scope, fm_value *order);
 /* Whether a stored value can be an order. */

@@ -1,5 +1,7 @@
 #include "tests/fuzz/support/mill.h"
 
+#include "core/pipeline/segments.h"
+
 enum { STORED_BYTES = 4096 };
 
 static const char *variable(void *context, const char *name) {
@@ -31,11 +33,11 @@ const fm_pipeline *mill_load(fm_arena *arena, fm_str yaml, unsigned use) {
     fm_buffer_free(&report);
     if (!pipeline) return NULL;
     fm_arena_defer(arena, destroy_pipeline, pipeline);
-    fm_limits *limits = &pipeline->limits, most = FUZZ_LIMITS;
-    limits->message_size = FM_MIN(limits->message_size, most.message_size);
-    limits->depth = FM_MIN(limits->depth, most.depth);
-    limits->records_per_message = FM_MIN(limits->records_per_message, most.records_per_message);
-    limits->output_per_message = FM_MIN(limits->output_per_message, most.output_per_message);
+    fm_limits *limits = &pipeline->limits, ceiling = FUZZ_LIMITS;
+    limits->message_size = FM_MIN(limits->message_size, ceiling.message_size);
+    limits->depth = FM_MIN(limits->depth, ceiling.depth);
+    limits->records_per_message = FM_MIN(limits->records_per_message, ceiling.records_per_message);
+    limits->output_per_message = FM_MIN(limits->output_per_message, ceiling.output_per_message);
     return pipeline;
 }
 
@@ -64,17 +66,21 @@ static void take_letter(void *context, const fm_letter *letter) {
 
 static void destroy_mill(void *object) {
     mill *self = object;
+    fm_tasks_destroy(self->tasks);
     fm_engine_destroy(self->engine);
     fm_buffer_free(&self->lines);
 }
 
+static fm_encoder encoder_of(const fm_pipeline *pipeline) {
+    return pipeline->output.format == FM_FORMAT_CSV ? fm_csv_encoder(&pipeline->output.csv)
+                                                    : fm_json_encoder();
+}
+
 mill *mill_new(fm_arena *arena, const fm_pipeline *pipeline) {
     mill *self = FM_ARENA_NEW(arena, mill);
-    bool is_csv = pipeline->output.format == FM_FORMAT_CSV;
     self->arena = arena;
     self->pipeline = pipeline;
-    self->engine = fm_engine_new(pipeline, fm_json_decoder(&pipeline->limits),
-                                 is_csv ? fm_csv_encoder(&pipeline->output.csv) : fm_json_encoder(),
+    self->engine = fm_engine_new(pipeline, fm_json_decoder(&pipeline->limits), encoder_of(pipeline),
                                  (fm_sink){.context = self, .result = take_result, .letter = take_letter});
     fm_arena_defer(arena, destroy_mill, self);
     return self;
@@ -85,9 +91,9 @@ static void keep(fm_arena *arena, mill_log *log, fm_str key, fm_str value) {
     FM_ARENA_PUSH(arena, *log, (mill_record){fm_arena_copy(arena, key), fm_arena_copy(arena, value)});
 }
 
-static void take_hand_over(void *context, fm_str key, fm_str value) {
+static void take_repartitioned(void *context, fm_str key, fm_str value) {
     mill *self = context;
-    keep(self->arena, &self->hand_overs, key, value);
+    keep(self->arena, &self->repartitioned, key, value);
 }
 
 static void take_state(void *context, int32_t partition, fm_str key, fm_str value) {
@@ -96,35 +102,41 @@ static void take_state(void *context, int32_t partition, fm_str key, fm_str valu
     keep(self->arena, &self->state, key, value);
 }
 
-fm_lane *mill_restore(mill *self, mill_log state) {
-    fm_stream_start(self->engine,
-                    &(fm_stream_settings){self, take_hand_over, take_state, MILL_REPARTITION, 1, STORED_BYTES,
-                                          STORED_BYTES, FUZZ_LIMITS.merge_memory});
-    const fm_merge *merge = self->pipeline->stateful_merge->config;
-    fm_lane *lane = fm_stream_open_lane(
-        self->engine, merge->scope == FM_SCOPE_ALL ? MILL_REPARTITION : FM_STR("in"), 0, FM_NO_TIME);
+fm_task *mill_restore(mill *self, mill_log state) {
+    const fm_pipeline *pipeline = self->pipeline;
+    fm_sink sink = {.context = self,
+                    .result = take_result,
+                    .letter = take_letter,
+                    .repartition = take_repartitioned,
+                    .changelog = take_state};
+    fm_tasks_settings settings = {MILL_REPARTITION, 1, STORED_BYTES, STORED_BYTES, FUZZ_LIMITS.state_memory};
+    self->tasks =
+        fm_tasks_new(pipeline, fm_json_decoder(&pipeline->limits), encoder_of(pipeline), sink, &settings);
+    fm_task *task = fm_task_open(
+        self->tasks, fm_pipeline_repartitions(pipeline) ? MILL_REPARTITION : FM_STR("in"), 0, FM_NO_TIME);
     for (size_t i = 0; i < state.count; i++) {
         FM_ARENA_PUSH(self->arena, self->state, state.items[i]);
-        fm_stream_restore(self->engine, lane, state.items[i].key, state.items[i].value);
+        fm_task_restore(task, state.items[i].key, state.items[i].value);
     }
     fm_error error;
-    if (fm_stream_restored(self->engine, lane, &error)) return lane;
+    if (fm_task_end_restore(task, &error)) return task;
     check_error(&error);
     return NULL;
 }
 
 bool mill_done(const mill *self, fm_outcome outcome) {
-    if (outcome == FM_STOPPED) check_error(fm_engine_error(self->engine));
+    if (outcome == FM_STOPPED)
+        check_error(self->tasks ? fm_tasks_error(self->tasks) : fm_engine_error(self->engine));
     return outcome == FM_DONE;
 }
 
-void mill_check_state(mill *self, fm_lane *lane) {
-    if (!mill_done(self, fm_stream_checkpoint(self->engine))) return;
+void mill_check_state(mill *self, fm_task *task) {
+    if (!mill_done(self, fm_tasks_checkpoint(self->tasks))) return;
     mill *heir = mill_new(self->arena, self->pipeline);
-    fm_lane *restored = mill_restore(heir, self->state);
-    assert(restored && fm_lane_open_groups(restored) == fm_lane_open_groups(lane));
+    fm_task *restored = mill_restore(heir, self->state);
+    assert(restored && fm_task_entry_count(restored) == fm_task_entry_count(task));
     self->lines.length = 0;
-    fm_outcome first = fm_stream_close(self->engine, lane), second = fm_stream_close(heir->engine, restored);
+    fm_outcome first = fm_task_close_entries(task), second = fm_task_close_entries(restored);
     assert(first == second);
     check_same(fm_buffer_text(&self->lines), fm_buffer_text(&heir->lines));
 }

@@ -1,7 +1,8 @@
 /* An engine that checks all that comes out of it. */
 #pragma once
 
-#include "core/engine/stream.h"
+#include "core/engine/engine.h"
+#include "core/engine/task.h"
 #include "tests/fuzz/support/checks.h"
 
 #define MILL_REPARTITION FM_STR("test.repartition")
@@ -16,16 +17,17 @@ typedef struct {
     fm_arena *arena; /* Owns the mill. */
     const fm_pipeline *pipeline;
     fm_engine *engine;
+    fm_tasks *tasks; /* In its place, after mill_restore. */
     fm_buffer lines; /* The value of each result and letter. */
-    mill_log state, hand_overs;
+    mill_log state, repartitioned;
 } mill;
 
 /* NULL after a mistake. Its limits are FUZZ_LIMITS at most, and the arena owns it. */
 const fm_pipeline *mill_load(fm_arena *arena, fm_str yaml, unsigned use);
 mill *mill_new(fm_arena *arena, const fm_pipeline *pipeline);
-/* Starts the stream, and opens the lane that has state. NULL if `state` cannot be restored. */
-fm_lane *mill_restore(mill *self, mill_log state);
+/* Opens the task that has the store. NULL if `state` cannot be restored. */
+fm_task *mill_restore(mill *self, mill_log state);
 /* Whether the outcome is FM_DONE. */
 bool mill_done(const mill *self, fm_outcome outcome);
-/* Checkpoints the lane and closes its groups. Another engine must get the same from the stored state. */
-void mill_check_state(mill *self, fm_lane *lane);
+/* Checkpoints the task and closes its groups. Another engine must get the same from the stored state. */
+void mill_check_state(mill *self, fm_task *task);

@@ -1,6 +1,6 @@
 #include "tests/unit/support/harness.h"
 
-#include "core/engine/lane.h"
+#include "core/engine/task.h"
 
 #include "core/codec/json/json.h"
 
@@ -38,8 +38,8 @@ static void keep(harness *self, harness_log *log, int32_t partition, fm_str key,
                   (harness_record){partition, fm_arena_copy(arena, key), fm_arena_copy(arena, value)});
 }
 
-static void take_hand_over(void *context, fm_str key, fm_str value) {
-    keep(context, &((harness *)context)->hand_overs, FM_NO_PARTITION, key, value);
+static void take_repartitioned(void *context, fm_str key, fm_str value) {
+    keep(context, &((harness *)context)->repartitioned, FM_NO_PARTITION, key, value);
 }
 
 static void take_state(void *context, int32_t partition, fm_str key, fm_str value) {
@@ -68,21 +68,25 @@ harness *harness_new(const char *yaml) {
     return self;
 }
 
-harness *harness_new_stream(const char *yaml, fm_stream_settings settings) {
+harness *harness_new_tasks(const char *yaml, fm_tasks_settings settings) {
     harness *self = harness_new(yaml);
-    settings.context = self;
-    settings.hand_over = take_hand_over;
-    settings.state = take_state;
     settings.repartition_topic = FM_STR(HARNESS_REPARTITION);
     if (!settings.repartition_partitions) settings.repartition_partitions = 1;
-    if (!settings.hand_over_bytes) settings.hand_over_bytes = AMPLE_BYTES;
-    if (!settings.group_bytes) settings.group_bytes = AMPLE_BYTES;
-    if (!settings.memory_bytes) settings.memory_bytes = AMPLE_BYTES;
-    fm_stream_start(self->engine, &settings);
+    if (!settings.max_repartition_bytes) settings.max_repartition_bytes = AMPLE_BYTES;
+    if (!settings.max_entry_bytes) settings.max_entry_bytes = AMPLE_BYTES;
+    if (!settings.max_memory_bytes) settings.max_memory_bytes = AMPLE_BYTES;
+    fm_sink sink = {.context = self,
+                    .result = take_result,
+                    .letter = take_letter,
+                    .repartition = take_repartitioned,
+                    .changelog = take_state};
+    self->tasks = fm_tasks_new(self->pipeline, fm_json_decoder(&self->pipeline->limits),
+                               (fm_encoder){self, encode}, sink, &settings);
     return self;
 }
 
 void harness_destroy(harness *self) {
+    fm_tasks_destroy(self->tasks);
     fm_engine_destroy(self->engine);
     fm_pipeline_destroy(self->pipeline);
     fm_buffer_free(&self->lines);
@@ -90,16 +94,16 @@ void harness_destroy(harness *self) {
     free(self);
 }
 
-fm_lane *harness_open(harness *self, const char *topic, int32_t partition, int64_t clock_ms,
+fm_task *harness_open(harness *self, const char *topic, int32_t partition, int64_t stream_time_ms,
                       const harness_log *state) {
-    fm_lane *lane = fm_stream_open_lane(self->engine, fm_str_of(topic), partition, clock_ms);
-    if (!lane->has_state) return lane;
+    fm_task *task = fm_task_open(self->tasks, fm_str_of(topic), partition, stream_time_ms);
+    if (!fm_task_has_store(task)) return task;
     for (size_t i = 0; state && i < state->count; i++)
         if (state->items[i].partition == partition)
-            fm_stream_restore(self->engine, lane, state->items[i].key, state->items[i].value);
+            fm_task_restore(task, state->items[i].key, state->items[i].value);
     fm_error error;
-    if (!fm_stream_restored(self->engine, lane, &error)) fail_msg("%s", error.message);
-    return lane;
+    if (!fm_task_end_restore(task, &error)) fail_msg("%s", error.message);
+    return task;
 }
 
 fm_message harness_message(const char *value, int64_t timestamp_ms) {

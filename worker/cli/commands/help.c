@@ -1,7 +1,8 @@
 /* flatmill help: the commands, a stage, expressions, or a section of the pipeline file. */
 #include "core/config/keyword.h"
 #include "core/expr/functions/function_list.h"
-#include "core/pipeline/parts.h"
+#include "core/pipeline/options.h"
+#include "core/pipeline/stages.h"
 #include "worker/cli/arguments.h"
 #include "worker/cli/command_list.h"
 #include "worker/cli/render/print.h"

@@ -1,7 +1,8 @@
+#include "core/pipeline/test_cases.h"
+
 #include "core/codec/json/json.h"
 #include "core/config/keyword.h"
-#include "core/pipeline/parts.h"
-#include "core/pipeline/test_cases.h"
+#include "core/config/literal.h"
 
 static void parse_records(fm_loader *loader, const fm_node *node, void *target) {
     fm_value *value = FM_ARENA_NEW(loader->arena, fm_value);

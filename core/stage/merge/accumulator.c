@@ -1,8 +1,9 @@
-#include "core/stage/merge/tally.h"
+#include "core/stage/merge/accumulator.h"
 
 #include <math.h>
 
 #include "core/record/comparison.h"
+#include "core/record/equality.h"
 #include "core/record/instant.h"
 #include "core/record/number.h"
 #include "core/stage/merge/order.h"
@@ -96,9 +97,9 @@ static bool check_comparable(const fm_reducer *reducer, const fm_scope *scope, c
                : fail_to_reduce(reducer, scope, "a string", ", after numbers");
 }
 
-bool fm_tally_prepare(const fm_tally *tally, const fm_reducer *reducer, const fm_scope *scope,
-                      fm_value *values) {
-    fm_value *kept = FM_ARENA_ARRAY(scope->arena, fm_value, values->length), so_far = tally->value;
+bool fm_accumulator_prepare(const fm_accumulator *accumulator, const fm_reducer *reducer,
+                            const fm_scope *scope, fm_value *values) {
+    fm_value *kept = FM_ARENA_ARRAY(scope->arena, fm_value, values->length), so_far = accumulator->value;
     size_t count = 0;
     for (const fm_value *value = values->items; value < values->items + values->length; value++) {
         if (value->kind == FM_NULL) continue;
@@ -117,15 +118,15 @@ bool fm_tally_prepare(const fm_tally *tally, const fm_reducer *reducer, const fm
     return true;
 }
 
-bool fm_tally_yields(const fm_tally *tally, fm_reduction reduction, const fm_value *value,
-                     const fm_value *order) {
-    if (tally->value.kind == FM_NULL || reduction == FM_REDUCE_SUM) return true;
+bool fm_accumulator_yields(const fm_accumulator *accumulator, fm_reduction reduction, const fm_value *value,
+                           const fm_value *order) {
+    if (accumulator->value.kind == FM_NULL || reduction == FM_REDUCE_SUM) return true;
     if (reduction == FM_REDUCE_MIN || reduction == FM_REDUCE_MAX) {
-        if (fm_is_nan(value) != fm_is_nan(&tally->value)) return !fm_is_nan(value);
-        int size = fm_order_compare(value, &tally->value);
+        if (fm_is_nan(value) != fm_is_nan(&accumulator->value)) return !fm_is_nan(value);
+        int size = fm_order_compare(value, &accumulator->value);
         if (size) return (size < 0) == (reduction == FM_REDUCE_MIN);
     }
-    bool is_earlier = order && fm_order_compare(order, &tally->order) < 0;
+    bool is_earlier = order && fm_order_compare(order, &accumulator->order) < 0;
     return is_earlier != (reduction == FM_REDUCE_LAST);
 }
 
@@ -137,14 +138,15 @@ static void append(fm_tree *tree, fm_value *list, const fm_value *item) {
         fm_tree_append(tree, list, item, FM_NO_WRITER);
 }
 
-void fm_tally_add(fm_tally *tally, fm_tree *tree, fm_reduction reduction, const fm_value *value,
-                  const fm_value *order) {
+void fm_accumulator_add(fm_accumulator *accumulator, fm_tree *tree, fm_reduction reduction,
+                        const fm_value *value, const fm_value *order) {
     if (reduction == FM_REDUCE_COLLECT) {
-        append(tree, &tally->value, value);
-        if (order) append(tree, &tally->order, order);
-    } else if (fm_tally_yields(tally, reduction, value, order)) {
-        fm_tree_replace(tree, &tally->value, value, FM_NO_WRITER);
-        if (order && reduction != FM_REDUCE_SUM) fm_tree_replace(tree, &tally->order, order, FM_NO_WRITER);
+        append(tree, &accumulator->value, value);
+        if (order) append(tree, &accumulator->order, order);
+    } else if (fm_accumulator_yields(accumulator, reduction, value, order)) {
+        fm_tree_replace(tree, &accumulator->value, value, FM_NO_WRITER);
+        if (order && reduction != FM_REDUCE_SUM)
+            fm_tree_replace(tree, &accumulator->order, order, FM_NO_WRITER);
     }
 }
 
@@ -157,14 +159,14 @@ fm_value fm_sum_result(fm_arena *arena, const fm_value *sum) {
     return result;
 }
 
-fm_tally fm_sum_save(fm_arena *scratch, const fm_value *sum) {
-    if (!is_floating(sum->type)) return (fm_tally){.value = *sum};
+fm_accumulator fm_sum_save(fm_arena *scratch, const fm_value *sum) {
+    if (!is_floating(sum->type)) return (fm_accumulator){.value = *sum};
     fm_value result = fm_sum_result(scratch, sum);
-    if (fm_value_equal(scratch, &result, sum)) return (fm_tally){.value = *sum};
-    return (fm_tally){fm_number(fm_text(sum)), fm_string(FM_STR("double"))};
+    if (fm_value_equal(scratch, &result, sum)) return (fm_accumulator){.value = *sum};
+    return (fm_accumulator){fm_number(fm_text(sum)), fm_string(FM_STR("double"))};
 }
 
-fm_value fm_sum_load(fm_tally saved) {
+fm_value fm_sum_load(fm_accumulator saved) {
     if (saved.order.kind != FM_NULL) saved.value.type = fm_type_primitive(FM_TYPE_DOUBLE);
     return saved.value;
 }

@@ -1,6 +1,7 @@
+#include "core/stage/merge/result.h"
+
 #include "core/record/map_builder.h"
 #include "core/stage/merge/fold.h"
-#include "core/stage/merge/group_parts.h"
 #include "core/stage/merge/key.h"
 #include "core/stage/merge/order.h"
 
@@ -11,8 +12,8 @@ static void write_target(const fm_path *target, fm_arena *arena, fm_value *recor
     fm_place_set(target, arena, record, value, &ignored);
 }
 
-static fm_value collected(const fm_tally *tally, fm_arena *arena, bool sorts) {
-    return sorts ? fm_order_sort(arena, &tally->value, &tally->order) : tally->value;
+static fm_value collected(const fm_accumulator *accumulator, fm_arena *arena, bool sorts) {
+    return sorts ? fm_order_sort(arena, &accumulator->value, &accumulator->order) : accumulator->value;
 }
 
 /* `held` with only what lies on the way to the places, whose first `depth` steps lead to it. */
@@ -48,10 +49,9 @@ static fm_value narrow_to_key(const fm_merge *merge, fm_arena *arena, const fm_v
 }
 
 /* What the strategy makes of the members. */
-static fm_value combine(const fm_group *group, const fm_merge *merge, fm_arena *arena, fm_tally records,
-                        bool sorts) {
-    if (!fm_merge_keeps_members(merge)) return records.value;
-    fm_value members = collected(&records, arena, sorts);
+static fm_value combine(const fm_group_view *group, const fm_merge *merge, fm_arena *arena, bool sorts) {
+    if (!fm_merge_keeps_members(merge)) return group->records.value;
+    fm_value members = collected(&group->records, arena, sorts);
     if (merge->strategy == FM_STRATEGY_DEFRAGMENT)
         return sorts ? fm_fold_all(merge, arena, &members) : *group->unsorted;
     fm_value first = sorts ? members.items[0] : narrow_to_key(merge, arena, &members.items[0]);
@@ -60,22 +60,22 @@ static fm_value combine(const fm_group *group, const fm_merge *merge, fm_arena *
     return record;
 }
 
-static void write_totals(const fm_group *group, const fm_merge *merge, fm_arena *arena, bool sorts,
+static void write_totals(const fm_group_view *group, const fm_merge *merge, fm_arena *arena, bool sorts,
                          fm_value *record) {
     for (size_t i = 0; i < merge->reduce.count; i++) {
         const fm_reducer *reducer = &merge->reduce.items[i];
-        const fm_tally *tally = &group->reducers[i];
-        if (tally->value.kind == FM_NULL) continue;
+        const fm_accumulator *accumulator = &group->reducers[i];
+        if (accumulator->value.kind == FM_NULL) continue;
         write_target(reducer->target, arena, record,
                      reducer->reduction == FM_REDUCE_SUM
-                         ? fm_sum_result(arena, &tally->value)
-                         : collected(tally, arena, sorts && reducer->reduction == FM_REDUCE_COLLECT));
+                         ? fm_sum_result(arena, &accumulator->value)
+                         : collected(accumulator, arena, sorts && reducer->reduction == FM_REDUCE_COLLECT));
     }
     if (merge->count_into) write_target(merge->count_into, arena, record, fm_integer(arena, group->count));
 }
 
-fm_value fm_group_result(const fm_group *group, const fm_merge *merge, fm_arena *arena) {
-    fm_value record = combine(group, merge, arena, fm_group_records(group, arena), true);
+fm_value fm_merged_record(const fm_group_view *group, const fm_merge *merge, fm_arena *arena) {
+    fm_value record = combine(group, merge, arena, true);
     write_totals(group, merge, arena, true, &record);
     return record;
 }
@@ -102,14 +102,13 @@ static fm_value narrow_for_condition(const fm_merge *merge, fm_arena *arena, con
     return is_costly ? narrow(arena, held, reads, 0) : *held;
 }
 
-bool fm_group_is_complete(const fm_group *group, const fm_merge *merge, const fm_scope *scope,
-                          fm_tally records) {
+bool fm_merged_is_complete(const fm_group_view *group, const fm_merge *merge, const fm_scope *scope) {
     if (!merge->complete_when) return false;
     bool keeps_members = fm_merge_keeps_members(merge);
-    bool sorts = keeps_members ? group->packed_bytes || group->records.value.length <= FM_FEW_MEMBERS
+    bool sorts = keeps_members ? group->is_packed || group->records.value.length <= FM_FEW_MEMBERS
                                : group->count <= FM_FEW_MEMBERS;
-    fm_value record = combine(group, merge, scope->arena, records, sorts);
-    bool is_in_tree = keeps_members ? group->unsorted != NULL : !group->packed_bytes;
+    fm_value record = combine(group, merge, scope->arena, sorts);
+    bool is_in_tree = keeps_members ? group->unsorted != NULL : !group->is_packed;
     if (is_in_tree) record = narrow_for_condition(merge, scope->arena, &record);
     write_totals(group, merge, scope->arena, sorts, &record);
     fm_scope merged = *scope;

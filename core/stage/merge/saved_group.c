@@ -1,8 +1,6 @@
-/* A saved group has its `count`, its `record` or its `members`, their `order` under order_by, and under
- * `reduce` a `value` and `order` for each reducer. A reducer goes by its name and paths, so one that was
- * added or changed since starts empty. */
+#include "core/stage/merge/saved_group.h"
+
 #include "core/record/number.h"
-#include "core/stage/merge/group_parts.h"
 #include "core/stage/merge/order.h"
 
 static fm_str reducer_name(const fm_reducer *reducer, fm_arena *arena) {
@@ -10,33 +8,34 @@ static fm_str reducer_name(const fm_reducer *reducer, fm_arena *arena) {
                            fm_reduction_names[reducer->reduction], fm_path_text(reducer->source));
 }
 
-static size_t save_tally(fm_field fields[2], fm_str name, fm_tally tally) {
-    fields[0] = (fm_field){name, tally.value};
-    fields[1] = (fm_field){FM_STR("order"), tally.order};
-    return tally.order.kind == FM_NULL ? 1 : 2;
+static size_t save_accumulator(fm_field fields[2], fm_str name, fm_accumulator accumulator) {
+    fields[0] = (fm_field){name, accumulator.value};
+    fields[1] = (fm_field){FM_STR("order"), accumulator.order};
+    return accumulator.order.kind == FM_NULL ? 1 : 2;
 }
 
-static fm_value save_reducers(const fm_group *group, const fm_merge *merge, fm_arena *arena) {
+static fm_value save_reducers(const fm_group_view *group, const fm_merge *merge, fm_arena *arena) {
     fm_field *reducers = FM_ARENA_ARRAY(arena, fm_field, merge->reduce.count);
     size_t count = 0;
     for (size_t i = 0; i < merge->reduce.count; i++) {
         if (group->reducers[i].value.kind == FM_NULL) continue;
         fm_field *fields = FM_ARENA_ARRAY(arena, fm_field, 2);
-        fm_tally held = group->reducers[i];
+        fm_accumulator held = group->reducers[i];
         if (merge->reduce.items[i].reduction == FM_REDUCE_SUM) held = fm_sum_save(arena, &held.value);
-        fm_value tally = fm_map(fields, save_tally(fields, FM_STR("value"), held));
-        reducers[count++] = (fm_field){reducer_name(&merge->reduce.items[i], arena), tally};
+        fm_value accumulator = fm_map(fields, save_accumulator(fields, FM_STR("value"), held));
+        reducers[count++] = (fm_field){reducer_name(&merge->reduce.items[i], arena), accumulator};
     }
     return fm_map(reducers, count);
 }
 
 fm_value fm_group_save(const fm_group *group, const fm_merge *merge, fm_arena *arena) {
+    fm_group_view view = fm_group_contents(group, arena);
     fm_field *fields = FM_ARENA_ARRAY(arena, fm_field, 4);
-    fields[0] = (fm_field){FM_STR("count"), fm_integer(arena, group->count)};
+    fields[0] = (fm_field){FM_STR("count"), fm_integer(arena, view.count)};
     size_t count =
-        1 + save_tally(fields + 1, fm_merge_keeps_members(merge) ? FM_STR("members") : FM_STR("record"),
-                       fm_group_records(group, arena));
-    fm_value reducers = save_reducers(group, merge, arena);
+        1 + save_accumulator(fields + 1, fm_merge_keeps_members(merge) ? FM_STR("members") : FM_STR("record"),
+                             view.records);
+    fm_value reducers = save_reducers(&view, merge, arena);
     if (reducers.length) fields[count++] = (fm_field){FM_STR("reduce"), reducers};
     fm_value saved = fm_map(fields, count);
     saved.plain = true;
@@ -80,7 +79,7 @@ static bool load_records(fm_group *group, const fm_merge *merge, fm_arena *scrat
     adapt_to_options(&read, merge, scratch);
     for (size_t i = 0; i < read.values.length; i++) {
         if (read.values.items[i].kind != FM_MAP) return false;
-        fm_group_keep(group, merge, scratch, &read.values.items[i], order_at(&read, merge, i));
+        fm_group_restore_record(group, merge, scratch, &read.values.items[i], order_at(&read, merge, i));
     }
     return true;
 }
@@ -94,30 +93,35 @@ static bool can_hold(fm_reduction reduction, const fm_value *value) {
 static bool load_reducers(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *saved) {
     for (size_t i = 0; i < merge->reduce.count; i++) {
         fm_reduction reduction = merge->reduce.items[i].reduction;
-        const fm_value *tally = fm_map_get(saved, reducer_name(&merge->reduce.items[i], scratch));
+        const fm_value *accumulator = fm_map_get(saved, reducer_name(&merge->reduce.items[i], scratch));
         entries read;
-        if (!tally) continue;
-        if (!read_entries(tally, FM_STR("value"), reduction == FM_REDUCE_COLLECT, &read)) return false;
+        if (!accumulator) continue;
+        if (!read_entries(accumulator, FM_STR("value"), reduction == FM_REDUCE_COLLECT, &read)) return false;
         adapt_to_options(&read, merge, scratch);
         for (size_t j = 0; j < read.values.length; j++) {
             fm_value value = read.values.items[j];
             if (!can_hold(reduction, &value)) return false;
-            if (reduction == FM_REDUCE_SUM) value = fm_sum_load((fm_tally){value, read.orders});
-            fm_tally_add(&group->reducers[i], &group->tree, reduction, &value, order_at(&read, merge, j));
+            if (reduction == FM_REDUCE_SUM) value = fm_sum_load((fm_accumulator){value, read.orders});
+            fm_group_restore_value(group, merge, i, &value, order_at(&read, merge, j));
         }
     }
     return true;
 }
 
+static bool load(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *saved) {
+    const fm_value *number = fm_map_get(saved, FM_STR("count"));
+    int64_t count;
+    if (!number || number->kind != FM_NUMBER || !fm_number_to_int64(fm_text(number), &count) || count <= 0 ||
+        count >= INT64_MAX / 2)
+        return false;
+    fm_group_restore_count(group, count);
+    return load_records(group, merge, scratch, saved) &&
+           load_reducers(group, merge, scratch, fm_map_get(saved, FM_STR("reduce")));
+}
+
 fm_group *fm_group_load(const fm_merge *merge, fm_arena *scratch, const fm_value *saved, fm_error *error) {
     fm_group *group = fm_group_new(merge);
-    const fm_value *count = fm_map_get(saved, FM_STR("count"));
-    if (count && count->kind == FM_NUMBER && fm_number_to_int64(fm_text(count), &group->count) &&
-        group->count > 0 && group->count < INT64_MAX / 2 && load_records(group, merge, scratch, saved) &&
-        load_reducers(group, merge, scratch, fm_map_get(saved, FM_STR("reduce")))) {
-        group->settled_bytes = group->tree.bytes;
-        return group;
-    }
+    if (load(group, merge, scratch, saved)) return group;
     fm_group_destroy(group);
     fm_error_set(error, FM_E_FATAL, "a stored group is damaged: its count, members or totals cannot be read");
     return NULL;

@@ -1,0 +1,167 @@
+#include "core/engine/keyed.h"
+
+typedef struct {
+    fm_keyed_step step;
+    fm_chain *chain;
+    size_t stage;
+    bool spans_messages;
+    const fm_error *give_up;
+} visit;
+
+typedef enum { EMIT, REJECT, DISCARD } fate;
+
+static const fm_stage *stage_at(const fm_chain *chain, size_t index) {
+    return &fm_chain_pipeline(chain)->stages[index];
+}
+
+static size_t stateful_index(const fm_chain *chain) {
+    const fm_pipeline *pipeline = fm_chain_pipeline(chain);
+    return (size_t)(pipeline->stateful_stage - pipeline->stages);
+}
+
+static fm_store *new_store(const fm_stage *stage) {
+    return fm_store_new(&stage->type->stateful->entry, stage->config);
+}
+
+/* Effects point to their message, and only the step's own lasts as long as they do. */
+static const fm_message *lasting_message(const visit *from, const fm_message *message) {
+    if (message == from->step.scope.message) return message;
+    fm_arena *kept = fm_effects_arena(fm_chain_effects(from->chain));
+    return fm_message_copy(fm_arena_alloc(kept, fm_message_size(message)), message);
+}
+
+static bool follow(const visit *from, fate what, const fm_value *record, const fm_message *message,
+                   const char *reason) {
+    fm_record_context context = {message, false};
+    switch (what) {
+    case EMIT: return fm_chain_run(from->chain, from->stage + 1, record, context);
+    case REJECT: return fm_chain_fail(from->chain, from->stage, record, context);
+    case DISCARD: break;
+    }
+    return fm_chain_discard(from->chain, from->stage, reason);
+}
+
+static bool send(fm_keyed_step *step, fate what, const fm_value *record, const fm_message *message,
+                 const char *reason) {
+    const visit *from = (const visit *)step;
+    if (fm_chain_is_halted(from->chain)) return false;
+    message = lasting_message(from, message);
+    if (!from->spans_messages) return follow(from, what, record, message, reason);
+    fm_limit_scope scope = fm_chain_begin_scope(from->chain, from->stage + 1, record, message);
+    if (from->give_up)
+        fm_chain_give_up(from->chain, from->give_up);
+    else
+        follow(from, what, record, message, reason);
+    return fm_keyed_end_scope(from->chain, &scope);
+}
+
+static bool emit(fm_keyed_step *step, const fm_value *record, const fm_message *message) {
+    return send(step, EMIT, record, message, NULL);
+}
+
+static bool reject(fm_keyed_step *step, const fm_value *record, const fm_message *message) {
+    return send(step, REJECT, record, message, NULL);
+}
+
+static bool discard(fm_keyed_step *step, const fm_value *record, const fm_message *message,
+                    const char *reason) {
+    return send(step, DISCARD, record, message, reason);
+}
+
+static void count_closed(fm_keyed_step *step, const char *closed_by, int64_t members) {
+    const visit *from = (const visit *)step;
+    fm_effects_add_closed(fm_chain_effects(from->chain), stage_at(from->chain, from->stage)->name.data,
+                          closed_by, members);
+}
+
+static const fm_keyed_actions ACTIONS = {emit, reject, discard, count_closed};
+
+static bool fail_held(const visit *at, const fm_held_record *held) {
+    if (!at->spans_messages) return fm_chain_fail(at->chain, held->stage, &held->record, held->context);
+    /* Other records of its message may be in the store by now, so this one fails alone. */
+    fm_limit_scope scope = fm_chain_begin_scope(
+        at->chain, held->stage, held->context.whole ? NULL : &held->record, held->context.message);
+    fm_chain_fail(at->chain, held->stage, &held->record, held->context);
+    return fm_keyed_end_scope(at->chain, &scope);
+}
+
+bool fm_keyed_take(fm_chain *chain, fm_store *store, const fm_held_record *held, int64_t time_ms) {
+    const fm_pipeline *pipeline = fm_chain_pipeline(chain);
+    const fm_stage *stage = &pipeline->stages[held->stage];
+    visit here = {.step = {.scope = fm_chain_scope(chain, &held->record, held->context.message),
+                           .is_incomplete_group = held->is_incomplete_group,
+                           .store = store,
+                           .key = held->key,
+                           .time_ms = time_ms,
+                           .record_bytes = held->bytes,
+                           .actions = &ACTIONS},
+                  .chain = chain,
+                  .stage = held->stage,
+                  .spans_messages = stage == pipeline->stateful_stage};
+    fm_arena_mark mark = fm_arena_save(here.step.scope.arena);
+    if (!stage->type->stateful->record(stage->config, &here.step) && !fm_chain_is_halted(chain))
+        fail_held(&here, held);
+    /* A whole record that failed and passed on may be held for a later stage, uncopied. */
+    if (!held->context.whole) fm_arena_rewind(here.step.scope.arena, mark);
+    return !fm_chain_is_halted(chain);
+}
+
+static bool close_entry(fm_chain *chain, size_t index, fm_store *store, void *entry, fm_close_cause cause,
+                        const fm_error *give_up) {
+    const fm_stage *stage = stage_at(chain, index);
+    visit here = {.step = {.scope = fm_chain_scope(chain, NULL, NULL),
+                           .store = store,
+                           .time_ms = FM_NO_TIME,
+                           .actions = &ACTIONS},
+                  .chain = chain,
+                  .stage = index,
+                  .spans_messages = stage == fm_chain_pipeline(chain)->stateful_stage,
+                  .give_up = give_up};
+    fm_arena_mark mark = fm_arena_save(here.step.scope.arena);
+    bool is_closed = !stage->type->stateful->close ||
+                     stage->type->stateful->close(stage->config, &here.step, entry, cause);
+    fm_arena_rewind(here.step.scope.arena, mark);
+    if (fm_chain_is_halted(chain)) return false;
+    assert(is_closed);
+    fm_store_remove(store, entry);
+    return true;
+}
+
+bool fm_keyed_close(fm_chain *chain, fm_store *store, void *entry, fm_close_cause cause,
+                    const fm_error *give_up) {
+    return close_entry(chain, stateful_index(chain), store, entry, cause, give_up);
+}
+
+/* The stage's store lasts only for this call. */
+static void run_within_message(fm_chain *chain, size_t index, size_t position) {
+    const fm_effects *effects = fm_chain_effects(chain);
+    const fm_held_record *held = fm_effects_next_held(effects, index, &position);
+    if (!held) return;
+    fm_store *store = new_store(stage_at(chain, index));
+    bool goes_on = true;
+    for (; goes_on && held; held = fm_effects_next_held(effects, index, &position)) {
+        fm_chain_uncount(chain, held);
+        goes_on = fm_keyed_take(chain, store, held, FM_NO_TIME);
+    }
+    for (void *entry; goes_on && (entry = fm_store_oldest(store));)
+        goes_on = close_entry(chain, index, store, entry, FM_CLOSE_ENDED, NULL);
+    fm_store_destroy(store);
+}
+
+bool fm_keyed_end_scope(fm_chain *chain, const fm_limit_scope *scope) {
+    const fm_pipeline *pipeline = fm_chain_pipeline(chain);
+    for (size_t i = 0; i < pipeline->stage_count; i++) {
+        const fm_stage *stage = &pipeline->stages[i];
+        if (stage->type->stateful && stage != pipeline->stateful_stage && !fm_chain_is_halted(chain))
+            run_within_message(chain, i, scope->start.count);
+    }
+    return fm_chain_end_scope(chain, scope);
+}
+
+fm_store *fm_keyed_new_store(const fm_pipeline *pipeline) {
+    return new_store(pipeline->stateful_stage);
+}
+
+const fm_held_record *fm_keyed_next(fm_chain *chain, size_t *position) {
+    return fm_effects_next_held(fm_chain_effects(chain), stateful_index(chain), position);
+}

@@ -1,0 +1,37 @@
+/* Where the engine's effects go, and how a call of it ends. */
+#pragma once
+
+#include "core/deadletter/letter.h"
+
+typedef struct {
+    size_t target;      /* In the pipeline's output.targets. */
+    fm_message message; /* No value: a tombstone. */
+} fm_result;
+
+/* All that a callback is given lasts only for the call. The first two are required. */
+typedef struct {
+    void *context;
+    void (*result)(void *context, const fm_result *result);
+    void (*letter)(void *context, const fm_letter *letter);
+    /* Both texts last as long as the pipeline. */
+    void (*discard)(void *context, const char *stage, const char *reason);
+    /* A stateful stage made one record of `members`. Both texts last as long as the pipeline. */
+    void (*closed)(void *context, const char *stage, const char *closed_by, int64_t members);
+    /* Asked as each result is made, so that one its topic would refuse fails alone. */
+    bool (*admit)(void *context, const fm_result *result, fm_error *error);
+    /* For preview: told at once of each record that enters stage `index`, or the output at stage_count. */
+    void (*trace)(void *context, size_t index, const fm_value *record);
+
+    /* Tasks with a stateful stage need these two. */
+    /* For the repartition topic, by key. Watermarks have no key and go to every partition. */
+    void (*repartition)(void *context, fm_str key, fm_str value);
+    /* For that partition of the state topic. An absent value is a tombstone. */
+    void (*changelog)(void *context, int32_t partition, fm_str key, fm_str value);
+} fm_sink;
+
+typedef enum {
+    FM_DONE,
+    FM_AGAIN,   /* A task closed a slice of its entries, and more is to do: repeat the call. */
+    FM_WAIT,    /* An outage. Nothing came out: repeat the call later, unless a store had changed. */
+    FM_STOPPED, /* `on_error: stop`, or a fault that is no record's. Nothing came out. */
+} fm_outcome;

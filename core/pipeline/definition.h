@@ -1,0 +1,153 @@
+/* A pipeline file, checked and compiled. Immutable once a command starts work, and shared by threads. */
+#pragma once
+
+#include "core/codec/avro/derive.h"
+#include "core/codec/csv/csv.h"
+#include "core/stage/stateful.h"
+
+typedef enum { FM_FORMAT_JSON, FM_FORMAT_AVRO, FM_FORMAT_CSV } fm_format;
+typedef enum {
+    FM_FRAMING_CONFLUENT,
+    FM_FRAMING_RAW,
+    FM_FRAMING_SINGLE_OBJECT,
+    FM_FRAMING_CONTAINER
+} fm_framing;
+typedef enum { FM_ON_ERROR_LETTER, FM_ON_ERROR_DISCARD, FM_ON_ERROR_STOP, FM_ON_ERROR_PASS } fm_on_error;
+typedef enum { FM_START_EARLIEST, FM_START_LATEST } fm_start_from;
+typedef enum { FM_ARRAY_IS_BATCH, FM_ARRAY_IS_RECORD } fm_top_level_arrays;
+typedef enum { FM_TOMBSTONES_FORWARD, FM_TOMBSTONES_DISCARD, FM_TOMBSTONES_ERROR } fm_tombstones;
+typedef enum { FM_EXACTLY_ONCE, FM_AT_LEAST_ONCE } fm_delivery;
+typedef enum {
+    FM_TIMESTAMP_UNSET, /* The input's, by default. */
+    FM_TIMESTAMP_INPUT, /* The input's, by `timestamp()`. */
+    FM_TIMESTAMP_NOW,
+    FM_TIMESTAMP_COMPUTED
+} fm_timestamp_source;
+
+typedef struct {
+    const fm_stage_type *type;
+    void *config;
+    fm_str name; /* Distinct, and never "input" or "output". */
+    fm_str description;
+    const fm_expression *when;
+    fm_paths required_fields;
+    fm_expressions preconditions;
+    fm_on_error on_error; /* With its default worked out. */
+    fm_texts tags_on_failure;
+} fm_stage;
+
+/* A run of stages that one task works through. A record that passes the next segment's stateful stage by,
+ * for its `when` or for want of a key, goes on to the output in the task that it is in. */
+typedef struct {
+    size_t first_stage, end_stage;
+    bool reads_repartition;  /* Its records come from the segment before it, and not from the input. */
+    bool writes_repartition; /* The stage at end_stage needs like keys to meet. */
+    bool has_store;          /* The pipeline's stateful_stage is among its stages. */
+} fm_segment;
+
+typedef struct {
+    fm_str brokers;
+    fm_properties properties, consumer, producer;
+} fm_kafka_settings;
+
+static inline bool fm_property_names_brokers(const char *name) {
+    return strcmp(name, "bootstrap.servers") == 0 || strcmp(name, "metadata.broker.list") == 0;
+}
+
+typedef struct {
+    fm_str url, client_id, client_secret, scope;
+    fm_file ca_file;
+} fm_registry_oauth;
+
+typedef struct {
+    fm_str url, username, password, token;
+    fm_registry_oauth oauth;
+    bool ignore_rules;
+    fm_file ca_file, cert_file, key_file;
+    fm_properties headers;
+} fm_registry_settings;
+
+typedef struct {
+    fm_texts topics; /* Distinct. */
+    fm_str group;
+    fm_start_from start_from;
+    fm_format format;
+    fm_top_level_arrays arrays;
+    fm_tombstones tombstones;
+    fm_framing framing;
+    fm_file schema, reader_schema;
+} fm_input_settings;
+
+typedef struct {
+    const fm_expression *when;
+    fm_str topic;
+    size_t target; /* In fm_output_settings.targets. */
+} fm_route;
+
+typedef struct {
+    const fm_route *items;
+    size_t count;
+} fm_routes;
+
+typedef struct {
+    fm_str topic;
+    fm_format format;
+    const fm_expression *key, *tombstone_when;
+    fm_timestamp_source timestamp_source;
+    const fm_expression *timestamp; /* Only if it is computed. */
+    fm_routes routes;
+    fm_texts targets; /* `topic` (first, even if absent) and the routes' topics, each once. */
+    fm_framing framing;
+    fm_str subject; /* Absent: TOPIC-value, for each target. */
+    fm_file schema;
+    bool latest_schema; /* `schema: latest` */
+    fm_str record_name;
+    fm_field_names field_names;
+    fm_csv_settings csv;
+} fm_output_settings;
+
+typedef struct {
+    fm_str topic;
+    fm_on_error on_error;
+} fm_error_settings;
+
+typedef struct {
+    fm_str listen;
+} fm_http_settings;
+
+typedef struct {
+    fm_arena arena; /* Owns everything here. */
+    fm_str name;
+    fm_kafka_settings kafka;
+    fm_registry_settings schema_registry;
+    fm_input_settings input;
+    const fm_stage *stages;
+    size_t stage_count;
+    const fm_stage *stateful_stage; /* The one that keeps state across messages, or NULL. */
+    const fm_segment *segments;
+    size_t segment_count;
+    fm_output_settings output;
+    fm_error_settings errors;
+    fm_delivery delivery;
+    int64_t commit_interval_ms;
+    bool create_topics;
+    fm_http_settings http;
+    fm_limits limits;
+    bool for_kafka; /* Kafka's rules were applied. */
+    const struct fm_test_cases *tests;
+    fm_texts secrets; /* What came from ${file:...} or from a variable that is named like a secret. */
+} fm_pipeline;
+
+/* What the command needs. Variables and files in the other sections may be missing. */
+typedef enum {
+    FM_USE_KAFKA = 1, /* Requires name, topics and a registry where Avro needs one; applies Kafka's rules. */
+    FM_USE_TESTS = 2,
+    FM_USE_KAFKA_IF_NAMED = 4, /* FM_USE_KAFKA if the file has a `kafka` section or names a topic. */
+    FM_USE_KAFKA_IF_READ = 8,  /* FM_USE_KAFKA if the file has input.topics. */
+} fm_pipeline_use;
+
+static inline fm_avro_draft_settings fm_pipeline_draft_settings(const fm_pipeline *pipeline,
+                                                                bool for_registry) {
+    return (fm_avro_draft_settings){&pipeline->limits, pipeline->output.record_name,
+                                    pipeline->output.field_names, for_registry};
+}

@@ -1,0 +1,66 @@
+/* The merge stage's options. */
+#pragma once
+
+#include "core/stage/stateful.h"
+
+typedef enum { FM_SCAN_GLOBAL, FM_SCAN_LINEAR } fm_merge_scan;
+typedef enum { FM_KEYLESS_ERROR, FM_KEYLESS_PASS, FM_KEYLESS_GROUP } fm_missing_key;
+typedef enum { FM_STRATEGY_DEFRAGMENT, FM_STRATEGY_FIRST, FM_STRATEGY_LAST, FM_STRATEGY_COLLECT } fm_strategy;
+typedef enum {
+    FM_ARRAYS_BY_INDEX,
+    FM_ARRAYS_APPEND,
+    FM_ARRAYS_UNION,
+    FM_ARRAYS_REPLACE,
+    FM_ARRAYS_BY_KEY
+} fm_arrays;
+typedef enum { FM_NULLS_OVERWRITE, FM_NULLS_IGNORE } fm_nulls;
+typedef enum { FM_INCOMPLETE_ERROR, FM_INCOMPLETE_EMIT, FM_INCOMPLETE_DISCARD } fm_on_incomplete;
+typedef enum {
+    FM_REDUCE_SUM,
+    FM_REDUCE_MIN,
+    FM_REDUCE_MAX,
+    FM_REDUCE_FIRST,
+    FM_REDUCE_LAST,
+    FM_REDUCE_COLLECT
+} fm_reduction;
+extern const char *const fm_reduction_names[];
+
+typedef struct {
+    const fm_path *target, *source;
+    fm_reduction reduction;
+} fm_reducer;
+
+typedef struct {
+    const fm_reducer *items;
+    size_t count;
+} fm_reducers;
+
+typedef struct {
+    fm_expressions group_by;
+    fm_merge_scan scan;
+    fm_key_scope scope;
+    fm_missing_key missing_key;
+    fm_strategy strategy;
+    const fm_path *into;
+    fm_arrays arrays;
+    const fm_path *array_key;
+    fm_nulls nulls;
+    fm_reducers reduce;
+    const fm_path *count_into;
+    fm_expressions order_by;
+    const fm_expression *complete_when;
+    int64_t max_age_ms, idle_ms; /* 0 for none; at least one is set. */
+    fm_on_incomplete on_incomplete;
+    /* group_by, scan, scope and strategy, as text that does not depend on how they were typed. Stored with
+     * open groups, so it may never change. */
+    fm_str rule;
+} fm_merge;
+
+extern const fm_option fm_merge_options[];
+void fm_merge_prepare(void *config, fm_loader *loader, const fm_node *node);
+
+/* Whether a group holds the list of its members, and not one record. */
+static inline bool fm_merge_keeps_members(const fm_merge *merge) {
+    return merge->strategy == FM_STRATEGY_COLLECT ||
+           (merge->strategy == FM_STRATEGY_DEFRAGMENT && merge->order_by.count);
+}

@@ -1,0 +1,12 @@
+/* A saved group has its `count`, its `record` or its `members`, their `order` under order_by, and under
+ * `reduce` a `value` and `order` for each reducer. A reducer goes by its name and paths, so one that was
+ * added or changed since starts empty. */
+#pragma once
+
+#include "core/stage/merge/group.h"
+
+/* The group as a tree to store. It borrows from the group and the arena, and nests at most 4 deeper than its
+ * members. */
+fm_value fm_group_save(const fm_group *group, const fm_merge *merge, fm_arena *arena);
+/* The reverse, or NULL if the tree is no saved group. Options outside the rule may have changed since. */
+fm_group *fm_group_load(const fm_merge *merge, fm_arena *scratch, const fm_value *saved, fm_error *error);

@@ -1,0 +1,150 @@
+#include "core/state/changelog.h"
+
+#include "core/codec/json/json.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <xxhash.h>
+
+struct fm_changelog {
+    fm_store *store;
+    fm_changelog_settings settings;
+    fm_arena *arena;
+    fm_buffer prefix; /* How its keys start: the topic and partition as JSON, with no closing bracket. */
+    int64_t restored_time_ms;
+    fm_error *unreadable_summary; /* Why the latest summary could not be restored. */
+};
+
+fm_changelog *fm_changelog_new(fm_store *store, const fm_changelog_settings *settings) {
+    fm_changelog *changelog = FM_NEW(fm_changelog);
+    fm_arena *arena = &settings->logging.workspace->arena;
+    *changelog = (fm_changelog){store, *settings, arena, .restored_time_ms = FM_NO_TIME};
+    fm_value name =
+        fm_list((fm_value[]){fm_string(settings->topic), fm_integer(arena, settings->partition)}, 2);
+    fm_json_write(&name, &changelog->prefix);
+    changelog->prefix.length--;
+    fm_arena_reset(arena);
+    changelog->settings.logging.key_extra_bytes = changelog->prefix.length + strlen(",]");
+    fm_store_enable_logging(store, &changelog->settings.logging);
+    return changelog;
+}
+
+void fm_changelog_destroy(fm_changelog *changelog) {
+    if (!changelog) return;
+    fm_buffer_free(&changelog->prefix);
+    free(changelog->unreadable_summary);
+    free(changelog);
+}
+
+/* Without an entry's key, it writes the summary. */
+static void write_record(void *context, fm_str entry_key, fm_str value) {
+    const fm_changelog *changelog = context;
+    size_t length = changelog->prefix.length;
+    char *key =
+        fm_arena_enlarge(changelog->arena, changelog->prefix.data, length, length + entry_key.length + 2);
+    if (entry_key.data) {
+        key[length++] = ',';
+        memcpy(key + length, entry_key.data, entry_key.length);
+        length += entry_key.length;
+    }
+    key[length++] = ']';
+    const fm_changelog_settings *settings = &changelog->settings;
+    settings->write(settings->context, settings->partition, (fm_str){key, length}, value);
+    fm_arena_reset(changelog->arena);
+}
+
+void *fm_changelog_write_changes(fm_changelog *changelog) {
+    return fm_store_flush(changelog->store, write_record, changelog);
+}
+
+void fm_changelog_write_summary(fm_changelog *changelog, const fm_task_summary *summary) {
+    fm_map_builder object = fm_stored_start(changelog->arena);
+    fm_map_builder_add(&object, FM_STR("rule"), fm_string(summary->rule));
+    fm_stored_add_number(&object, "clock", summary->stream_time_ms);
+    fm_stored_add_number(&object, "open_groups", summary->open_groups);
+    fm_stored_add_number(&object, "repartition_partitions", summary->repartition_partitions);
+    if (summary->inputs.data) fm_map_builder_add(&object, FM_STR("inputs"), fm_string(summary->inputs));
+    fm_value value = fm_map_builder_finish(&object);
+    write_record(changelog, (fm_str){0}, fm_json_text(changelog->arena, &value));
+}
+
+static void restore_summary(fm_changelog *changelog, fm_str value) {
+    fm_task_summary summary;
+    fm_error error;
+    free(changelog->unreadable_summary);
+    changelog->unreadable_summary = NULL;
+    if (!value.data) return;
+    if (fm_task_summary_read(changelog->arena, value, &summary, &error))
+        changelog->restored_time_ms = summary.stream_time_ms;
+    else
+        *(changelog->unreadable_summary = FM_NEW(fm_error)) = error;
+}
+
+void fm_changelog_restore(fm_changelog *changelog, fm_str key, fm_str value) {
+    fm_str prefix = fm_buffer_text(&changelog->prefix);
+    if (key.length <= prefix.length || !fm_str_starts_with(key, prefix)) return;
+    fm_str rest = {key.data + prefix.length, key.length - prefix.length};
+    if (rest.data[0] == ',' && rest.length > 2)
+        fm_store_restore(changelog->store, (fm_str){rest.data + 1, rest.length - 2}, value);
+    else if (rest.data[0] == ']')
+        restore_summary(changelog, value);
+    fm_arena_reset(changelog->arena);
+}
+
+bool fm_changelog_end_restore(fm_changelog *changelog, int64_t *stream_time_ms, fm_error *error) {
+    const fm_changelog_settings *settings = &changelog->settings;
+    *stream_time_ms = changelog->restored_time_ms;
+    if (changelog->unreadable_summary)
+        return fm_fail(error, FM_E_FATAL, "cannot restore the summary of %.*s partition %d: %s",
+                       FM_STR_ARG(settings->topic), settings->partition,
+                       changelog->unreadable_summary->message);
+    return fm_store_end_restore(changelog->store, error) ||
+           fm_fail(error, FM_E_FATAL, "cannot restore a group of %.*s partition %d: %s",
+                   FM_STR_ARG(settings->topic), settings->partition, error->message);
+}
+
+void fm_inputs_digest(const fm_str *topics, size_t count, char digest[FM_RULE_DIGEST_BYTES]) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += XXH64(topics[i].data, topics[i].length, 0);
+    snprintf(digest, FM_RULE_DIGEST_BYTES, "%016" PRIx64, sum);
+}
+
+fm_state_key fm_state_key_read(fm_arena *arena, fm_str key) {
+    fm_value name;
+    fm_error error;
+    fm_state_key read = {FM_STATE_KEY_FOREIGN};
+    if (!key.data || !fm_json_read(arena, key, FM_MAX_STORED_DEPTH, &name, &error)) return read;
+    if (name.kind == FM_MAP && name.length == 2 && fm_stored_read_text(&name, "committed", &read.topic) &&
+        fm_stored_read_number(&name, "partition", &read.partition))
+        read.kind = FM_STATE_KEY_COMMITTED;
+    if (name.kind == FM_LIST && (name.length == 2 || name.length == 3) && name.items[0].kind == FM_STRING &&
+        fm_stored_number(&name.items[1], &read.partition)) {
+        read.kind = name.length == 2 ? FM_STATE_KEY_SUMMARY : FM_STATE_KEY_ENTRY;
+        read.topic = fm_text(&name.items[0]);
+    }
+    return read;
+}
+
+fm_message fm_commit_record(fm_arena *arena, fm_str topic, int32_t partition) {
+    fm_field fields[] = {{FM_STR("committed"), fm_string(topic)},
+                         {FM_STR("partition"), fm_integer(arena, partition)}};
+    fm_map_builder object = fm_stored_start(arena);
+    fm_value key = fm_map(fields, FM_COUNT(fields)), value = fm_map_builder_finish(&object);
+    return (fm_message){.key = fm_json_text(arena, &key), .value = fm_json_text(arena, &value)};
+}
+
+bool fm_is_entry_key(fm_str key) {
+    return key.length > 2 && key.data[key.length - 2] == ']';
+}
+
+bool fm_task_summary_read(fm_arena *arena, fm_str value, fm_task_summary *summary, fm_error *error) {
+    fm_value object;
+    if (!fm_stored_read(arena, value, &object, error)) return false;
+    if (!fm_stored_read_text(&object, "inputs", &summary->inputs)) summary->inputs = (fm_str){0};
+    return (fm_stored_read_text(&object, "rule", &summary->rule) &&
+            fm_stored_read_number(&object, "clock", &summary->stream_time_ms) &&
+            fm_stored_read_number(&object, "open_groups", &summary->open_groups) &&
+            fm_stored_read_number(&object, "repartition_partitions", &summary->repartition_partitions)) ||
+           fm_fail(error, FM_E_INVALID_JSON, "it lacks a part");
+}

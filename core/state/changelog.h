@@ -1,0 +1,56 @@
+/* The state topic. A task's entries are under ["topic",partition,[key]], and its summary is under
+ * ["topic",partition]. schemas/ describes the values. */
+#pragma once
+
+#include "core/state/store.h"
+
+/* One task's records in the state topic. Its calls reset the workspace's arena. */
+typedef struct fm_changelog fm_changelog;
+
+/* What the state topic says of one task. Each checkpoint of the task ends with it. */
+typedef struct {
+    fm_str rule;
+    fm_str inputs; /* With `scope: partition`: the digest of its writer's input topics. May be absent. */
+    int64_t stream_time_ms, open_groups;
+    int64_t repartition_partitions; /* 0 unless the scope is `all`. */
+} fm_task_summary;
+
+typedef struct {
+    fm_str topic; /* With `partition`, what the task reads. */
+    int32_t partition;
+    fm_store_logging logging; /* The changelog works out key_extra_bytes. */
+    void *context;
+    void (*write)(void *context, int32_t partition, fm_str key, fm_str value);
+} fm_changelog_settings;
+
+/* Makes the empty store a logged one. Borrows it, and all that the settings point to. */
+fm_changelog *fm_changelog_new(fm_store *store, const fm_changelog_settings *settings);
+void fm_changelog_destroy(fm_changelog *changelog);
+
+/* Writes the store's changes and returns NULL, or stops at an entry that is too large and returns it. */
+void *fm_changelog_write_changes(fm_changelog *changelog);
+void fm_changelog_write_summary(fm_changelog *changelog, const fm_task_summary *summary);
+
+/* Takes the partition's records in order, and skips those of other tasks. */
+void fm_changelog_restore(fm_changelog *changelog, fm_str key, fm_str value);
+/* Gives the last summary's stream time, or FM_NO_TIME. False if that summary or an entry is unreadable. */
+bool fm_changelog_end_restore(fm_changelog *changelog, int64_t *stream_time_ms, fm_error *error);
+
+/* For those who read the topic without a task. */
+
+typedef struct {
+    enum { FM_STATE_KEY_FOREIGN, FM_STATE_KEY_ENTRY, FM_STATE_KEY_SUMMARY, FM_STATE_KEY_COMMITTED } kind;
+    fm_str topic;
+    int64_t partition;
+} fm_state_key;
+
+fm_state_key fm_state_key_read(fm_arena *arena, fm_str key);
+/* A quick test that spares reading most keys. */
+bool fm_is_entry_key(fm_str key);
+/* Fails as fm_stored_read does. */
+bool fm_task_summary_read(fm_arena *arena, fm_str value, fm_task_summary *summary, fm_error *error);
+/* The same for the same topics in any order. */
+void fm_inputs_digest(const fm_str *topics, size_t count, char digest[FM_RULE_DIGEST_BYTES]);
+
+/* The state topic's record that the group has committed an offset for a partition. It outlives the offset. */
+fm_message fm_commit_record(fm_arena *arena, fm_str topic, int32_t partition);
