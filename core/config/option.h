@@ -1,7 +1,6 @@
 /* Option tables. One table drives parsing, `help`, the JSON Schema and the reference docs. */
 #pragma once
 
-#include "core/config/literal.h"
 #include "core/config/loader.h"
 #include "core/expr/expression.h"
 

@@ -85,11 +85,6 @@ const fm_value *fm_map_get(const fm_value *map, fm_str name);
 /* The list of a map's values. */
 fm_value fm_map_values(fm_arena *arena, const fm_value *map);
 
-/* Numbers compare by exact value and maps in any order; types are ignored. `scratch` is left as it was. */
-bool fm_value_equal(fm_arena *scratch, const fm_value *a, const fm_value *b);
-/* Appends JSON text that is the same for exactly the values that are equal. Stored merge state is
- * keyed by it, so it may never change. */
-void fm_value_canonical(fm_arena *scratch, const fm_value *value, fm_buffer *out);
 /* A copy that shares only types with the original. */
 fm_value fm_value_copy(fm_arena *arena, const fm_value *value);
 /* Whether containers nest more than `depth` deep. Recurses no further than that. */

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "core/stage/list_style.h"
