@@ -103,12 +103,11 @@ static bool finish(simulation *run) {
     return true;
 }
 
-/* A worker that is told twice that a partition ends before its offset rightly believes it. */
+/* No fault here loses data, so none is a cause to stop. */
 static bool have_no_errors(simulation *run) {
     for (size_t i = 0; i < run->deployment.workers.count; i++) {
         const sim_worker *worker = run->deployment.workers.items[i];
-        if (worker->has_failed &&
-            !(worker->host->stale_ends > 1 && strstr(worker->error.message, "truncated")))
+        if (worker->has_failed)
             return fm_fail(&run->failure, FM_OK, "%s failed: %s", worker->host->name, worker->error.message);
     }
     return true;

@@ -182,6 +182,38 @@ TEST(a_long_registry_outage_leaves_what_was_done_committed_and_no_transaction_op
     }
 }
 
+static void answer_with_a_stale_end(sim_worker *worker) {
+    worker->host->is_prepared[SIM_FAULT_STALE_END] = true;
+    for (int waited = 0; worker->host->is_prepared[SIM_FAULT_STALE_END]; waited++) {
+        assert_true(waited < 10000);
+        sim_sleep(MS);
+    }
+    sim_sleep(10 * MS);
+}
+
+TEST(two_stale_answers_far_apart_are_no_loss_but_one_that_lasts_is) {
+    begin("stages: []\n", 1);
+    send_now(0, "{}");
+    sim_worker *worker = start_worker();
+    await_results(1, 5 * SECONDS);
+    stop_worker(worker);
+
+    worker = start_worker();
+    answer_with_a_stale_end(worker);
+    cluster->is_down = true;
+    sim_sleep(5 * SECONDS);
+    cluster->is_down = false;
+    answer_with_a_stale_end(worker);
+    send_now(0, "{}");
+    await_results(2, 5 * SECONDS);
+    stop_worker(worker);
+
+    sim_find_partition(cluster, SIM_INPUT, 0)->committed.offset = 100;
+    worker = start_worker();
+    assert_true(sim_await_exit(worker, 5 * SECONDS));
+    assert_non_null(strstr(worker->error.message, "--accept-loss"));
+}
+
 /* A transaction of 10 s has room for 500 kB. */
 enum { QUOTA = 50000, PADDING = 5000, TOO_MANY_ITEMS = 300 };
 
@@ -303,6 +335,7 @@ int main(int argc, char **argv) {
         SCENARIO(no_group_is_split_when_producers_retry_late_after_a_stall),
         SCENARIO(a_partition_with_no_leader_holds_up_no_other),
         SCENARIO(a_long_registry_outage_leaves_what_was_done_committed_and_no_transaction_open),
+        SCENARIO(two_stale_answers_far_apart_are_no_loss_but_one_that_lasts_is),
         SCENARIO(a_quota_shrinks_transactions),
         SCENARIO(what_can_never_fit_a_quota_becomes_a_letter_and_nothing_else_does),
         SCENARIO(a_large_message_that_waits_for_an_output_leader_becomes_no_letter),

@@ -25,6 +25,7 @@ typedef struct {
     /* What it has met with. This outlasts a recovery. */
     bool is_truncated, has_commit_record, has_no_leader;
     int64_t skips_unreadable_before;
+    int loss_sightings;     /* Since it was last active. */
     int64_t waiting_offset; /* Plus one: a message that had to wait for the registry. */
     fm_heavy_step heavy;
     fm_stall stall;

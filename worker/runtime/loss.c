@@ -5,7 +5,9 @@
 
 #include <pthread.h>
 
-enum { DOUBT_MS = 3000 };
+/* Time alone is no proof: a stale answer, a freeze and one look at a successor's state would pass for a loss.
+ */
+enum { DOUBT_MS = 3000, MIN_SIGHTINGS = 4 };
 
 struct fm_loss_guard {
     fm_cluster *cluster;
@@ -43,8 +45,11 @@ bool fm_loss_settle(fm_loss_guard *guard, fm_assigned *partition, int64_t *doubt
                     fm_error *error) {
     int64_t now_ms = fm_clock_uptime_ms(guard->cluster->clock);
     if (!*doubted_since_ms) *doubted_since_ms = now_ms;
-    if (now_ms - *doubted_since_ms < DOUBT_MS) return fm_fail(error, FM_E_UNAVAILABLE, "%s", error->message);
-    if (!fm_loss_is_accepted(guard, partition))
+    bool is_accepted = fm_loss_is_accepted(guard, partition);
+    partition->loss_sightings++;
+    if (now_ms - *doubted_since_ms < DOUBT_MS || (!is_accepted && partition->loss_sightings < MIN_SIGHTINGS))
+        return fm_fail(error, FM_E_UNAVAILABLE, "%s", error->message);
+    if (!is_accepted)
         return fm_fail(error, FM_E_FATAL, "%s. To go on regardless, run once with --accept-loss",
                        error->message);
     fm_log(FM_LOG_WARNING, "--accept-loss: %s", error->message);

@@ -200,6 +200,7 @@ static void activate(fm_restorer *restorer, fm_assigned *partition) {
     fm_executor_activate(restorer->executor, partition);
     fm_executor_correct_time(restorer->executor, partition);
     restorer->finder.doubted_since_ms = 0;
+    partition->loss_sightings = 0;
 }
 
 static bool finish(fm_restorer *restorer, fm_error *error) {

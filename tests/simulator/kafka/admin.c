@@ -42,7 +42,6 @@ static int64_t end_of(sim_host *host, const sim_partition *partition) {
     if (partition->topic->settings.compacts || partition->high_watermark == partition->start ||
         !sim_host_suffers(host, SIM_FAULT_STALE_END))
         return partition->high_watermark;
-    host->stale_ends++;
     return sim_between(partition->start, partition->high_watermark - 1);
 }
 

@@ -58,7 +58,6 @@ typedef struct {
         int64_t duration;
     } interruption;
     bool is_prepared[SIM_FAULT_COUNT]; /* Faults that strike its next commit or lookup of ends. */
-    int stale_ends;
 } sim_host;
 
 #define SIM_HOST_OF(pointer, field) ((sim_host *)((char *)(pointer)-offsetof(sim_host, field)))
