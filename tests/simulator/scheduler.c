@@ -121,7 +121,8 @@ static void enter(void) {
     run_next(true);
 }
 
-void sim_spawn(void (*run)(void *context), void *context) {
+/* One that is not in use, with a stack. */
+static coroutine *spare_coroutine(void) {
     static char *stacks[MAX_COROUTINES];
     size_t slot = 1;
     while (slot < MAX_COROUTINES && coroutines[slot].run)
@@ -132,10 +133,16 @@ void sim_spawn(void (*run)(void *context), void *context) {
         if (stacks[slot] == MAP_FAILED || mprotect(stacks[slot], GUARD_BYTES, PROT_NONE)) abort();
     }
     ASAN_UNPOISON_MEMORY_REGION(stacks[slot], STACK_BYTES);
-    coroutine *made = &coroutines[slot];
-    *made = (coroutine){.stack = stacks[slot], .stack_bytes = STACK_BYTES, .run = run, .context = context};
+    coroutines[slot] = (coroutine){.stack = stacks[slot], .stack_bytes = STACK_BYTES};
+    return &coroutines[slot];
+}
+
+void sim_spawn(void (*run)(void *context), void *context) {
+    coroutine *volatile made = spare_coroutine(); /* For getcontext, which the compiler takes for setjmp. */
+    made->run = run;
+    made->context = context;
     getcontext(&made->registers);
-    made->registers.uc_stack = (stack_t){.ss_sp = stacks[slot], .ss_size = STACK_BYTES};
+    made->registers.uc_stack = (stack_t){.ss_sp = (void *)made->stack, .ss_size = STACK_BYTES};
     makecontext(&made->registers, enter, 0);
     /* Or ASan would wipe what it knows of the stack at each switch. */
     made->registers.uc_stack = (stack_t){0};
