@@ -291,17 +291,21 @@ TEST(offsets_and_their_metadata_commit_with_the_transaction_and_are_awaited_unti
     assert_true(producer->commit(producer, LIST_OF(&next), owner->port));
     assert_int_equal(committed_offset(outsider).offset, 5);
 
-    /* The offsets are sent, and then the flush fails. */
     char too_large[2 * TOPIC_MAX_BYTES] = "";
     for (size_t i = 0; i + 1 < sizeof too_large; i++)
         too_large[i] = (char)(1 + here.ports->clock->random(here.ports->clock) % 255);
     send_value(producer, too_large);
     assert_false(commit_offset(producer, owner, 9));
     assert_int_equal(producer->failure.code, FM_E_TOO_LARGE);
+    assert_int_equal(committed_offset(outsider).offset, 5);
+
+    char id[64];
+    snprintf(id, sizeof id, "%s.killed", here.name);
+    world_leave_offset_pending(&here, id, at(0, 9));
     assert_false(outsider->port->committed(outsider->port, LIST_OF(&next), &error));
     assert_int_equal(error.code, FM_E_UNAVAILABLE);
 
-    new_producer("same");
+    new_producer("killed");
     assert_int_equal(committed_offset(outsider).offset, 5);
     assert_string_equal(committed_offset(outsider).metadata, "{\"inside\":1}");
 }

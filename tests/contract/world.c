@@ -2,10 +2,12 @@
 
 #include "core/pipeline/pipeline.h"
 #include "tests/simulator/kafka/ports.h"
+#include "tests/simulator/kafka/transactions.h"
 #include "worker/kafka/kafka.h"
 #include "worker/system/random.h"
 
 #include <inttypes.h>
+#include <librdkafka/rdkafka.h>
 #include <stdio.h>
 
 static sim_cluster *cluster;
@@ -21,7 +23,6 @@ static fm_ports *open_simulator(int max_poll_ms) {
 
 static fm_ports *open_broker(const char *brokers, const char *name, int max_poll_ms) {
     fm_buffer yaml = {0}, report = {0};
-    /* The long linger lets offsets reach the broker before a message that it will refuse. */
     fm_buffer_printf(
         &yaml,
         "name: %s\n"
@@ -31,7 +32,7 @@ static fm_ports *open_broker(const char *brokers, const char *name, int max_poll
         "  brokers: \"%s\"\n"
         "  consumer: {session.timeout.ms: %d, max.poll.interval.ms: %d, heartbeat.interval.ms: 100,\n"
         "             fetch.wait.max.ms: 20}\n"
-        "  producer: {transaction.timeout.ms: 30000, linger.ms: 5000}\n"
+        "  producer: {transaction.timeout.ms: 30000}\n"
         "stages: []\n",
         name, name, name, brokers, FM_MIN(max_poll_ms, 10000), max_poll_ms);
     pipeline = fm_pipeline_load(fm_buffer_text(&yaml), "contract.yaml", FM_USE_KAFKA, &(fm_host){0}, &report);
@@ -52,6 +53,33 @@ world world_open(const char *brokers, bool polls_rarely) {
     snprintf(opened.name, sizeof opened.name, "contract-%016" PRIx64, fm_random());
     opened.ports = brokers ? open_broker(brokers, opened.name, max_poll_ms) : open_simulator(max_poll_ms);
     return opened;
+}
+
+static void send_offset_to_broker(const char *group, const char *transactional_id,
+                                  fm_topic_partition offset) {
+    enum { TIMEOUT_MS = 30000 };
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_conf_set(conf, "bootstrap.servers", pipeline->kafka.brokers.data, NULL, 0);
+    rd_kafka_conf_set(conf, "transactional.id", transactional_id, NULL, 0);
+    rd_kafka_t *client = rd_kafka_new(RD_KAFKA_PRODUCER, conf, NULL, 0);
+    rd_kafka_consumer_group_metadata_t *metadata = rd_kafka_consumer_group_metadata_new(group);
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(list, offset.topic, offset.partition)->offset = offset.offset;
+    if (!client || rd_kafka_init_transactions(client, TIMEOUT_MS) || rd_kafka_begin_transaction(client) ||
+        rd_kafka_send_offsets_to_transaction(client, list, metadata, TIMEOUT_MS))
+        abort();
+    rd_kafka_topic_partition_list_destroy(list);
+    rd_kafka_consumer_group_metadata_destroy(metadata);
+    rd_kafka_destroy(client);
+}
+
+void world_leave_offset_pending(const world *opened, const char *transactional_id,
+                                fm_topic_partition offset) {
+    if (cluster)
+        sim_transaction_add_offsets(sim_transactional_id_named(cluster, transactional_id),
+                                    &(fm_partitions){&offset, 1, 1});
+    else
+        send_offset_to_broker(opened->name, transactional_id, offset);
 }
 
 void world_close(world *opened) {

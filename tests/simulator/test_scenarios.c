@@ -280,7 +280,7 @@ TEST(a_restore_stops_early_if_the_groups_exceed_merge_memory) {
     send_large_members(0, 400);
     stop_worker(roomy);
 
-    pipeline->limits.merge_memory = MEBIBYTE;
+    pipeline->limits.state_memory = MEBIBYTE;
     sim_topic *changelog = sim_find_topic(cluster, SIM_STATE);
     changelog->fetched_bytes = 0;
     sim_worker *cramped = start_worker();

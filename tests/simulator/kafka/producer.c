@@ -162,7 +162,7 @@ static bool send_offsets(producer *self, const fm_partitions *offsets, const fm_
 static bool commit(fm_producer *port, const fm_partitions *offsets, fm_group_member *member) {
     producer *self = (producer *)port;
     if (!self->id) return flush(port);
-    if ((offsets && offsets->count && !send_offsets(self, offsets, member)) || !flush(port) ||
+    if (!flush(port) || (offsets && offsets->count && !send_offsets(self, offsets, member)) ||
         !reach_coordinator(self))
         return false;
     if (sim_host_suffers(self->host, SIM_FAULT_COMMIT_LATE)) {
