@@ -3,32 +3,32 @@
 #include "tests/simulator/simulation.h"
 #include "tests/unit/support/test.h"
 
-enum { MAX_SEEDS = 2000, MAX_PRODUCERS = 256 };
+enum { MAX_SEEDS = 2000 };
 
 typedef struct {
     int32_t partition;
     fm_message message;
 } state_change;
 
-typedef struct {
+typedef struct wrapped_producer {
+    struct wrapped_producer *older;
     fm_producer *port, real;
     sim_cluster *cluster;
     const fm_topic *topics;
-    int64_t offset_sum;                  /* At its last commit. */
-    FM_VECTOR(state_change) uncommitted; /* In the cluster's arena. */
+    int64_t offset_sum; /* At its last commit. */
+    FM_VECTOR(state_change) uncommitted;
 } wrapped_producer;
 
 static fm_ports real_ports;
 static fm_admin real_admin;
-static wrapped_producer producers[MAX_PRODUCERS];
-static size_t producer_count;
+static wrapped_producer *newest_producer;
 static bool (*wrong_commit)(fm_producer *port, const fm_partitions *offsets, fm_group_member *member);
 
 static wrapped_producer *wrapper_of(const fm_producer *port) {
-    size_t at = producer_count - 1;
-    while (producers[at].port != port)
-        at--;
-    return &producers[at];
+    wrapped_producer *found = newest_producer;
+    while (found->port != port)
+        found = found->older;
+    return found;
 }
 
 static void send_and_note(fm_producer *port, size_t topic, int32_t partition, const fm_message *message) {
@@ -44,12 +44,10 @@ static void send_and_note(fm_producer *port, size_t topic, int32_t partition, co
 static fm_producer *new_wrong_producer(fm_ports *ports, const fm_topic *topics, size_t count, const char *id,
                                        fm_error *error) {
     fm_producer *port = real_ports.new_producer(ports, topics, count, id, error);
-    assert(producer_count < MAX_PRODUCERS);
-    producers[producer_count++] = (wrapped_producer){.port = port,
-                                                     .real = *port,
-                                                     .cluster = SIM_HOST_OF(ports, ports)->cluster,
-                                                     .topics = topics,
-                                                     .offset_sum = -1};
+    sim_cluster *cluster = SIM_HOST_OF(ports, ports)->cluster;
+    wrapped_producer *wrapper = FM_ARENA_NEW(&cluster->arena, wrapped_producer);
+    *wrapper = (wrapped_producer){newest_producer, port, *port, cluster, topics, .offset_sum = -1};
+    newest_producer = wrapper;
     port->send = send_and_note;
     port->commit = wrong_commit;
     return port;
@@ -63,7 +61,7 @@ static void wrap_producers(sim_host *host) {
 /* A worker that notices the damage and stops does not count: the checker itself must find a wrong output. */
 static void assert_caught(void (*wrap_ports)(sim_host *host)) {
     for (uint64_t seed = 0; seed < MAX_SEEDS; seed++) {
-        producer_count = 0;
+        newest_producer = NULL;
         sim_report report = sim_run_seed(seed, wrap_ports);
         if (report.result != SIM_WRONG_OUTPUT) continue;
         print_message("seed %d (%s): %.200s\n", (int)seed, report.workload, report.failure.message);
