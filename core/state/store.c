@@ -28,6 +28,7 @@ struct fm_store {
     fm_table by_key;
     node *oldest, *newest;
     int64_t next_sequence;
+    bool counts_memory;
     size_t memory;
 
     /* Only if it is logged. */
@@ -54,10 +55,10 @@ static fm_str key_of(const fm_store *store, const node *held) {
     return (fm_str){(const char *)(held + 1) + store->type->size, held->key_length};
 }
 
-fm_store *fm_store_new(const fm_entry_type *type, const void *config) {
-    fm_store *store = FM_NEW(fm_store);
-    store->type = type;
-    store->config = config;
+fm_store *fm_store_new(const fm_entry_type *type, const void *config, bool counts_memory) {
+    /* There may be one for each message, and calloc is the slower. */
+    fm_store *store = fm_alloc(sizeof *store);
+    *store = (fm_store){.type = type, .config = config, .counts_memory = counts_memory};
     return store;
 }
 
@@ -71,11 +72,13 @@ void fm_store_destroy(fm_store *store) {
     for (node *held; (held = store->oldest); destroy_node(store, held))
         store->oldest = held->newer;
     fm_table_free(&store->by_key);
-    fm_timers_destroy(store->timers);
-    free(store->due.items);
-    free(store->changed.items);
-    fm_buffer_free(&store->removed_keys);
-    free(store->unreadable);
+    if (store->timers) {
+        fm_timers_destroy(store->timers);
+        free(store->due.items);
+        free(store->changed.items);
+        fm_buffer_free(&store->removed_keys);
+        free(store->unreadable);
+    }
     free(store);
 }
 
@@ -133,7 +136,7 @@ static void forget_change(fm_store *store, node *held) {
 
 void fm_store_update(fm_store *store, void *entry, int64_t time_ms) {
     node *held = node_of(entry);
-    count_memory(store, held);
+    if (store->counts_memory) count_memory(store, held);
     if (!store->timers) return;
     held->first_ms = FM_MIN(held->first_ms, time_ms);
     held->latest_ms = FM_MAX(held->latest_ms, time_ms);

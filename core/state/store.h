@@ -23,7 +23,8 @@ typedef struct {
     int64_t (*deadline)(const void *config, int64_t first_ms, int64_t latest_ms);
 } fm_entry_type;
 
-fm_store *fm_store_new(const fm_entry_type *type, const void *config);
+/* One that lasts only for a message need not count its memory: the message's limits bound it. */
+fm_store *fm_store_new(const fm_entry_type *type, const void *config, bool counts_memory);
 void fm_store_destroy(fm_store *store);
 
 /* For stages. */

@@ -243,7 +243,7 @@ bool fm_group_add(fm_group *group, const fm_merge *merge, const fm_scope *scope,
     fm_accumulator kept = keep(group, merge, scope->arena, scope->record, known_order);
     count_and_reduce(group, merge, values, known_order, 1);
     fm_group_view view = view_of(group, group->packed_bytes ? kept : group->records);
-    *complete = fm_merged_is_complete(&view, merge, scope);
+    *complete = merge->complete_when && fm_merged_is_complete(&view, merge, scope);
     drop_garbage(group);
     return true;
 }
@@ -283,7 +283,7 @@ bool fm_group_add_result(fm_group *group, const fm_merge *merge, const fm_scope 
     }
     count_and_reduce(group, merge, values, known_order, count);
     fm_group_view view = fm_group_contents(group, scope->arena);
-    *complete = fm_merged_is_complete(&view, merge, scope);
+    *complete = merge->complete_when && fm_merged_is_complete(&view, merge, scope);
     drop_garbage(group);
     return true;
 }

@@ -103,7 +103,6 @@ static fm_value narrow_for_condition(const fm_merge *merge, fm_arena *arena, con
 }
 
 bool fm_merged_is_complete(const fm_group_view *group, const fm_merge *merge, const fm_scope *scope) {
-    if (!merge->complete_when) return false;
     bool keeps_members = fm_merge_keeps_members(merge);
     bool sorts = keeps_members ? group->is_packed || group->records.value.length <= FM_FEW_MEMBERS
                                : group->count <= FM_FEW_MEMBERS;

@@ -17,5 +17,5 @@ typedef struct {
 
 /* It borrows from the group and the arena. It cannot fail: what would not fit was refused as a member. */
 fm_value fm_merged_record(const fm_group_view *group, const fm_merge *merge, fm_arena *arena);
-/* Tests complete_when; `scope` gives the arena and the last member's message. */
+/* Tests complete_when, which must be set; `scope` gives the arena and the last member's message. */
 bool fm_merged_is_complete(const fm_group_view *group, const fm_merge *merge, const fm_scope *scope);
