@@ -5,7 +5,7 @@
 #include "core/stage/merge/saved_group.h"
 #include "tests/unit/support/harness.h"
 
-enum { ROUNDS = 60, MOST_MEMBERS = 60, WIDE = 50 };
+enum { ROUNDS = 60, MAX_MEMBERS = 60, WIDE = 50 };
 
 typedef struct {
     const fm_merge *merge;
@@ -103,9 +103,9 @@ static void compare_one_group(const fm_merge *merge, test_random *random) {
     fm_arena arena = {0};
     fm_error error;
     fm_message message = harness_message("", FM_NO_TIME);
-    fm_value members[MOST_MEMBERS];
+    fm_value members[MAX_MEMBERS];
     fm_group *group = fm_group_new(merge);
-    size_t count = 1 + test_below(random, MOST_MEMBERS);
+    size_t count = 1 + test_below(random, MAX_MEMBERS);
     for (size_t i = 0; i < count; i++) {
         fm_value member = random_member(random, &arena);
         fm_scope scope = {.arena = &arena, .record = &member, .message = &message, .error = &error};
