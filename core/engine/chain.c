@@ -6,6 +6,7 @@
 #include "core/engine/output.h"
 #include "core/engine/repartition.h"
 #include "core/record/equality.h"
+#include "core/record/shape.h"
 
 #include <inttypes.h>
 
@@ -52,6 +53,7 @@ void fm_chain_destroy(fm_chain *chain) {
     fm_buffer_free(&chain->workspace.scratch);
     fm_arena_free(&chain->workspace.arena);
     fm_type_pool_destroy(chain->workspace.types);
+    fm_shape_cache_free(); /* Its plans may belong to this pipeline's stages. */
     free(chain);
 }
 
@@ -404,5 +406,6 @@ fm_outcome fm_chain_conclude(fm_chain *chain) {
     fm_buffer_reset(&chain->workspace.scratch);
     chain->halt = HALT_NONE;
     chain->input = NULL;
+    fm_shape_cache_end_message();
     return !halt ? FM_DONE : halt == HALT_WAIT ? FM_WAIT : FM_STOPPED;
 }

@@ -27,6 +27,7 @@ static fm_value rebuild_map(fm_arena *arena, fm_value map, const fm_mark *childr
             fields[count++] =
                 (fm_field){map.fields[i].name, rebuild(arena, &map.fields[i].value, &children[i])};
     map.fields = fields;
+    map.shaped = false;
     map.length = count;
     return map;
 }

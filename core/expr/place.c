@@ -4,6 +4,7 @@
 
 #include "core/expr/spell.h"
 #include "core/expr/syntax.h"
+#include "core/record/shape.h"
 #include "core/record/type.h"
 
 bool fm_path_is_place(const fm_path *path) {
@@ -73,7 +74,9 @@ static fm_value *open_child(fm_arena *arena, fm_value *container, size_t positio
         return &items[position];
     }
     size_t size = container->length * sizeof(fm_field);
-    fm_field *fields = fm_arena_enlarge(arena, container->fields, size, size);
+    fm_field *fields = container->shaped ? fm_shaped_fields(arena, fm_shape_of(container), container->length)
+                                         : fm_arena_alloc(arena, size);
+    memcpy(fields, container->fields, size);
     container->fields = fields;
     return &fields[position].value;
 }
@@ -84,7 +87,7 @@ static fm_value *open_new_field(fm_arena *arena, fm_value *container, fm_str nam
     fm_field *fields = fm_arena_enlarge(arena, container->fields, size, size + sizeof(fm_field));
     fields[container->length] = (fm_field){name, fm_null()};
     container->fields = fields;
-    container->plain = false;
+    container->hints = 0;
     return &fields[container->length++].value;
 }
 

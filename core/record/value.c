@@ -46,6 +46,7 @@ fm_value fm_value_copy(fm_arena *arena, const fm_value *value) {
             fields[i].value = fm_value_copy(arena, &value->fields[i].value);
         }
         copy.fields = fields;
+        copy.shaped = false;
     }
     return copy;
 }

@@ -15,9 +15,15 @@ typedef struct fm_field fm_field;
 typedef struct fm_value {
     uint8_t kind; /* An fm_kind. */
     union {
-        /* A hint for writers: the string, or every name of the map, needs no escape in JSON. */
-        bool plain;
-        bool is_no_item; /* Of a null: a pivot put it where an empty list has no item. */
+        uint8_t hints; /* All of them, to clear at once. */
+        struct {
+            /* For writers: the string, or every name of the map, needs no escape in JSON. */
+            bool plain : 1;
+            /* The map's fields are from fm_shaped_fields. Clear it with any change to `fields` or `length`.
+             */
+            bool shaped : 1;
+        };
+        bool is_no_item : 1; /* Of a null: a pivot put it where an empty list has no item. */
     };
     /* Of a flattened value: the union branches that its name leads through, or 0. See stage/branches.h. */
     uint16_t branches;

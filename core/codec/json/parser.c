@@ -33,6 +33,7 @@ INLINE char peek(const char **at, const char *end) {
 /* Member by member: a whole value would be built aside, and loading that stalls on its narrow stores. */
 INLINE void set_value(fm_value *value, fm_kind kind, bool plain, size_t length, const void *data) {
     value->kind = (uint8_t)kind;
+    value->hints = 0;
     value->plain = plain;
     value->branches = 0;
     value->length = (uint32_t)length;
