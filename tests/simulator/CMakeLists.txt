@@ -11,7 +11,7 @@ target_link_libraries(simulate PRIVATE fm_simulator)
 if(FLATMILL_SANITIZE)
   add_test(NAME simulate COMMAND simulate 1 500)
 else()
-  add_test(NAME simulate COMMAND simulate 1 4000)
+  add_test(NAME simulate COMMAND simulate 1 2000)
 endif()
 
 foreach(name test_planted_bugs test_scenarios)

@@ -3,7 +3,7 @@
 #include "tests/simulator/simulation.h"
 #include "tests/unit/support/test.h"
 
-enum { MAX_SEEDS = 2000 };
+enum { MAX_SEEDS = 5000 };
 
 typedef struct {
     int32_t partition;

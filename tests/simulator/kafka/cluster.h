@@ -88,7 +88,7 @@ int64_t sim_last_stable_offset(const sim_partition *partition);
 /* What a read_committed reader gets next from that offset on, or NULL. */
 const fm_message *sim_read(const sim_partition *partition, int64_t offset);
 #define SIM_EACH_MESSAGE(message, partition)                                                                 \
-    for (const fm_message *message = sim_read(partition, 0); message;                                        \
+    for (const fm_message *(message) = sim_read(partition, 0); (message);                                    \
          (message) = sim_read(partition, (message)->origin.offset + 1))
 
 void sim_delete_records(sim_partition *partition, int64_t before);
