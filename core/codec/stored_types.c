@@ -195,6 +195,7 @@ static bool restore(restorer *r, fm_value *value, const fm_type *declared) {
         value->items = fm_arena_enlarge(r->arena, value->items, size, size);
     else
         value->fields = fm_arena_enlarge(r->arena, value->fields, size, size);
+    value->shaped = false;
     for (size_t i = 0; i < value->length; i++)
         if (!restore(r, (fm_value *)fm_child(value, i), declared_type(value, i))) return false;
     return true;

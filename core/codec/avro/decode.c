@@ -20,6 +20,7 @@ static bool read_container(decoder *d, const fm_avro_plan *plan, fm_value *value
 /* Values are set member by member: copying one whole, just after it was built, stalls the processor. */
 static inline void set_head(fm_value *value, fm_kind kind, bool plain, size_t length) {
     value->kind = (uint8_t)kind;
+    value->hints = 0;
     value->plain = plain;
     value->branches = 0;
     value->length = (uint32_t)length;
