@@ -16,6 +16,7 @@ struct fm_engine {
     /* Only with a stateful stage across messages. */
     bool is_by_partition;
     FM_VECTOR(fm_store *) stores;
+    fm_store *common_store; /* For the records that have no partition's own. */
     fm_table stores_by_name;
     fm_arena names;
     size_t memory; /* What the stores hold together. */
@@ -46,21 +47,27 @@ const fm_error *fm_engine_error(const fm_engine *engine) {
     return fm_chain_error(engine->chain);
 }
 
+static fm_store *add_store(fm_engine *engine) {
+    fm_store *store = fm_keyed_new_store(engine->pipeline);
+    FM_PUSH(engine->stores, store);
+    return store;
+}
+
 /* Files come one after another, but the dead letters of several partitions are replayed mixed. */
 static fm_store *store_for(fm_engine *engine, const fm_origin *origin) {
-    fm_str name = FM_STR("");
-    if (engine->is_by_partition && origin->partition != FM_NO_PARTITION) {
-        fm_buffer *scratch = &fm_chain_workspace(engine->chain)->scratch;
-        scratch->length = 0;
-        fm_buffer_add(scratch, (fm_str){(const char *)&origin->partition, sizeof origin->partition});
-        fm_buffer_add(scratch, origin->source);
-        name = fm_buffer_text(scratch);
+    if (!engine->is_by_partition || origin->partition == FM_NO_PARTITION) {
+        if (!engine->common_store) engine->common_store = add_store(engine);
+        return engine->common_store;
     }
+    fm_buffer *scratch = &fm_chain_workspace(engine->chain)->scratch;
+    scratch->length = 0;
+    fm_buffer_add(scratch, (fm_str){(const char *)&origin->partition, sizeof origin->partition});
+    fm_buffer_add(scratch, origin->source);
+    fm_str name = fm_buffer_text(scratch);
     fm_store *store = fm_table_get(&engine->stores_by_name, name);
     if (store) return store;
-    store = fm_keyed_new_store(engine->pipeline);
+    store = add_store(engine);
     fm_table_put(&engine->stores_by_name, fm_arena_copy(&engine->names, name), store);
-    FM_PUSH(engine->stores, store);
     return store;
 }
 
@@ -74,6 +81,17 @@ static void stop_for_memory(fm_engine *engine) {
     fm_chain_stop(engine->chain);
 }
 
+static bool exceeds_memory(fm_engine *engine) {
+    size_t max_bytes = (size_t)engine->pipeline->limits.state_memory;
+    if (engine->memory <= max_bytes) return false;
+    engine->memory = 0;
+    for (size_t i = 0; i < engine->stores.count; i++) {
+        fm_store_compact(engine->stores.items[i]);
+        engine->memory += fm_store_memory(engine->stores.items[i]);
+    }
+    return engine->memory > max_bytes;
+}
+
 static void take_held_records(fm_engine *engine) {
     size_t position = 0;
     for (const fm_held_record *held; (held = fm_keyed_next(engine->chain, &position));) {
@@ -82,7 +100,7 @@ static void take_held_records(fm_engine *engine) {
         bool is_taken = fm_keyed_take(engine->chain, store, held, FM_NO_TIME);
         engine->memory += fm_store_memory(store);
         if (!is_taken) return;
-        if (engine->memory > (size_t)engine->pipeline->limits.state_memory) {
+        if (exceeds_memory(engine)) {
             stop_for_memory(engine);
             return;
         }

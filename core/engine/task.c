@@ -85,8 +85,14 @@ static const char *rule_options(const fm_tasks *tasks) {
     return stage->type->stateful->rule_options;
 }
 
+static void compact_stores(fm_tasks *tasks) {
+    for (size_t i = 0; i < tasks->all.count; i++)
+        if (tasks->all.items[i]->store) fm_store_compact(tasks->all.items[i]->store);
+}
+
 static void open_store(fm_task *task) {
     fm_tasks *tasks = task->owner;
+    compact_stores(tasks); /* What it restores must fit beside them. */
     fm_changelog_settings settings = {.topic = task->topic,
                                       .partition = task->partition,
                                       .logging = {.workspace = fm_chain_workspace(tasks->chain),
@@ -186,6 +192,9 @@ size_t fm_tasks_memory(const fm_tasks *tasks) {
 
 /* The task whose oldest entry must make room, or NULL. */
 static fm_task *task_over_memory(fm_tasks *tasks) {
+    tasks->may_exceed_memory = fm_tasks_memory(tasks) > tasks->settings.max_memory_bytes;
+    if (!tasks->may_exceed_memory) return NULL;
+    compact_stores(tasks);
     size_t memory = 0;
     fm_task *oldest = NULL;
     int64_t oldest_ms = 0;

@@ -6,6 +6,8 @@
 
 /* An entry's share of the table and the heap at their emptiest, and malloc's own bytes. */
 enum { INDEX_BYTES = 136 };
+/* So many entries may wait to be compacted. */
+enum { MAX_EXPANDED = 2048 };
 
 /* One allocation holds the node, the stage's entry and the key, in that order. */
 typedef struct node {
@@ -16,7 +18,8 @@ typedef struct node {
     size_t memory, logged_bytes;
     uint32_t due_slot, change_slot; /* Positions plus one; 0 for none. */
     uint32_t key_length;
-    bool is_logged; /* The changelog has it, so removing it takes a tombstone. */
+    uint16_t expanded_slot; /* Likewise a position. */
+    bool is_logged;         /* The changelog has it, so removing it takes a tombstone. */
     bool is_unreadable;
 } node;
 
@@ -30,6 +33,8 @@ struct fm_store {
     int64_t next_sequence;
     bool counts_memory;
     size_t memory;
+    nodes expanded;
+    size_t evictions; /* From `expanded`, which go round its positions. */
 
     /* Only if it is logged. */
     fm_store_logging logging;
@@ -72,6 +77,7 @@ void fm_store_destroy(fm_store *store) {
     for (node *held; (held = store->oldest); destroy_node(store, held))
         store->oldest = held->newer;
     fm_table_free(&store->by_key);
+    free(store->expanded.items);
     if (store->timers) {
         fm_timers_destroy(store->timers);
         free(store->due.items);
@@ -144,6 +150,33 @@ void fm_store_update(fm_store *store, void *entry, int64_t time_ms) {
     note_change(store, held);
 }
 
+static void forget_expanded(fm_store *store, node *held) {
+    node *moved = store->expanded.items[--store->expanded.count];
+    store->expanded.items[held->expanded_slot - 1] = moved;
+    moved->expanded_slot = held->expanded_slot;
+    held->expanded_slot = 0;
+}
+
+static void compact(fm_store *store, node *held) {
+    forget_expanded(store, held);
+    store->type->compact(held + 1);
+    if (store->counts_memory) count_memory(store, held);
+}
+
+void fm_store_compact_later(fm_store *store, void *entry) {
+    node *held = node_of(entry);
+    if (held->expanded_slot) return;
+    if (store->expanded.count == MAX_EXPANDED)
+        compact(store, store->expanded.items[store->evictions++ % MAX_EXPANDED]);
+    FM_PUSH(store->expanded, held);
+    held->expanded_slot = (uint16_t)store->expanded.count;
+}
+
+void fm_store_compact(fm_store *store) {
+    while (store->expanded.count)
+        compact(store, store->expanded.items[store->expanded.count - 1]);
+}
+
 static void drop(fm_store *store, node *held) {
     fm_table_remove(&store->by_key, key_of(store, held));
     *(held->older ? &held->older->newer : &store->oldest) = held->newer;
@@ -151,6 +184,7 @@ static void drop(fm_store *store, node *held) {
     if (store->timers) fm_timers_cancel(store->timers, &held->timer);
     if (held->due_slot) store->due.items[held->due_slot - 1] = NULL;
     if (held->change_slot) forget_change(store, held);
+    if (held->expanded_slot) forget_expanded(store, held);
     store->memory -= held->memory;
     destroy_node(store, held);
 }
@@ -293,6 +327,7 @@ void *fm_store_flush(fm_store *store, fm_change_writer *write, void *context) {
         held->is_logged = true;
         held->logged_bytes = size;
         forget_change(store, held);
+        if (held->expanded_slot) compact(store, held);
     }
     return NULL;
 }

@@ -14,6 +14,8 @@ typedef struct {
     void (*release)(void *entry);
     /* The heap bytes that it points to. */
     size_t (*memory)(const void *entry);
+    /* Makes it take less memory, at the cost of its next change. See fm_store_compact_later. */
+    void (*compact)(void *entry);
     /* Adds its fields to the stored object, which has version, rule, sequence, first and latest. */
     void (*save)(const void *config, const void *entry, fm_map_builder *object, fm_workspace *workspace);
     /* The reverse, into a zeroed entry. It copies what it keeps. */
@@ -36,6 +38,9 @@ void *fm_store_add(fm_store *store, fm_str key);
 /* Call after changing an entry: counts its memory anew, moves its deadline, and has it logged. */
 void fm_store_update(fm_store *store, void *entry, int64_t time_ms);
 void fm_store_remove(fm_store *store, void *entry);
+/* For an entry in a form that is large but quick to change. It is compacted once it is logged, when memory is
+ * short, or to make way for others like it, which this call may do to any other entry. */
+void fm_store_compact_later(fm_store *store, void *entry);
 
 /* In the order of adding; NULL if there is none. */
 void *fm_store_oldest(const fm_store *store);
@@ -59,6 +64,8 @@ void fm_entry_estimate_bytes(void *entry, size_t bytes);
 size_t fm_store_count(const fm_store *store);
 size_t fm_store_memory(const fm_store *store);
 size_t fm_entry_memory(const void *entry);
+/* Compacts the entries that wait for it. Call it before holding the store's memory against a limit. */
+void fm_store_compact(fm_store *store);
 
 /* Makes due the entries whose deadline has come. They stay so until they are removed, so that the work can
  * stop and resume. None may be due yet. */

@@ -111,6 +111,7 @@ static void compare_one_group(const fm_merge *merge, test_random *random) {
         fm_scope scope = {.arena = &arena, .record = &member, .message = &message, .error = &error};
         assert_true(fm_group_add(group, merge, &scope, &(bool){false}));
         if (!test_below(random, 20)) group = stored_and_loaded(group, merge, &arena);
+        if (!test_below(random, 4)) fm_group_compact(group);
         size_t at = i;
         for (; merge->order_by.count && at > 0 && order_of(&members[at - 1]) > order_of(&member); at--)
             members[at] = members[at - 1];

@@ -7,7 +7,11 @@
 
 enum {
     TOLERATED_GARBAGE_BYTES = 4096,
-    PACKED_MEMBERS = 8, /* Up to here a small group is packed anew for each member. */
+    /* The room that a group gets as it is unpacked, so that the next few members find it there. */
+    SPARE_CHILDREN = 6,
+    SPARE_BYTES = 1024,
+    TREE_BYTES_PER_PACKED_BYTE = 4,
+    COMPACTED_TREE_MAX_BYTES = 64 << 10,
 };
 
 struct fm_group {
@@ -45,11 +49,14 @@ size_t fm_group_memory(const fm_group *group) {
            group->tree.bytes + (group->packed_bytes ? group->packed_bytes + FM_ALLOCATION_OVERHEAD : 0);
 }
 
-static fm_accumulator unpacked_records(const fm_group *group, fm_arena *arena) {
-    if (!group->packed_bytes) return group->records;
-    /* From a copy, so that they outlast the next packing. */
-    fm_value pair = fm_unpack(arena, fm_arena_copy(arena, (fm_str){group->packed, group->packed_bytes}).data);
-    return (fm_accumulator){pair.items[0], pair.items[1]};
+static fm_accumulator unpack(fm_tree *tree, fm_str bytes, size_t spare) {
+    fm_value pair[2];
+    fm_unpack(tree, bytes, pair, FM_COUNT(pair), spare);
+    return (fm_accumulator){pair[0], pair[1]};
+}
+
+static fm_str packed_text(const fm_group *group) {
+    return (fm_str){group->packed, group->packed_bytes};
 }
 
 static fm_group_view view_of(const fm_group *group, fm_accumulator records) {
@@ -57,43 +64,53 @@ static fm_group_view view_of(const fm_group *group, fm_accumulator records) {
 }
 
 fm_group_view fm_group_contents(const fm_group *group, fm_arena *arena) {
-    return view_of(group, unpacked_records(group, arena));
+    if (!group->packed_bytes) return view_of(group, group->records);
+    return view_of(group, unpack(&(fm_tree){.arena = arena}, packed_text(group), 0));
+}
+
+/* Leaves the group as it was if the records are too large. */
+static bool pack(fm_group *group, fm_accumulator records) {
+    char bytes[FM_PACKED_MAX_BYTES];
+    size_t size = fm_pack((fm_value[]){records.value, records.order}, 2, bytes);
+    if (!size) return false;
+    group->packed = memcpy(fm_alloc(size), bytes, size);
+    group->packed_bytes = (uint32_t)size;
+    return true;
 }
 
 /* `records` may borrow from those that they replace. */
-static void set_records(fm_group *group, fm_accumulator records, bool may_pack) {
-    char bytes[FM_PACKED_MAX_BYTES], *old = group->packed_bytes ? group->packed : NULL;
-    fm_value pair = fm_list((fm_value[]){records.value, records.order}, 2);
-    size_t size = may_pack ? fm_pack(&pair, bytes) : 0;
-    if (size)
-        group->packed = memcpy(fm_alloc(size), bytes, size);
-    else
+static void set_records(fm_group *group, fm_accumulator records) {
+    char *old = group->packed_bytes ? group->packed : NULL;
+    group->packed_bytes = 0;
+    if (!pack(group, records))
         group->records = (fm_accumulator){fm_tree_copy(&group->tree, &records.value, FM_NO_WRITER),
                                           fm_tree_copy(&group->tree, &records.order, FM_NO_WRITER)};
-    group->packed_bytes = (uint32_t)size;
     free(old);
+}
+
+static void expand(fm_group *group) {
+    fm_str bytes = packed_text(group);
+    fm_tree_reserve(&group->tree, bytes.length * TREE_BYTES_PER_PACKED_BYTE + SPARE_BYTES);
+    group->records = unpack(&group->tree, bytes, SPARE_CHILDREN);
+    group->packed_bytes = 0;
+    group->settled_bytes = group->tree.bytes;
+    free((char *)bytes.data);
 }
 
 static fm_accumulator keep_one(fm_group *group, const fm_merge *merge, fm_arena *scratch,
                                fm_accumulator member) {
-    fm_accumulator held = unpacked_records(group, scratch);
+    /* From a copy, so that they outlast the next packing. */
+    fm_accumulator held = group->packed_bytes ? unpack(&(fm_tree){.arena = scratch},
+                                                       fm_arena_copy(scratch, packed_text(group)), 0)
+                                              : group->records;
     bool keeps_last = merge->strategy == FM_STRATEGY_LAST;
     if (!fm_accumulator_yields(&held, keeps_last ? FM_REDUCE_LAST : FM_REDUCE_FIRST, &member.value,
                                merge->order_by.count ? &member.order : NULL))
         return held;
     if (keeps_last && held.value.kind != FM_NULL)
         member.value = fm_key_fields_inherit(merge, scratch, &member.value, &held.value);
-    set_records(group, member, true);
+    set_records(group, member);
     return member;
-}
-
-/* `held` belongs to the tree. */
-static void combine(const fm_merge *merge, fm_tree *tree, fm_arena *scratch, fm_accumulator *held,
-                    const fm_value *record, const fm_value *order) {
-    if (fm_merge_keeps_members(merge))
-        fm_accumulator_add(held, tree, FM_REDUCE_COLLECT, record, order);
-    else
-        fm_fold(merge, tree, scratch, &held->value, record);
 }
 
 static void update_unsorted(fm_group *group, const fm_merge *merge, fm_arena *scratch) {
@@ -113,22 +130,17 @@ static fm_accumulator keep(fm_group *group, const fm_merge *merge, fm_arena *scr
     bool keeps_members = fm_merge_keeps_members(merge);
     if (!keeps_members && merge->strategy != FM_STRATEGY_DEFRAGMENT)
         return keep_one(group, merge, scratch, member);
-    if (group->packed_bytes) {
-        fm_tree brief = {.arena = scratch};
-        fm_accumulator held = unpacked_records(group, scratch);
-        held.value = fm_tree_copy(&brief, &held.value, FM_NO_WRITER);
-        held.order = fm_tree_copy(&brief, &held.order, FM_NO_WRITER);
-        combine(merge, &brief, scratch, &held, record, order);
-        set_records(group, held, (keeps_members ? held.value.length : group->count) < PACKED_MEMBERS);
-        return held;
-    }
+    if (group->packed_bytes) expand(group);
     if (group->records.value.kind == FM_NULL) {
         if (keeps_members)
             member = (fm_accumulator){fm_list(record, 1), order ? fm_list(order, 1) : fm_null()};
-        set_records(group, member, true);
+        set_records(group, member);
         return member;
     }
-    combine(merge, &group->tree, scratch, &group->records, record, order);
+    if (keeps_members)
+        fm_accumulator_add(&group->records, &group->tree, FM_REDUCE_COLLECT, record, order);
+    else
+        fm_fold(merge, &group->tree, scratch, &group->records.value, record);
     if (keeps_members && merge->strategy == FM_STRATEGY_DEFRAGMENT && merge->complete_when)
         update_unsorted(group, merge, scratch);
     return group->records;
@@ -138,9 +150,7 @@ static fm_accumulator move_accumulator(fm_tree *tree, const fm_accumulator *accu
     return (fm_accumulator){fm_tree_move(tree, &accumulator->value), fm_tree_move(tree, &accumulator->order)};
 }
 
-/* Only once the tree has doubled, so that the cost is spread over the members that made it grow. */
 static void drop_garbage(fm_group *group) {
-    if (group->tree.bytes <= 2 * group->settled_bytes + TOLERATED_GARBAGE_BYTES) return;
     fm_tree fresh = {0};
     if (!group->packed_bytes) group->records = move_accumulator(&fresh, &group->records);
     if (group->unsorted) *group->unsorted = fm_tree_move(&fresh, group->unsorted);
@@ -149,6 +159,23 @@ static void drop_garbage(fm_group *group) {
     fm_tree_free(&group->tree);
     group->tree = fresh;
     group->settled_bytes = fresh.bytes;
+}
+
+/* Only once the tree has doubled, so that the cost is spread over the members that made it grow. */
+static void limit_garbage(fm_group *group) {
+    if (group->tree.bytes > 2 * group->settled_bytes + TOLERATED_GARBAGE_BYTES) drop_garbage(group);
+}
+
+bool fm_group_is_compact(const fm_group *group) {
+    return group->packed_bytes > 0;
+}
+
+void fm_group_compact(fm_group *group) {
+    const fm_value *held = &group->records.value;
+    if (group->packed_bytes || (held->kind == FM_LIST && held->length > FM_FEW_MEMBERS)) return;
+    /* What the reducers hold moves each time, so it must be little. */
+    if (group->reducer_count && group->tree.bytes > COMPACTED_TREE_MAX_BYTES) return;
+    if (pack(group, group->records)) drop_garbage(group);
 }
 
 static bool check_is_map(const fm_scope *scope, const fm_value *record) {
@@ -244,7 +271,7 @@ bool fm_group_add(fm_group *group, const fm_merge *merge, const fm_scope *scope,
     count_and_reduce(group, merge, values, known_order, 1);
     fm_group_view view = view_of(group, group->packed_bytes ? kept : group->records);
     *complete = merge->complete_when && fm_merged_is_complete(&view, merge, scope);
-    drop_garbage(group);
+    limit_garbage(group);
     return true;
 }
 
@@ -284,7 +311,7 @@ bool fm_group_add_result(fm_group *group, const fm_merge *merge, const fm_scope 
     count_and_reduce(group, merge, values, known_order, count);
     fm_group_view view = fm_group_contents(group, scope->arena);
     *complete = merge->complete_when && fm_merged_is_complete(&view, merge, scope);
-    drop_garbage(group);
+    limit_garbage(group);
     return true;
 }
 

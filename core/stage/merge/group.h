@@ -24,6 +24,9 @@ bool fm_group_add_result(fm_group *group, const fm_merge *merge, const fm_scope 
                          bool *complete);
 /* The heap bytes that it holds, with the allocator's overhead. Constant time. */
 size_t fm_group_memory(const fm_group *group);
+/* A small group is packed while it waits. A further member unpacks it, and it stays so until this call. */
+void fm_group_compact(fm_group *group);
+bool fm_group_is_compact(const fm_group *group);
 
 /* Valid until the group changes. It borrows from the arena too. */
 fm_group_view fm_group_contents(const fm_group *group, fm_arena *arena);

@@ -14,6 +14,7 @@ enum { ENVELOPE_BYTES = 512, MEMBER_BYTES = 64 };
 typedef struct {
     fm_group *members;
     fm_message *last; /* The last member's. */
+    size_t last_bytes;
 } open_group;
 
 static void release(void *entry) {
@@ -24,11 +25,21 @@ static void release(void *entry) {
 
 static size_t memory(const void *entry) {
     const open_group *group = entry;
-    return fm_message_size(group->last) + fm_group_memory(group->members);
+    return group->last_bytes + fm_group_memory(group->members);
+}
+
+static void compact(void *entry) {
+    fm_group_compact(((open_group *)entry)->members);
 }
 
 static void keep_message(open_group *group, const fm_message *message) {
-    group->last = fm_message_copy(fm_resize(group->last, fm_message_size(message), 1), message);
+    size_t bytes = fm_message_size(message);
+    if (bytes != group->last_bytes) {
+        free(group->last);
+        group->last = fm_alloc(bytes);
+        group->last_bytes = bytes;
+    }
+    fm_message_copy(group->last, message);
 }
 
 static void save(const void *config, const void *entry, fm_map_builder *object, fm_workspace *workspace) {
@@ -130,7 +141,8 @@ static size_t bytes_with_member(const fm_merge *merge, const fm_keyed_step *step
     const fm_scope *scope = &step->scope;
     fm_arena_mark mark = fm_arena_save(scope->arena);
     fm_value saved = fm_group_save(group->members, merge, scope->arena);
-    open_group trial = {fm_group_load(merge, scope->arena, &saved, scope->error), group->last};
+    open_group trial = *group;
+    trial.members = fm_group_load(merge, scope->arena, &saved, scope->error);
     assert(trial.members);
     if (fm_group_add(trial.members, merge, scope, &(bool){false})) trial.last = (fm_message *)scope->message;
     size_t bytes = fm_store_measure(step->store, group, &trial);
@@ -195,11 +207,12 @@ static bool take_member(const void *config, fm_keyed_step *step) {
     if (complete) return close_now(merge, step, group, step->scope.message, NULL);
     keep_message(group, step->scope.message);
     fm_store_update(step->store, group, step->time_ms);
+    if (!fm_group_is_compact(group->members)) fm_store_compact_later(step->store, group);
     return true;
 }
 
 static const fm_stateful_type stateful = {
-    .entry = {sizeof(open_group), release, memory, save, load, deadline},
+    .entry = {sizeof(open_group), release, memory, compact, save, load, deadline},
     .scope = scope_of,
     .rule = rule_of,
     .rule_options = "group_by, scan, scope or strategy",

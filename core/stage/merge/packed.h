@@ -2,11 +2,11 @@
  * members and wait. It points to types, so it is never stored. */
 #pragma once
 
-#include "core/record/value.h"
+#include "core/stage/merge/tree.h"
 
 enum { FM_PACKED_MAX_BYTES = 2048 };
 
-/* Returns the bytes written, or 0 if the value is too large. */
-size_t fm_pack(const fm_value *value, char bytes[FM_PACKED_MAX_BYTES]);
-/* Borrows from `bytes`. */
-fm_value fm_unpack(fm_arena *arena, const char *bytes);
+/* Returns the bytes written, or 0 if the values are too large. */
+size_t fm_pack(const fm_value *values, size_t count, char bytes[FM_PACKED_MAX_BYTES]);
+/* The values belong to the tree. Each that is a container has room for `spare` more children. */
+void fm_unpack(fm_tree *tree, fm_str bytes, fm_value *values, size_t count, size_t spare);

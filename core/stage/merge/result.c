@@ -104,8 +104,7 @@ static fm_value narrow_for_condition(const fm_merge *merge, fm_arena *arena, con
 
 bool fm_merged_is_complete(const fm_group_view *group, const fm_merge *merge, const fm_scope *scope) {
     bool keeps_members = fm_merge_keeps_members(merge);
-    bool sorts = keeps_members ? group->is_packed || group->records.value.length <= FM_FEW_MEMBERS
-                               : group->count <= FM_FEW_MEMBERS;
+    bool sorts = (keeps_members ? group->records.value.length : group->count) <= FM_FEW_MEMBERS;
     fm_value record = combine(group, merge, scope->arena, sorts);
     bool is_in_tree = keeps_members ? group->unsorted != NULL : !group->is_packed;
     if (is_in_tree) record = narrow_for_condition(merge, scope->arena, &record);

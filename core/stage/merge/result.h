@@ -10,7 +10,7 @@ enum { FM_FEW_MEMBERS = 32 };
 typedef struct {
     int64_t count;
     fm_accumulator records;   /* The one record, or the list of members: see fm_merge_keeps_members. */
-    bool is_packed;           /* The records were unpacked, so they have none of a tree's indexes. */
+    bool is_packed;           /* The records may have none of a tree's indexes. */
     const fm_value *unsorted; /* What complete_when sees of more than a few members that wait to be sorted. */
     const fm_accumulator *reducers;
 } fm_group_view;

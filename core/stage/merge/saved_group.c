@@ -121,7 +121,10 @@ static bool load(fm_group *group, const fm_merge *merge, fm_arena *scratch, cons
 
 fm_group *fm_group_load(const fm_merge *merge, fm_arena *scratch, const fm_value *saved, fm_error *error) {
     fm_group *group = fm_group_new(merge);
-    if (load(group, merge, scratch, saved)) return group;
+    if (load(group, merge, scratch, saved)) {
+        fm_group_compact(group);
+        return group;
+    }
     fm_group_destroy(group);
     fm_error_set(error, FM_E_FATAL, "a stored group is damaged: its count, members or totals cannot be read");
     return NULL;

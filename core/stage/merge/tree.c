@@ -1,5 +1,6 @@
 #include "core/stage/merge/tree.h"
 
+#include "core/base/copy.h"
 #include "core/base/hash.h"
 #include "core/record/comparison.h"
 
@@ -30,7 +31,7 @@ void fm_tree_free(fm_tree *tree) {
     tree->bytes = 0;
 }
 
-static void add_chunk(fm_tree *tree, size_t bytes) {
+void fm_tree_reserve(fm_tree *tree, size_t bytes) {
     bytes = FM_MAX(bytes, tree->bytes / 4 + SMALLEST_CHUNK_BYTES);
     chunk *added = fm_alloc(sizeof *added + bytes);
     *added = (chunk){tree->chunk, bytes};
@@ -40,15 +41,20 @@ static void add_chunk(fm_tree *tree, size_t bytes) {
 
 static inline void *allocate(fm_tree *tree, size_t size, size_t alignment) {
     if (tree->arena) return fm_arena_alloc(tree->arena, size);
-    if (!tree->chunk || tree->chunk->left < size) add_chunk(tree, size);
+    if (!tree->chunk || tree->chunk->left < size) fm_tree_reserve(tree, size);
     tree->chunk->left = (tree->chunk->left - size) & ~(alignment - 1);
     return tree->chunk->bytes + tree->chunk->left;
 }
 
-static fm_str copy_text(fm_tree *tree, fm_str text) {
+static inline fm_str copy_text(fm_tree *tree, fm_str text) {
     if (tree->arena) return text;
-    if (!text.length) return FM_STR("");
-    return (fm_str){memcpy(allocate(tree, text.length, 1), text.data, text.length), text.length};
+    char *copy = allocate(tree, text.length, 1);
+    fm_copy_bytes(copy, text);
+    return (fm_str){copy, text.length};
+}
+
+fm_str fm_tree_copy_text(fm_tree *tree, fm_str text) {
+    return copy_text(tree, text);
 }
 
 static bool has_text(const fm_value *value) {
@@ -64,7 +70,8 @@ static size_t child_size(const fm_value *container) {
 }
 
 /* Points the container at new storage, which the caller fills. */
-static header *allocate_children(fm_tree *tree, fm_value *container, size_t capacity, bool with_writers) {
+static inline header *allocate_children(fm_tree *tree, fm_value *container, size_t capacity,
+                                        bool with_writers) {
     header *added = allocate(tree, sizeof *added + capacity * child_size(container), _Alignof(header));
     *added = (header){.capacity = (uint32_t)capacity};
     if (with_writers) added->writers = allocate(tree, capacity * sizeof(fm_writer), _Alignof(fm_writer));
@@ -94,7 +101,6 @@ static slot *next_slot(const header *head, slot *at) {
 
 /* Maps are indexed as they are written, so that a reader need not change them. */
 static void index_fields(fm_tree *tree, const fm_value *map) {
-    if (map->kind != FM_MAP || map->length <= FM_NARROW_FIELDS) return;
     header *head = header_of(map);
     if (!head->slots) start_index(tree, head);
     while (head->indexed < map->length) {
@@ -106,20 +112,47 @@ static void index_fields(fm_tree *tree, const fm_value *map) {
     }
 }
 
-fm_value fm_tree_copy(fm_tree *tree, const fm_value *value, fm_writer writer) {
-    fm_value copy = *value;
-    if (has_text(value)) copy.text = copy_text(tree, fm_text(value)).data;
-    if (!fm_is_container(value)) return copy;
-    header *head = allocate_children(tree, &copy, value->length, writer != FM_NO_WRITER);
-    if (value->length) memcpy(head + 1, value->items, value->length * child_size(value));
-    for (size_t i = 0; i < value->length; i++) {
-        fm_value *child = (fm_value *)fm_child(&copy, i);
-        if (value->kind == FM_MAP && !tree->arena)
-            ((fm_field *)copy.fields)[i].name = copy_text(tree, value->fields[i].name);
-        if (fm_is_container(child) || !tree->arena) *child = fm_tree_copy(tree, fm_child(value, i), writer);
-        if (head->writers) head->writers[i] = writer;
+void *fm_tree_start(fm_tree *tree, fm_value *container, size_t capacity) {
+    return allocate_children(tree, container, capacity, false) + 1;
+}
+
+void fm_tree_finish(fm_tree *tree, const fm_value *container) {
+    if (container->length > FM_NARROW_FIELDS && container->kind == FM_MAP) index_fields(tree, container);
+}
+
+static void copy_children(fm_tree *tree, fm_value *container, fm_writer writer);
+
+static inline __attribute__((always_inline)) void copy_to(fm_tree *tree, fm_value *copy,
+                                                          const fm_value *value, fm_writer writer) {
+    *copy = *value;
+    if (has_text(value))
+        copy->text = copy_text(tree, fm_text(value)).data;
+    else if (fm_is_container(value))
+        copy_children(tree, copy, writer);
+}
+
+/* Points the container at a copy of its children. */
+static void copy_children(fm_tree *tree, fm_value *container, fm_writer writer) {
+    const fm_value original = *container;
+    header *head = allocate_children(tree, container, original.length, writer != FM_NO_WRITER);
+    for (size_t i = 0; writer != FM_NO_WRITER && i < original.length; i++)
+        head->writers[i] = writer;
+    if (original.kind == FM_LIST) {
+        for (size_t i = 0; i < original.length; i++)
+            copy_to(tree, (fm_value *)(head + 1) + i, &original.items[i], writer);
+        return;
     }
-    index_fields(tree, &copy);
+    fm_field *fields = (fm_field *)(head + 1);
+    for (size_t i = 0; i < original.length; i++) {
+        fields[i].name = copy_text(tree, original.fields[i].name);
+        copy_to(tree, &fields[i].value, &original.fields[i].value, writer);
+    }
+    fm_tree_finish(tree, container);
+}
+
+fm_value fm_tree_copy(fm_tree *tree, const fm_value *value, fm_writer writer) {
+    fm_value copy;
+    copy_to(tree, &copy, value, writer);
     return copy;
 }
 
@@ -131,7 +164,7 @@ fm_value fm_tree_move(fm_tree *tree, const fm_value *held) {
         if (held->kind == FM_MAP) ((fm_field *)moved.fields)[i].name = copy_text(tree, held->fields[i].name);
         *(fm_value *)fm_child(&moved, i) = fm_tree_move(tree, fm_child(held, i));
     }
-    index_fields(tree, &moved);
+    fm_tree_finish(tree, &moved);
     return moved;
 }
 
@@ -148,7 +181,7 @@ void fm_tree_replace(fm_tree *tree, fm_value *held, const fm_value *value, fm_wr
 static void add_child(fm_tree *tree, fm_value *held, const fm_value *child, fm_writer writer) {
     if (held->length == header_of(held)->capacity) relocate_children(tree, held, held->length * 3UL / 2 + 4);
     if (header_of(held)->writers) header_of(held)->writers[held->length] = writer;
-    *(fm_value *)fm_child(held, held->length) = fm_tree_copy(tree, child, writer);
+    copy_to(tree, (fm_value *)fm_child(held, held->length), child, writer);
     held->length++;
 }
 
@@ -159,7 +192,7 @@ void fm_tree_append(fm_tree *tree, fm_value *list, const fm_value *item, fm_writ
 void fm_tree_add_field(fm_tree *tree, fm_value *map, const fm_field *field, fm_writer writer) {
     add_child(tree, map, &field->value, writer);
     ((fm_field *)map->fields)[map->length - 1].name = copy_text(tree, field->name);
-    index_fields(tree, map);
+    fm_tree_finish(tree, map);
 }
 
 fm_writer *fm_tree_writer(const fm_value *held, size_t position) {

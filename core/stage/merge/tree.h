@@ -22,6 +22,14 @@ typedef uint32_t fm_writer;
 enum { FM_NO_WRITER = 0 };
 
 void fm_tree_free(fm_tree *tree);
+/* Takes so many bytes from the heap at once, for a tree that is about to grow. */
+void fm_tree_reserve(fm_tree *tree, size_t bytes);
+
+/* For building a value by hand. */
+fm_str fm_tree_copy_text(fm_tree *tree, fm_str text);
+/* Gives a container of known kind and length room for `capacity` children. Fill them in, then finish it. */
+void *fm_tree_start(fm_tree *tree, fm_value *container, size_t capacity);
+void fm_tree_finish(fm_tree *tree, const fm_value *container);
 
 /* With a writer, every container in the copy records one for each of its children. */
 fm_value fm_tree_copy(fm_tree *tree, const fm_value *value, fm_writer writer);
