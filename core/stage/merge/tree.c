@@ -76,6 +76,7 @@ static inline header *allocate_children(fm_tree *tree, fm_value *container, size
     *added = (header){.capacity = (uint32_t)capacity};
     if (with_writers) added->writers = allocate(tree, capacity * sizeof(fm_writer), _Alignof(fm_writer));
     container->items = (const fm_value *)(added + 1);
+    container->shaped = false;
     return added;
 }
 
