@@ -117,6 +117,14 @@ static bool close_entry(fm_chain *chain, size_t index, fm_store *store, void *en
                   .stage = index,
                   .spans_messages = stage == fm_chain_pipeline(chain)->stateful_stage,
                   .give_up = give_up};
+    if (!stage->type->stateful->close && (cause == FM_CLOSE_TOO_LARGE || cause == FM_CLOSE_MEMORY)) {
+        fm_error_set(fm_chain_error(chain), FM_E_FATAL, "%s would forget what it has stored; raise %s",
+                     stage->name.data,
+                     cause == FM_CLOSE_MEMORY ? "limits." FM_STATE_MEMORY_OPTION
+                                              : "the state topic's max.message.bytes");
+        fm_chain_stop(chain);
+        return false;
+    }
     fm_arena_mark mark = fm_arena_save(here.step.scope.arena);
     bool is_closed = !stage->type->stateful->close ||
                      stage->type->stateful->close(stage->config, &here.step, entry, cause);

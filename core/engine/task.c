@@ -137,6 +137,10 @@ size_t fm_task_entry_count(const fm_task *task) {
     return task->store ? fm_store_count(task->store) : 0;
 }
 
+int64_t fm_task_checkpoint_count(const fm_task *task) {
+    return task->changelog ? fm_changelog_checkpoint(task->changelog) : 0;
+}
+
 int64_t fm_task_stream_time(const fm_task *task) {
     return task->stream_time_ms;
 }

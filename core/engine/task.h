@@ -35,6 +35,8 @@ void fm_task_drop(fm_task *task);
 
 bool fm_task_has_store(const fm_task *task);
 size_t fm_task_entry_count(const fm_task *task);
+/* Counts its checkpoints, so that a restore can tell whether it reached the last. 0 if that is unknown. */
+int64_t fm_task_checkpoint_count(const fm_task *task);
 int64_t fm_task_stream_time(const fm_task *task);
 /* Forgets the task's times that lie far ahead of the wall clock, and tells whether there were any. */
 bool fm_task_correct_times(fm_task *task, int64_t now_ms);

@@ -11,7 +11,7 @@ struct fm_changelog {
     fm_changelog_settings settings;
     fm_arena *arena;
     fm_buffer prefix; /* How its keys start: the topic and partition as JSON, with no closing bracket. */
-    int64_t restored_time_ms;
+    int64_t restored_time_ms, checkpoint;
     fm_error *unreadable_summary; /* Why the latest summary could not be restored. */
 };
 
@@ -57,12 +57,17 @@ void *fm_changelog_write_changes(fm_changelog *changelog) {
     return fm_store_flush(changelog->store, write_record, changelog);
 }
 
+int64_t fm_changelog_checkpoint(const fm_changelog *changelog) {
+    return changelog->checkpoint;
+}
+
 void fm_changelog_write_summary(fm_changelog *changelog, const fm_task_summary *summary) {
     fm_map_builder object = fm_stored_start(changelog->arena);
     fm_map_builder_add(&object, FM_STR("rule"), fm_string(summary->rule));
     fm_stored_add_number(&object, "clock", summary->stream_time_ms);
     fm_stored_add_number(&object, "open_groups", summary->open_groups);
     fm_stored_add_number(&object, "repartition_partitions", summary->repartition_partitions);
+    fm_stored_add_number(&object, "checkpoint", ++changelog->checkpoint);
     if (summary->inputs.data) fm_map_builder_add(&object, FM_STR("inputs"), fm_string(summary->inputs));
     fm_value value = fm_map_builder_finish(&object);
     write_record(changelog, (fm_str){0}, fm_json_text(changelog->arena, &value));
@@ -74,10 +79,12 @@ static void restore_summary(fm_changelog *changelog, fm_str value) {
     free(changelog->unreadable_summary);
     changelog->unreadable_summary = NULL;
     if (!value.data) return;
-    if (fm_task_summary_read(changelog->arena, value, &summary, &error))
+    if (fm_task_summary_read(changelog->arena, value, &summary, &error)) {
         changelog->restored_time_ms = summary.stream_time_ms;
-    else
+        changelog->checkpoint = summary.checkpoint;
+    } else {
         *(changelog->unreadable_summary = FM_NEW(fm_error)) = error;
+    }
 }
 
 void fm_changelog_restore(fm_changelog *changelog, fm_str key, fm_str value) {
@@ -141,6 +148,9 @@ bool fm_is_entry_key(fm_str key) {
 bool fm_task_summary_read(fm_arena *arena, fm_str value, fm_task_summary *summary, fm_error *error) {
     fm_value object;
     if (!fm_stored_read(arena, value, &object, error)) return false;
+    if (!fm_stored_read_number(&object, "checkpoint", &summary->checkpoint) ||
+        summary->checkpoint > INT64_MAX / 2)
+        summary->checkpoint = 0;
     if (!fm_stored_read_text(&object, "inputs", &summary->inputs)) summary->inputs = (fm_str){0};
     return (fm_stored_read_text(&object, "rule", &summary->rule) &&
             fm_stored_read_number(&object, "clock", &summary->stream_time_ms) &&

@@ -13,6 +13,7 @@ typedef struct {
     fm_str inputs; /* With `scope: partition`: the digest of its writer's input topics. May be absent. */
     int64_t stream_time_ms, open_groups;
     int64_t repartition_partitions; /* 0 unless the scope is `all`. */
+    int64_t checkpoint;             /* Counts the task's summaries from 1; 0 if its writer does not. */
 } fm_task_summary;
 
 typedef struct {
@@ -29,6 +30,9 @@ void fm_changelog_destroy(fm_changelog *changelog);
 
 /* Writes the store's changes and returns NULL, or stops at an entry that is too large and returns it. */
 void *fm_changelog_write_changes(fm_changelog *changelog);
+/* Of the summary that was last written or restored. */
+int64_t fm_changelog_checkpoint(const fm_changelog *changelog);
+/* The changelog numbers it. */
 void fm_changelog_write_summary(fm_changelog *changelog, const fm_task_summary *summary);
 
 /* Takes the partition's records in order, and skips those of other tasks. */

@@ -72,7 +72,7 @@ static void open_world(bool polls_rarely) {
     EVENTUALLY(admin->create(admin, &(fm_new_topic){topic_name, 2, -1, {&limit, 1, 1}}, &error));
     EVENTUALLY(partition_count(topic_name) == 2 && high_watermark() == 0 && look_up(1, FM_OFFSET_END) == 0);
     assert_non_null(consumer = here.ports->new_consumer(here.ports, &error));
-    EVENTUALLY(consumer->learn(consumer, topic_name, &error));
+    EVENTUALLY(consumer->refresh_metadata(consumer, topic_name, &error));
 }
 
 static int set_up(void **state) {
@@ -399,7 +399,7 @@ TEST(creating_and_growing_a_topic_may_be_repeated) {
     assert_true(admin->grow(admin, topic_name, 3, &error));
     assert_true(admin->grow(admin, topic_name, 3, &error));
     EVENTUALLY(partition_count(topic_name) == 3 && look_up(2, FM_OFFSET_END) == 0);
-    EVENTUALLY(consumer->learn(consumer, topic_name, &error));
+    EVENTUALLY(consumer->refresh_metadata(consumer, topic_name, &error));
     start_at(2, 0);
     assert_reads("", 0);
 }

@@ -205,7 +205,7 @@ def test_latest_follows_the_subject(avro_pipeline, registry):
     assert from_datum(wider, results[1].value[5:]) == {"a_b": 2, "c": 3}
 
 
-def test_types_survive_stored_groups_and_hand_overs(avro_pipeline, registry, scope):
+def test_types_survive_stored_groups_and_repartition_records(avro_pipeline, registry, scope):
     state = {"type": "enum", "name": "State", "symbols": ["NEW", "PAID"]}
     ship = ["null", record("Ship", zip="int")]
     head = record("Head", k="int", at=MICROS, total=decimal(6, 2), u=["long", "float"], s=state, ship=ship)

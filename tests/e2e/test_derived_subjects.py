@@ -119,7 +119,7 @@ def test_record_name_renames_a_subjects_record(deriving, registry):
     assert len(registry.versions(subject)) == 3
 
 
-def test_attributes_and_casts_survive_stored_groups_and_hand_overs(deriving, registry, scope):
+def test_attributes_and_casts_survive_stored_groups_and_repartition_records(deriving, registry, scope):
     merge = {"group_by": "/k", "scope": scope, "complete_when": "groupSize() == 2", "max_age": "1h"}
     stages = [{"cast": {"fields": {"at": "datetime"}}}, {"merge": merge}, *FLATTEN]
     pipe, subject = deriving(stages, partitions=2, input=AVRO)

@@ -39,9 +39,9 @@ def assert_in_partition_order(messages):
     latest = defaultdict(lambda: -1)
     for message in messages:
         n = number(message)
-        lane = (n % PARTITIONS, message.partition)
-        assert n > latest[lane], f"{n} follows {latest[lane]} in {message.topic}"
-        latest[lane] = n
+        stream = (n % PARTITIONS, message.partition)
+        assert n > latest[stream], f"{n} follows {latest[stream]} in {message.topic}"
+        latest[stream] = n
 
 
 def assert_exactly_once(pipe, count):

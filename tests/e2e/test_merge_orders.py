@@ -58,11 +58,11 @@ def keyed(topics, rng):
 
 def adjacent(topics, rng):
     """Neighbours within their partition, so every partition has a group open at almost any moment."""
-    lanes = [(topic, partition) for topic in topics for partition in range(PARTITIONS)]
+    streams = [(topic, partition) for topic in topics for partition in range(PARTITIONS)]
     queues = [
         [Message(part, topic=topic, partition=partition) for order in orders for part in fragments(order)]
-        for index, (topic, partition) in enumerate(lanes)
-        for orders in [range(index, ORDERS, len(lanes))]
+        for index, (topic, partition) in enumerate(streams)
+        for orders in [range(index, ORDERS, len(streams))]
     ]
     turns = [index for index, queue in enumerate(queues) for _ in queue]
     rng.shuffle(turns)
@@ -121,17 +121,17 @@ def test_workers_are_killed_frozen_added_and_removed(pipeline, kafka, options, a
 
 def test_a_backlog_with_a_late_and_an_empty_partition_expires_nothing_early(pipeline, kafka):
     pipe = pipeline(reassembly(max_age="10m"), topics=2, partitions=PARTITIONS)
-    *lanes, _empty = [(topic, partition) for topic in pipe.inputs for partition in range(PARTITIONS)]
-    late_topic, late_partition = late_lane = lanes[-1]
+    *streams, _empty = [(topic, partition) for topic in pipe.inputs for partition in range(PARTITIONS)]
+    late_topic, late_partition = late_lane = streams[-1]
     rng = random.Random(1)
     start, order_ms = now_ms() - WEEK_MS - 3_600_000, WEEK_MS / ORDERS
     # Its expiry shows that time does move on, the empty partition notwithstanding.
     orphan = {"id": -1, "parts": 3, "amount": 1}
     prompt, late = [Message(orphan, topic=pipe.input, partition=0, timestamp=start)], []
     for at, part in interleaved(rng, spread=300_000 / order_ms):
-        topic, partition = lane = rng.choice(lanes)
+        topic, partition = stream = rng.choice(streams)
         message = Message(part, topic=topic, partition=partition, timestamp=start + int(at * order_ms))
-        (late if lane == late_lane else prompt).append(message)
+        (late if stream == late_lane else prompt).append(message)
     send_all(kafka, prompt)
 
     # An open transaction hides the late partition, and makes a read_committed reader think it is at the end.

@@ -134,13 +134,15 @@ def test_an_internal_topic_that_could_lose_data_is_refused(pipeline, kafka, suff
     assert setting in log
 
 
-def test_records_that_were_handed_over_and_merged_are_deleted(pipeline, kafka):
+def test_records_that_were_repartitioned_and_merged_are_deleted(pipeline, kafka):
     pipe = pipeline(merge(complete_when="groupSize() == 1"))
     pipe.send(*({"k": k} for k in range(100)))
     worker = pipe.start()
     pipe.results(at_least=100)
     repartition = f"{pipe.group}.repartition"
-    wait_until(lambda: kafka.start_offsets(repartition)[0] >= 100, "hand-overs to be deleted", 90, 0.5)
+    wait_until(
+        lambda: kafka.start_offsets(repartition)[0] >= 100, "repartition records to be deleted", 90, 0.5
+    )
     worker.stop()
 
 

@@ -76,7 +76,7 @@ def test_odd_names_stay_text_in_metrics_and_json_logs(pipeline, kafka):
     assert [event["level"] for event in events if stage in event["message"]] == ["warning"]
 
 
-def test_a_flood_of_bad_records_gives_a_summary(pipeline):
+def test_a_burst_of_bad_records_gives_a_summary(pipeline):
     pipe = pipeline()
     pipe.send(*[b"{"] * 5000)
     log = pipe.run().log

@@ -2,6 +2,7 @@
 
 import re
 import signal
+import time
 
 import pytest
 
@@ -188,3 +189,13 @@ def test_the_log_names_a_failure_and_quotes_no_value(pipeline, on_error, status)
     log = pipe.run(status=status).log
     assert re.search(r"partition 0 offset 0.*: invalid_value in cast at /card", log)
     assert "4111" not in log
+
+
+def test_a_signal_that_is_sent_twice_at_once_is_one_signal(pipeline):
+    pipe = pipeline()
+    worker = pipe.start()
+    pipe.wait_members(1)
+    worker.signal(signal.SIGTERM)
+    time.sleep(0.002)
+    worker.process.send_signal(signal.SIGTERM)
+    assert worker.wait() == 0

@@ -11,8 +11,8 @@ import fastavro
 from support.kafka import Reader
 from support.worker import flatmill, write_pipeline
 
-# Items of one `lane` must keep their order within each `partition` that they are written to.
-Item = namedtuple("Item", "identity content lane partition", defaults=[None])
+# Items of one `stream` must keep their order within each `partition` that they are written to.
+Item = namedtuple("Item", "identity content stream partition", defaults=[None])
 KINDS = ("lost", "doubled", "altered", "reordered")
 
 
@@ -42,7 +42,7 @@ def compare(expected, found):
     latest = {}
     for name, item in numbered(found):
         rank, content = wanted.pop(name, (None, None))
-        stream = (item.lane, item.partition)
+        stream = (item.stream, item.partition)
         if rank is None and name[1] > 1:
             verdict.add("doubled", item)
         elif content != item.content:
@@ -59,7 +59,7 @@ def compare(expected, found):
 def row(record, key, trace, partition=None):
     """A derived Avro schema gives a null for each field that only other records have."""
     content = repr((key, trace, sorted(pair for pair in record.items() if pair[1] is not None)))
-    return Item((record["id"], record["line"]), content, record["lane"], partition)
+    return Item((record["id"], record["line"]), content, record["stream"], partition)
 
 
 def letter(value, code, partition=None):

@@ -8,7 +8,7 @@ import pytest
 from . import experiment
 from .checker import Item, compare
 
-EXPECTED = [Item(n, f"content {n}", lane=n % 2) for n in range(4)]
+EXPECTED = [Item(n, f"content {n}", stream=n % 2) for n in range(4)]
 
 
 @pytest.mark.parametrize(

@@ -35,11 +35,12 @@ def stages(merge):
     ]
 
 
-def fragments(rng, order, lane, edition):
+def fragments(rng, order, stream, edition):
     """`edition` names a field, so a new one needs a new schema."""
     parts = rng.randint(3, 5)
     found = [
-        {"id": order, "lane": lane, "parts": parts, "part": part, "amount": 10**part} for part in range(parts)
+        {"id": order, "stream": stream, "parts": parts, "part": part, "amount": 10**part}
+        for part in range(parts)
     ]
     for part in (0, parts - 1):
         found[part]["lines"] = [
@@ -51,7 +52,7 @@ def fragments(rng, order, lane, edition):
 
 
 class Orders:
-    """Gives (lane, key, value) for each message. A lane is an input topic's index and a partition."""
+    """Gives (stream, key, value) for each message. A stream is an input topic's index and a partition."""
 
     def __init__(self, seed, merge, shared):
         self._rng = random.Random(seed)
@@ -63,28 +64,28 @@ class Orders:
     def _any_lane(self):
         return self._rng.randrange(2), self._rng.randrange(self._shared.partitions.value)
 
-    def _start(self, lane):
+    def _start(self, stream):
         order = next(self._numbers)
         # Across partitions only an order's own rows have an order.
-        name = f"order-{order}" if self._merge == "all" else "{}/{}".format(*lane)
-        return lane, fragments(self._rng, order, name, self._shared.edition.value)
+        name = f"order-{order}" if self._merge == "all" else "{}/{}".format(*stream)
+        return stream, fragments(self._rng, order, name, self._shared.edition.value)
 
     def _take(self, slot):
-        lane, left = self._open[slot]
+        stream, left = self._open[slot]
         order = left[0]["id"]
         value = [left.pop() for _ in range(len(left))] if self._merge == "message" else left.pop()
         if not left:
             del self._open[slot]
-        lane = self._any_lane() if self._merge == "all" else lane
-        return lane, f"order-{order}", json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+        stream = self._any_lane() if self._merge == "all" else stream
+        return stream, f"order-{order}", json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
     def next(self):
-        lane = self._any_lane()
+        stream = self._any_lane()
         if self._rng.random() < MALFORMED_SHARE:
-            return lane, None, "malformed {}/{} {}".format(*lane, next(self._numbers))
-        slot = lane if self._merge == "linear" else self._rng.randrange(OPEN_ORDERS)
+            return stream, None, "malformed {}/{} {}".format(*stream, next(self._numbers))
+        slot = stream if self._merge == "linear" else self._rng.randrange(OPEN_ORDERS)
         if slot not in self._open:
-            self._open[slot] = self._start(lane)
+            self._open[slot] = self._start(stream)
         return self._take(slot)
 
     def rest(self):
@@ -110,10 +111,10 @@ class Traffic:
         producer = Kafka(brokers).producer({**patient, "log_level": 0, "reconnect.backoff.max.ms": 1000})
         orders = Orders(seed, merge, self)
 
-        def send(lane, key, value):
+        def send(stream, key, value):
             while True:
                 try:
-                    return producer.produce(topics[lane[0]], value, key, lane[1], headers={"trace": key})
+                    return producer.produce(topics[stream[0]], value, key, stream[1], headers={"trace": key})
                 except BufferError:
                     producer.poll(0.1)
                 except Exception as error:

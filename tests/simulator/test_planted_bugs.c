@@ -58,12 +58,15 @@ static void wrap_producers(sim_host *host) {
     host->ports.new_producer = new_wrong_producer;
 }
 
-/* A worker that notices the damage and stops does not count: the checker itself must find a wrong output. */
-static void assert_caught(void (*wrap_ports)(sim_host *host)) {
+/* A worker that notices the damage and stops does not count: the checker itself must find a wrong output. The
+ * seed must pass with the `control` wrappers, if there are any. */
+static void assert_caught(void (*wrap_ports)(sim_host *host), void (*control)(sim_host *host)) {
     for (uint64_t seed = 0; seed < MAX_SEEDS; seed++) {
         newest_producer = NULL;
         sim_report report = sim_run_seed(seed, wrap_ports);
-        if (report.result != SIM_WRONG_OUTPUT) continue;
+        if (report.result != SIM_WRONG_OUTPUT ||
+            (control && sim_run_seed(seed, control).result != SIM_PASSED))
+            continue;
         print_message("seed %d (%s): %.200s\n", (int)seed, report.workload, report.failure.message);
         assert_int_equal(sim_run_seed(seed, NULL).result, SIM_PASSED);
         return;
@@ -79,7 +82,7 @@ static bool commit_offsets_afterwards(fm_producer *port, const fm_partitions *of
 
 TEST(offsets_committed_outside_the_transaction_are_caught) {
     wrong_commit = commit_offsets_afterwards;
-    assert_caught(wrap_producers);
+    assert_caught(wrap_producers, NULL);
 }
 
 static bool list_stable_state_ends(fm_admin *admin, fm_partitions *list, fm_error *error) {
@@ -92,13 +95,25 @@ static bool list_stable_state_ends(fm_admin *admin, fm_partitions *list, fm_erro
     return true;
 }
 
+/* The runtime would notice the short restore by the checkpoint's number, and read again. */
+static bool commit_without_checkpoint(fm_producer *port, const fm_partitions *offsets,
+                                      fm_group_member *member) {
+    for (size_t i = 0; offsets && i < offsets->count; i++) {
+        char *checkpoint = strstr(offsets->items[i].metadata, ",\"checkpoint\"");
+        if (checkpoint) memcpy(checkpoint, "}", sizeof "}");
+    }
+    return wrapper_of(port)->real.commit(port, offsets, member);
+}
+
 static void wrap_admin(sim_host *host) {
+    wrap_producers(host);
     real_admin = host->admin;
     host->admin.list_offsets = list_stable_state_ends;
 }
 
 TEST(a_restore_that_stops_at_the_last_stable_offset_is_caught) {
-    assert_caught(wrap_admin);
+    wrong_commit = commit_without_checkpoint;
+    assert_caught(wrap_admin, wrap_producers);
 }
 
 /* The next restore then gives the groups as they were before the abort, like a store that was not wiped. */
@@ -115,7 +130,7 @@ static bool commit_or_keep_state(fm_producer *port, const fm_partitions *offsets
 
 TEST(state_kept_after_an_abort_is_caught) {
     wrong_commit = commit_or_keep_state;
-    assert_caught(wrap_producers);
+    assert_caught(wrap_producers, NULL);
 }
 
 /* The offsets' metadata still gets through afterwards, so that little but the fencing is lost. */
@@ -132,7 +147,7 @@ static bool commit_only_moved_offsets(fm_producer *port, const fm_partitions *of
 
 TEST(a_tick_that_sends_no_offsets_is_caught) {
     wrong_commit = commit_only_moved_offsets;
-    assert_caught(wrap_producers);
+    assert_caught(wrap_producers, NULL);
 }
 
 TEST(a_seed_runs_the_same_way_each_time) {

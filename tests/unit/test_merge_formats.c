@@ -53,12 +53,19 @@ static fm_str without_origin(fm_arena *arena, fm_str written) {
               : written;
 }
 
+/* Likewise a summary's number. */
+static fm_str without_checkpoint(fm_arena *arena, fm_str written) {
+    const char *at = written.data ? strstr(written.data, ",\"checkpoint\":") : NULL;
+    return at ? fm_arena_printf(arena, "%.*s}", (int)(at - written.data), written.data) : written;
+}
+
 static void expect_sample(harness *h, const harness_log *written, const char *name) {
     harness_log sample = read_sample(&h->arena, name);
     assert_int_equal(written->count, sample.count);
     for (size_t i = 0; i < FM_MIN(written->count, sample.count); i++) {
         assert_text(written->items[i].key, sample.items[i].key.data);
-        assert_text(without_origin(&h->arena, written->items[i].value), sample.items[i].value.data);
+        assert_text(without_checkpoint(&h->arena, without_origin(&h->arena, written->items[i].value)),
+                    sample.items[i].value.data);
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-static const fm_offset_note in_sample[] = {{1700000000000, 2}, {FM_NO_TIME, 0}};
+static const fm_offset_note in_sample[] = {{1700000000000, 2, 0}, {FM_NO_TIME, 0, 0}};
 
 static fm_offset_note read_text(const char *text) {
     fm_topic_partition offset = {0};

@@ -37,7 +37,7 @@ typedef struct {
     int64_t taken_bytes, taken_messages; /* Since it was last woken. */
 } kafka_consumer;
 
-static bool learn(fm_consumer *port, const char *topic, fm_error *error) {
+static bool refresh_metadata(fm_consumer *port, const char *topic, fm_error *error) {
     return fm_request_partitions(((kafka_consumer *)port)->client, topic, &(int32_t){0}, NULL, error);
 }
 
@@ -145,6 +145,7 @@ static bool unpack(kafka_consumer *consumer, const rd_kafka_message_t *event, fm
  * a broker wakes that broker's thread, so this sends a cheap one and does not wait for the answer. */
 static void wake_fetcher(kafka_consumer *consumer) {
     consumer->taken_bytes = consumer->taken_messages = 0;
+    rd_kafka_poll(consumer->client, 0);
     if (rd_kafka_version() >= FIRST_VERSION_THAT_WAKES || !consumer->partitions.count) return;
     rd_kafka_topic_partition_list_t *ends =
         rd_kafka_topic_partition_list_new((int)consumer->partitions.count);
@@ -154,7 +155,6 @@ static void wake_fetcher(kafka_consumer *consumer) {
             ->offset = RD_KAFKA_OFFSET_END;
     rd_kafka_offsets_for_times(consumer->client, ends, 0);
     rd_kafka_topic_partition_list_destroy(ends);
-    rd_kafka_poll(consumer->client, 0);
 }
 
 static void release_batch(kafka_consumer *consumer) {
@@ -209,7 +209,7 @@ fm_consumer *fm_kafka_consumer_new(fm_client_context context, fm_error *error) {
     rd_kafka_conf_t *conf = fm_client_configure(context.pipeline, FM_CLIENT_FETCHER, error);
     if (!conf) return NULL;
     kafka_consumer *consumer = FM_NEW(kafka_consumer);
-    consumer->port = (fm_consumer){learn, list_offsets, start, stop, poll_batch, destroy};
+    consumer->port = (fm_consumer){refresh_metadata, list_offsets, start, stop, poll_batch, destroy};
     consumer->context = context;
     consumer->queue_bytes = 1024 * fm_client_number(conf, "queued.max.messages.kbytes");
     consumer->queue_messages = fm_client_number(conf, "queued.min.messages");

@@ -12,23 +12,23 @@ typedef struct fm_transaction_metrics_count {
 } count;
 
 /* Returns the count if it is new. */
-static count *add(fm_transaction_metrics *tally, fm_series series, int64_t amount) {
-    for (size_t i = 0; i < tally->counts.count; i++) {
-        count *one = &tally->counts.items[i];
+static count *add(fm_transaction_metrics *metrics, fm_series series, int64_t amount) {
+    for (size_t i = 0; i < metrics->counts.count; i++) {
+        count *one = &metrics->counts.items[i];
         if (one->series.metric == series.metric && one->series.labels[0] == series.labels[0] &&
             one->series.labels[1] == series.labels[1]) {
             one->amount += amount;
             return NULL;
         }
     }
-    FM_PUSH(tally->counts, (count){.series = series, .amount = amount});
-    return &tally->counts.items[tally->counts.count - 1];
+    FM_PUSH(metrics->counts, (count){.series = series, .amount = amount});
+    return &metrics->counts.items[metrics->counts.count - 1];
 }
 
 /* The log is read more widely than the topics, so it leaves out the reason, which may quote the record. */
-void fm_transaction_metrics_letter(fm_transaction_metrics *tally, const fm_letter *letter) {
+void fm_transaction_metrics_letter(fm_transaction_metrics *metrics, const fm_letter *letter) {
     const fm_origin *origin = &letter->message.origin;
-    count *first = add(tally, FM_SERIES(DEAD_LETTERS, letter->stage.data, fm_code_name(letter->code)), 1);
+    count *first = add(metrics, FM_SERIES(DEAD_LETTERS, letter->stage.data, fm_code_name(letter->code)), 1);
     if (first)
         fm_error_set(&first->example, letter->code,
                      "dead letter for %.*s partition %d offset %" PRId64 ": %s in %s%s%.*s",
@@ -37,14 +37,14 @@ void fm_transaction_metrics_letter(fm_transaction_metrics *tally, const fm_lette
                      FM_STR_ARG(letter->path));
 }
 
-void fm_transaction_metrics_discard(fm_transaction_metrics *tally, const char *stage, const char *reason) {
-    add(tally, FM_SERIES(DISCARDED, stage, reason), 1);
+void fm_transaction_metrics_discard(fm_transaction_metrics *metrics, const char *stage, const char *reason) {
+    add(metrics, FM_SERIES(DISCARDED, stage, reason), 1);
 }
 
-void fm_transaction_metrics_closed(fm_transaction_metrics *tally, const char *stage, const char *closed_by,
+void fm_transaction_metrics_closed(fm_transaction_metrics *metrics, const char *stage, const char *closed_by,
                                    int64_t members) {
-    add(tally, FM_SERIES(RECORDS_MERGED, stage), members);
-    count *first = add(tally, FM_SERIES(GROUPS_CLOSED, stage, closed_by), 1);
+    add(metrics, FM_SERIES(RECORDS_MERGED, stage), members);
+    count *first = add(metrics, FM_SERIES(GROUPS_CLOSED, stage, closed_by), 1);
     if (first && strcmp(closed_by, "size") == 0)
         fm_error_set(&first->example, FM_OK,
                      "%s closed a group early, by size: it would outgrow a message of the state topic",
@@ -54,13 +54,13 @@ void fm_transaction_metrics_closed(fm_transaction_metrics *tally, const char *st
                      "%s closed a group early, by memory: raise limits.merge_memory or add workers", stage);
 }
 
-void fm_transaction_metrics_publish(fm_transaction_metrics *tally) {
-    fm_metric_add(FM_SERIES(MESSAGES_IN, NULL), (double)tally->messages_in);
-    fm_metric_add(FM_SERIES(BYTES_IN, NULL), (double)tally->bytes_in);
-    fm_metric_add(FM_SERIES(RECORDS_OUT, NULL), (double)tally->records_out);
-    fm_metric_add(FM_SERIES(BYTES_OUT, NULL), (double)tally->bytes_out);
-    for (size_t i = 0; i < tally->counts.count; i++) {
-        const count *one = &tally->counts.items[i];
+void fm_transaction_metrics_publish(fm_transaction_metrics *metrics) {
+    fm_metric_add(FM_SERIES(MESSAGES_IN, NULL), (double)metrics->messages_in);
+    fm_metric_add(FM_SERIES(BYTES_IN, NULL), (double)metrics->bytes_in);
+    fm_metric_add(FM_SERIES(RECORDS_OUT, NULL), (double)metrics->records_out);
+    fm_metric_add(FM_SERIES(BYTES_OUT, NULL), (double)metrics->bytes_out);
+    for (size_t i = 0; i < metrics->counts.count; i++) {
+        const count *one = &metrics->counts.items[i];
         fm_metric_add(one->series, (double)one->amount);
         if (!one->example.message[0]) continue;
         char kind[256];
@@ -69,14 +69,14 @@ void fm_transaction_metrics_publish(fm_transaction_metrics *tally) {
                  one->series.labels[0]);
         fm_log_throttled(FM_LOG_WARNING, kind, one->amount, one->example.message);
     }
-    fm_transaction_metrics_drop(tally);
+    fm_transaction_metrics_drop(metrics);
 }
 
-void fm_transaction_metrics_drop(fm_transaction_metrics *tally) {
-    *tally = (fm_transaction_metrics){.counts = tally->counts};
-    tally->counts.count = 0;
+void fm_transaction_metrics_drop(fm_transaction_metrics *metrics) {
+    *metrics = (fm_transaction_metrics){.counts = metrics->counts};
+    metrics->counts.count = 0;
 }
 
-void fm_transaction_metrics_free(fm_transaction_metrics *tally) {
-    free(tally->counts.items);
+void fm_transaction_metrics_free(fm_transaction_metrics *metrics) {
+    free(metrics->counts.items);
 }

@@ -16,7 +16,7 @@ typedef struct {
     /* The preflight sets these. The first is the count that places keys, and the second the topic's own,
      * which is larger only while the groups that were placed before it grew are being finished. */
     int32_t placing_partitions, repartition_partitions;
-    const char *state_topic_obstacle; /* Why a stateless pipeline does without that topic, or NULL. */
+    const char *state_topic_problem; /* Why a stateless pipeline does without that topic, or NULL. */
     fm_arena arena;
 } fm_cluster;
 

@@ -9,9 +9,9 @@ enum { RECORDS_PARTITION = 0 };
 bool fm_commit_records_write(fm_cluster *cluster, const fm_topics *written, const fm_partitions *partitions,
                              fm_error *error) {
     fm_topic state;
-    if (cluster->state_topic_obstacle)
+    if (cluster->state_topic_problem)
         return fm_fail(error, FM_E_FATAL, "the topic '%s' %s", cluster->state_topic,
-                       cluster->state_topic_obstacle);
+                       cluster->state_topic_problem);
     if (!fm_topics_prepare_state(cluster, written, &state, error)) return false;
     /* Apart from the loop's producer, whose transactions a missing right here must not fail. */
     fm_producer *producer = cluster->ports->new_producer(cluster->ports, &state, 1, NULL, error);
@@ -61,7 +61,7 @@ static bool lacks_offset(const fm_partitions *committed, int32_t partition) {
 bool fm_commit_records_find_lost(fm_cluster *cluster, const fm_partitions *committed, fm_partitions *lost,
                                  fm_error *error) {
     int32_t count;
-    if (cluster->ports->is_embedded || cluster->state_topic_obstacle ||
+    if (cluster->ports->is_embedded || cluster->state_topic_problem ||
         !lacks_offset(committed, RECORDS_PARTITION))
         return true;
     if (!fm_cluster_partitions(cluster, cluster->state_topic, &count, error)) return false;

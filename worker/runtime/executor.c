@@ -92,7 +92,7 @@ void fm_executor_correct_time(fm_executor *executor, fm_assigned *partition) {
 void fm_executor_recover(fm_executor *executor) {
     drop_tasks(executor);
     fm_topic_sink_drop(executor->sink);
-    executor->pacing.open = (fm_paced){0};
+    executor->pacing.open = (fm_open_transaction){0};
     fm_metric_add(FM_SERIES(RECOVERIES, NULL), 1);
     fm_assignment_publish(executor->settings.assignment);
 }
@@ -121,7 +121,8 @@ static bool halt(fm_executor *executor, fm_outcome outcome, fm_error *error) {
 
 static fm_offset_note note_of(const fm_assigned *partition) {
     return (fm_offset_note){fm_task_stream_time(partition->task),
-                            (int64_t)fm_task_entry_count(partition->task)};
+                            (int64_t)fm_task_entry_count(partition->task),
+                            fm_task_checkpoint_count(partition->task)};
 }
 
 /* Only a stateful pipeline commits notes with its offsets. */
@@ -183,6 +184,7 @@ static void note_commit(fm_executor *executor) {
     fm_assignment_publish(executor->settings.assignment);
 }
 
+/* One partition stands for its whole topic here. */
 static bool can_write_everywhere(fm_executor *executor) {
     const fm_topics *topics = fm_executor_topics(executor);
     fm_partitions written = {0}, leaderless = {0};
@@ -205,7 +207,7 @@ static void learn(fm_executor *executor, bool succeeded, int64_t bytes, int64_t 
         fm_pacing_learn(&executor->pacing, (fm_commit_result){succeeded, producer->was_throttled, bytes,
                                                               now_ms - began_ms, now_ms});
     producer->was_throttled = false;
-    if (suspect && can_write_everywhere(executor)) fm_pacing_blame(suspect);
+    if (suspect && can_write_everywhere(executor)) fm_pacing_count_timeout(suspect);
 }
 
 bool fm_executor_commit(fm_executor *executor, fm_error *error) {
@@ -221,7 +223,7 @@ bool fm_executor_commit(fm_executor *executor, fm_error *error) {
         }
         note_commit(executor);
     }
-    executor->pacing.open = (fm_paced){0};
+    executor->pacing.open = (fm_open_transaction){0};
     return true;
 }
 
@@ -248,12 +250,12 @@ typedef struct {
 
 /* The cause for the step's letter, if it has outlasted too many transactions. Otherwise NULL. */
 static const fm_error *give_up_cause(fm_executor *executor, const fm_assigned *partition, int64_t offset) {
-    if (!fm_heavy_step_is_hopeless(&partition->heavy, offset)) return NULL;
+    if (!fm_heavy_step_has_no_retries_left(&partition->heavy, offset)) return NULL;
     fm_error_set(
         &executor->give_up_cause, FM_E_LIMIT_EXCEEDED,
         "the %s outlasted its transaction of %" PRId64 " ms %d times; raise transaction.timeout.ms, or the "
         "producer's quota if there is one",
-        offset == FM_CLOSING ? "group's result" : "message", executor->pacing.timeout_ms, FM_MAX_STRIKES);
+        offset == FM_CLOSING ? "group's result" : "message", executor->pacing.timeout_ms, FM_MAX_TIMEOUTS);
     return &executor->give_up_cause;
 }
 
@@ -342,7 +344,7 @@ static bool fail_read(fm_executor *executor, const fm_cursor *cursor, fm_error *
 }
 
 bool fm_executor_process(fm_executor *executor, bool is_ending, fm_error *error) {
-    fm_paced *open = &executor->pacing.open;
+    fm_open_transaction *open = &executor->pacing.open;
     int64_t now_ms = fm_clock_uptime_ms(executor->clock),
             epoch_ms = fm_clock_now_ms(executor->clock) - now_ms + 1;
     for (int64_t round_ends_ms = now_ms + ROUND_MS;;) {
@@ -351,10 +353,10 @@ bool fm_executor_process(fm_executor *executor, bool is_ending, fm_error *error)
         if (left_ms <= 0) return true;
         const fm_message *message;
         fm_cursor *cursor;
-        bool may_hasten = open->commit_at_ms > open->soonest_ms;
-        int64_t wait_ms = may_hasten ? 0 : is_ending ? FM_MIN(left_ms, ENDING_POLL_MS) : left_ms;
+        bool may_commit_sooner = open->commit_at_ms > open->soonest_ms;
+        int64_t wait_ms = may_commit_sooner ? 0 : is_ending ? FM_MIN(left_ms, ENDING_POLL_MS) : left_ms;
         fm_read read = fm_reader_peek(executor->reader, (int)wait_ms, &message, &cursor, error);
-        if (read == FM_READ_NOTHING && may_hasten) open->commit_at_ms = open->soonest_ms;
+        if (read == FM_READ_NOTHING && may_commit_sooner) open->commit_at_ms = open->soonest_ms;
         if (read == FM_READ_NOTHING) return true;
         if (read == FM_READ_FAILED) return fail_read(executor, cursor, error);
         if (!process(executor, cursor->owner, message, &now_ms, epoch_ms, error)) return false;

@@ -143,7 +143,7 @@ static bool work(loop *self, fm_error *error) {
     if (!fm_executor_has_open_transaction(self->executor)) {
         fm_backoff_end(&self->backoff);
         record_offsets(self);
-        if (!fm_punctuator_survey(self->punctuator, error)) return false;
+        if (!fm_punctuator_poll_ends(self->punctuator, error)) return false;
     }
     return !self->ending || fm_until_end_step(self->ending, &self->is_finished, error);
 }
@@ -151,7 +151,7 @@ static bool work(loop *self, fm_error *error) {
 /* Before it can work, a slow failure means that the brokers did not answer. */
 static bool prepare(loop *self, fm_error *error) {
     int64_t began_ms = fm_clock_uptime_ms(self->clock);
-    fm_punctuator_hasten(self->punctuator, false);
+    fm_punctuator_schedule_now(self->punctuator, false);
     bool is_sound = fm_executor_tasks(self->executor)
                         ? fm_executor_commit(self->executor, error) && fm_restorer_step(self->restorer, error)
                         : connect_and_join(self, error);
@@ -166,13 +166,14 @@ static bool step(loop *self, fm_error *error) {
         return false;
     if (self->is_finished || fm_clock_uptime_ms(self->clock) < self->pause_until_ms) return true;
     if (!fm_executor_tasks(self->executor)) return prepare(self, error);
-    if (!self->has_assignment) return fm_punctuator_survey(self->punctuator, error);
+    if (!self->has_assignment && !fm_restorer_has_work(self->restorer))
+        return fm_punctuator_poll_ends(self->punctuator, error);
     return (fm_restorer_has_work(self->restorer) ? prepare : work)(self, error);
 }
 
-static const char *obstacle(const loop *self) {
+static const char *not_ready_reason(const loop *self) {
     if (self->backoff.cause.code) return self->backoff.cause.message;
-    if (fm_punctuator_obstacle(self->punctuator)) return fm_punctuator_obstacle(self->punctuator);
+    if (fm_punctuator_outage(self->punctuator)) return fm_punctuator_outage(self->punctuator);
     if (!self->has_assignment) return "joining the group";
     if (fm_assignment_has(self->assignment, FM_PARTITION_RESTORING)) return "restoring open groups";
     return fm_restorer_has_work(self->restorer) ? "looking up offsets" : NULL;
@@ -182,7 +183,7 @@ static void run(loop *self) {
     fm_error error;
     while (!self->is_finished && !*self->settings->stop) {
         if (!step(self, &error)) handle_error(self, &error);
-        fm_health_report(self->settings->index, obstacle(self));
+        fm_health_report(self->settings->index, not_ready_reason(self));
         fm_log_throttle_flush(false);
     }
     fm_health_report(self->settings->index, "stopping");

@@ -41,13 +41,12 @@ bool fm_loss_is_accepted(fm_loss_guard *guard, const fm_assigned *partition) {
     return guard->accepts_loss && !is_recorded(guard, partition);
 }
 
-bool fm_loss_settle(fm_loss_guard *guard, fm_assigned *partition, int64_t *doubted_since_ms,
-                    fm_error *error) {
+bool fm_loss_confirm(fm_loss_guard *guard, fm_assigned *partition, int64_t *first_seen_ms, fm_error *error) {
     int64_t now_ms = fm_clock_uptime_ms(guard->cluster->clock);
-    if (!*doubted_since_ms) *doubted_since_ms = now_ms;
+    if (!*first_seen_ms) *first_seen_ms = now_ms;
     bool is_accepted = fm_loss_is_accepted(guard, partition);
     partition->loss_sightings++;
-    if (now_ms - *doubted_since_ms < DOUBT_MS || (!is_accepted && partition->loss_sightings < MIN_SIGHTINGS))
+    if (now_ms - *first_seen_ms < DOUBT_MS || (!is_accepted && partition->loss_sightings < MIN_SIGHTINGS))
         return fm_fail(error, FM_E_UNAVAILABLE, "%s", error->message);
     if (!is_accepted)
         return fm_fail(error, FM_E_FATAL, "%s. To go on regardless, run once with --accept-loss",

@@ -8,9 +8,11 @@
 #define NOTE_START "{\"version\":"
 
 void fm_offset_note_write(fm_topic_partition *offset, fm_offset_note note) {
+    char checkpoint[40] = "";
+    if (note.checkpoint) snprintf(checkpoint, sizeof checkpoint, ",\"checkpoint\":%" PRId64, note.checkpoint);
     snprintf(offset->metadata, sizeof offset->metadata,
-             NOTE_START "%d,\"clock\":%" PRId64 ",\"open_groups\":%" PRId64 "}", FM_STORED_VERSION,
-             note.stream_time_ms, note.open_groups);
+             NOTE_START "%d,\"clock\":%" PRId64 ",\"open_groups\":%" PRId64 "%s}", FM_STORED_VERSION,
+             note.stream_time_ms, note.open_groups, checkpoint);
 }
 
 fm_offset_note fm_offset_note_read(const fm_topic_partition *offset) {
@@ -21,7 +23,9 @@ fm_offset_note fm_offset_note_read(const fm_topic_partition *offset) {
     if (offset->offset < 0 || !fm_stored_read(&arena, fm_str_of(offset->metadata), &object, &error) ||
         !fm_stored_read_number(&object, "clock", &note.stream_time_ms) ||
         !fm_stored_read_number(&object, "open_groups", &note.open_groups))
-        note = (fm_offset_note){FM_NO_TIME, FM_GROUPS_UNKNOWN};
+        note = (fm_offset_note){FM_NO_TIME, FM_GROUPS_UNKNOWN, 0};
+    else if (!fm_stored_read_number(&object, "checkpoint", &note.checkpoint))
+        note.checkpoint = 0;
     fm_arena_free(&arena);
     return note;
 }

@@ -10,6 +10,7 @@ enum { FM_GROUPS_UNKNOWN = -1 };
 typedef struct {
     int64_t stream_time_ms; /* Or FM_NO_TIME. */
     int64_t open_groups;    /* Or FM_GROUPS_UNKNOWN, as after a reset of the offsets. */
+    int64_t checkpoint;     /* The number of the store's last, or 0. */
 } fm_offset_note;
 
 void fm_offset_note_write(fm_topic_partition *offset, fm_offset_note note);

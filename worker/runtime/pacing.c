@@ -30,7 +30,7 @@ static bool is_heavy(const fm_heavy_step *heavy, int64_t offset) {
 }
 
 void fm_pacing_add(fm_pacing *pacing, fm_step_cost cost, int64_t bytes, int64_t now_ms) {
-    fm_paced *open = &pacing->open;
+    fm_open_transaction *open = &pacing->open;
     if (!cost.records) return;
     fm_pacing_touch(pacing, now_ms);
     /* The brokers' time runs from the first write. */
@@ -71,7 +71,7 @@ static void learn_from_success(fm_pacing *pacing, fm_commit_result commit) {
 }
 
 const fm_step_cost *fm_pacing_learn(fm_pacing *pacing, fm_commit_result commit) {
-    const fm_paced *ended = &pacing->open;
+    const fm_open_transaction *ended = &pacing->open;
     bool was_slow = ended->slowest.took_ms > pacing->timeout_ms / 4;
     if (commit.succeeded) learn_from_success(pacing, commit);
     if (commit.succeeded || !ended->records || (!was_slow && commit.took_ms <= pacing->timeout_ms / 4))
@@ -82,8 +82,8 @@ const fm_step_cost *fm_pacing_learn(fm_pacing *pacing, fm_commit_result commit) 
     return was_large ? &ended->largest : was_slow ? &ended->slowest : NULL;
 }
 
-void fm_pacing_blame(const fm_step_cost *step) {
-    int strikes = is_heavy(step->heavy, step->offset) ? step->heavy->strikes : 0;
+void fm_pacing_count_timeout(const fm_step_cost *step) {
+    int timeouts = is_heavy(step->heavy, step->offset) ? step->heavy->timeouts : 0;
     /* Groups that closed together are tried one by one first. */
-    *step->heavy = (fm_heavy_step){true, step->offset, strikes + (step->records == 1)};
+    *step->heavy = (fm_heavy_step){true, step->offset, timeouts + (step->records == 1)};
 }

@@ -14,7 +14,7 @@ enum { FM_CLOSING = -1 };
 typedef struct {
     bool is_known;
     int64_t offset;
-    int strikes;
+    int timeouts;
 } fm_heavy_step;
 
 /* What one call of the engine took. */
@@ -32,13 +32,13 @@ typedef struct {
     int64_t records;      /* Messages taken and groups closed. */
     fm_step_cost slowest, largest;
     fm_heavy_step *heavy; /* If it holds such a step. */
-} fm_paced;
+} fm_open_transaction;
 
 typedef struct {
     int64_t interval_ms, timeout_ms;
     int64_t committed_at_ms, commit_took_ms;
     int64_t max_records, max_bytes;
-    fm_paced open;
+    fm_open_transaction open;
 } fm_pacing;
 
 fm_pacing fm_pacing_new(int64_t commit_interval_ms);
@@ -49,10 +49,10 @@ void fm_pacing_add(fm_pacing *pacing, fm_step_cost cost, int64_t bytes, int64_t 
 /* How many groups the next step may close. */
 int64_t fm_pacing_room(const fm_pacing *pacing, const fm_heavy_step *heavy);
 
-enum { FM_MAX_STRIKES = 3 };
+enum { FM_MAX_TIMEOUTS = 3 };
 
-static inline bool fm_heavy_step_is_hopeless(const fm_heavy_step *heavy, int64_t offset) {
-    return heavy->strikes >= FM_MAX_STRIKES && heavy->is_known && heavy->offset == offset;
+static inline bool fm_heavy_step_has_no_retries_left(const fm_heavy_step *heavy, int64_t offset) {
+    return heavy->timeouts >= FM_MAX_TIMEOUTS && heavy->is_known && heavy->offset == offset;
 }
 
 typedef struct {
@@ -63,4 +63,4 @@ typedef struct {
 /* Sizes the next transactions. Returns the step that made this one time out, if one did; else NULL. */
 const fm_step_cost *fm_pacing_learn(fm_pacing *pacing, fm_commit_result commit);
 /* Counts that against the step. */
-void fm_pacing_blame(const fm_step_cost *step);
+void fm_pacing_count_timeout(const fm_step_cost *step);

@@ -91,7 +91,7 @@ typedef struct {
 typedef struct fm_consumer fm_consumer;
 struct fm_consumer {
     /* Call it for a topic before `start`, so that the consumer knows partitions that were added. */
-    bool (*learn)(fm_consumer *consumer, const char *topic, fm_error *error);
+    bool (*refresh_metadata)(fm_consumer *consumer, const char *topic, fm_error *error);
     /* As the admin's, but an end is the last stable offset. */
     bool (*list_offsets)(fm_consumer *consumer, fm_partitions *list, fm_error *error);
     /* Borrows the topic's name until `stop`. A leader epoch is checked, where the client can. */

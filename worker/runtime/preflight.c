@@ -55,7 +55,7 @@ static bool read_summary(inquiry *in, const fm_message *message, task_summary *f
     if (fm_is_entry_key(message->key)) return true;
     fm_state_key key = fm_state_key_read(&in->scratch, message->key);
     if (key.kind == FM_STATE_KEY_FOREIGN && !in->rule.data)
-        in->cluster->state_topic_obstacle = "holds another program's records";
+        in->cluster->state_topic_problem = "holds another program's records";
     if (key.kind != FM_STATE_KEY_SUMMARY) return true;
     found->topic = key.topic;
     if (!message->value.data) found->summary.rule = FM_STR("");
@@ -77,7 +77,7 @@ static fm_scan_step visit_tail(void *context, const fm_message *message, fm_erro
         in->ends_as_ours[message->origin.partition] =
             has_our_rule(in, summary) && summary->repartition_partitions == in->repartition_partitions &&
             (in->repartition_partitions || fm_str_equal(summary->inputs, fm_str_of(in->inputs)));
-    return in->cluster->state_topic_obstacle ? FM_SCAN_NEXT_PARTITION : FM_SCAN_NEXT;
+    return in->cluster->state_topic_problem ? FM_SCAN_NEXT_PARTITION : FM_SCAN_NEXT;
 }
 
 static fm_scan_step visit_all(void *context, const fm_message *message, fm_error *error) {
@@ -215,7 +215,7 @@ static bool scan_state(inquiry *in, fm_error *error) {
         fm_partitions_free(&tails.starts);
     }
     if (!is_clear && error->code == FM_E_FATAL && !in->rule.data && !in->has_read) {
-        in->cluster->state_topic_obstacle = "cannot be read by this user";
+        in->cluster->state_topic_problem = "cannot be read by this user";
         fm_ranges_free(&all);
         return true;
     }

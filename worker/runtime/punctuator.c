@@ -6,9 +6,9 @@
 #include "worker/runtime/topics.h"
 
 enum {
-    STATEFUL_SURVEY_MS = 250,
-    STATELESS_SURVEY_MS = 2000,
-    FAILED_SURVEY_MS = 3000,
+    STATEFUL_POLL_MS = 250,
+    STATELESS_POLL_MS = 2000,
+    FAILED_POLL_MS = 3000,
     WATERMARK_MS = 1000,
     TRIM_MS = 30000
 };
@@ -19,7 +19,7 @@ struct fm_punctuator {
     fm_executor *executor;
     fm_stall *stall;
     fm_backoff backoff;
-    int64_t survey_at_ms, inputs_at_ms, watermarks_at_ms, trim_at_ms, retry_at_ms;
+    int64_t poll_at_ms, inputs_at_ms, watermarks_at_ms, trim_at_ms, retry_at_ms;
 };
 
 fm_punctuator *fm_punctuator_new(fm_cluster *cluster, fm_assignment *assignment, fm_executor *executor,
@@ -47,8 +47,8 @@ static const fm_assigned *find_leaderless(const fm_punctuator *punctuator) {
 
 /* Takes the partitions with no leader out of `active`, and now and then lets those that wait for one try
  * again. */
-static bool survey_leaders(fm_punctuator *punctuator, fm_partitions *active, int64_t began_ms,
-                           fm_error *error) {
+static bool poll_leaders(fm_punctuator *punctuator, fm_partitions *active, int64_t began_ms,
+                         fm_error *error) {
     fm_assigned_list all = fm_assignment_all(punctuator->assignment);
     fm_partitions leaderless = {0};
     bool is_known = fm_cluster_leaderless(punctuator->cluster, active, &leaderless, error),
@@ -64,7 +64,7 @@ static bool survey_leaders(fm_punctuator *punctuator, fm_partitions *active, int
     for (size_t i = active->count; i-- > 0;)
         if (fm_partitions_find(&leaderless, active->items[i].topic, active->items[i].partition))
             fm_partitions_remove(active, i);
-    if (retries) punctuator->retry_at_ms = began_ms + FAILED_SURVEY_MS;
+    if (retries) punctuator->retry_at_ms = began_ms + FAILED_POLL_MS;
     fm_partitions_free(&leaderless);
     return is_known;
 }
@@ -83,13 +83,13 @@ static void note_end(fm_punctuator *punctuator, const fm_topic_partition *end, i
         as_of_ms - FM_MAX(fm_stall_delay_ms(punctuator->stall), fm_stall_delay_ms(&partition->stall));
 }
 
-static bool survey_ends(fm_punctuator *punctuator, fm_error *error) {
+static bool poll_ends(fm_punctuator *punctuator, fm_error *error) {
     fm_cluster *cluster = punctuator->cluster;
     fm_partitions ends = fm_assignment_list(punctuator->assignment, FM_PARTITION_ACTIVE);
     int64_t began_ms = uptime_ms(punctuator), as_of_ms = fm_clock_now_ms(cluster->clock);
     bool doubts_leaders = punctuator->backoff.cause.code || find_leaderless(punctuator);
     bool is_known =
-        (!doubts_leaders || survey_leaders(punctuator, &ends, began_ms, error)) &&
+        (!doubts_leaders || poll_leaders(punctuator, &ends, began_ms, error)) &&
         (ends.count ? fm_cluster_offsets(cluster, &ends, FM_OFFSET_END, error)
                     : fm_cluster_partitions(cluster, cluster->pipeline->input.topics.items[0].data,
                                             &(int32_t){0}, error));
@@ -102,7 +102,7 @@ static bool survey_ends(fm_punctuator *punctuator, fm_error *error) {
 
 /* A task of the repartition topic waits for a watermark from every input partition, so it must know their
  * count. */
-static bool survey_inputs(fm_punctuator *punctuator, fm_error *error) {
+static bool poll_inputs(fm_punctuator *punctuator, fm_error *error) {
     fm_cluster *cluster = punctuator->cluster;
     if (!cluster->repartitions || uptime_ms(punctuator) < punctuator->inputs_at_ms) return true;
     fm_texts topics = cluster->pipeline->input.topics;
@@ -141,13 +141,13 @@ static void trim_repartition_topic(fm_punctuator *punctuator) {
     fm_partitions_free(&offsets);
 }
 
-bool fm_punctuator_survey(fm_punctuator *punctuator, fm_error *error) {
-    if (uptime_ms(punctuator) < punctuator->survey_at_ms) return true;
+bool fm_punctuator_poll_ends(fm_punctuator *punctuator, fm_error *error) {
+    if (uptime_ms(punctuator) < punctuator->poll_at_ms) return true;
     fm_executor_poll(punctuator->executor);
-    if (!survey_ends(punctuator, error) || !survey_inputs(punctuator, error)) {
+    if (!poll_ends(punctuator, error) || !poll_inputs(punctuator, error)) {
         if (error->code != FM_E_UNAVAILABLE) return false;
         fm_backoff_note(&punctuator->backoff, error);
-        punctuator->survey_at_ms = uptime_ms(punctuator) + FAILED_SURVEY_MS;
+        punctuator->poll_at_ms = uptime_ms(punctuator) + FAILED_POLL_MS;
         return true;
     }
     const fm_assigned *leaderless = find_leaderless(punctuator);
@@ -159,9 +159,8 @@ bool fm_punctuator_survey(fm_punctuator *punctuator, fm_error *error) {
         fm_backoff_end(&punctuator->backoff);
     }
     trim_repartition_topic(punctuator);
-    punctuator->survey_at_ms =
-        uptime_ms(punctuator) +
-        (punctuator->cluster->stateful_stage ? STATEFUL_SURVEY_MS : STATELESS_SURVEY_MS);
+    punctuator->poll_at_ms =
+        uptime_ms(punctuator) + (punctuator->cluster->stateful_stage ? STATEFUL_POLL_MS : STATELESS_POLL_MS);
     return true;
 }
 
@@ -186,11 +185,11 @@ bool fm_punctuator_tick(fm_punctuator *punctuator, fm_error *error) {
     return true;
 }
 
-void fm_punctuator_hasten(fm_punctuator *punctuator, bool sends_watermarks) {
-    punctuator->survey_at_ms = punctuator->inputs_at_ms = 0;
+void fm_punctuator_schedule_now(fm_punctuator *punctuator, bool sends_watermarks) {
+    punctuator->poll_at_ms = punctuator->inputs_at_ms = 0;
     if (sends_watermarks) punctuator->watermarks_at_ms = 0;
 }
 
-const char *fm_punctuator_obstacle(const fm_punctuator *punctuator) {
+const char *fm_punctuator_outage(const fm_punctuator *punctuator) {
     return punctuator->backoff.cause.code ? punctuator->backoff.cause.message : NULL;
 }

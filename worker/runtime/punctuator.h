@@ -14,10 +14,10 @@ void fm_punctuator_destroy(fm_punctuator *punctuator);
 
 /* Asks the brokers if it is time to, so call it outside a transaction. An outage holds up only stream time,
  * and is no failure. */
-bool fm_punctuator_survey(fm_punctuator *punctuator, fm_error *error);
+bool fm_punctuator_poll_ends(fm_punctuator *punctuator, fm_error *error);
 /* Moves stream time, closes what is due, and sends watermarks. */
 bool fm_punctuator_tick(fm_punctuator *punctuator, fm_error *error);
-/* Makes the next survey due at once, and with `sends_watermarks` those too. */
-void fm_punctuator_hasten(fm_punctuator *punctuator, bool sends_watermarks);
-/* Why the latest survey fell short, or NULL. */
-const char *fm_punctuator_obstacle(const fm_punctuator *punctuator);
+/* Makes the next poll due at once, and with `sends_watermarks` those too. */
+void fm_punctuator_schedule_now(fm_punctuator *punctuator, bool sends_watermarks);
+/* Why the latest poll fell short, or NULL. */
+const char *fm_punctuator_outage(const fm_punctuator *punctuator);

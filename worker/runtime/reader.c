@@ -30,8 +30,8 @@ fm_cluster *fm_reader_cluster(const fm_reader *reader) {
     return reader->cluster;
 }
 
-bool fm_reader_learn(fm_reader *reader, const char *topic, fm_error *error) {
-    return reader->consumer->learn(reader->consumer, topic, error);
+bool fm_reader_refresh_metadata(fm_reader *reader, const char *topic, fm_error *error) {
+    return reader->consumer->refresh_metadata(reader->consumer, topic, error);
 }
 
 bool fm_reader_offsets(fm_reader *reader, fm_partitions *list, int64_t which, fm_error *error) {

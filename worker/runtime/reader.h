@@ -25,7 +25,7 @@ void fm_reader_destroy(fm_reader *reader);
 fm_cluster *fm_reader_cluster(const fm_reader *reader);
 
 /* Call it for a topic before its partitions are opened, since some may have been added. */
-bool fm_reader_learn(fm_reader *reader, const char *topic, fm_error *error);
+bool fm_reader_refresh_metadata(fm_reader *reader, const char *topic, fm_error *error);
 /* As fm_cluster_offsets, but an end is the last stable offset. */
 bool fm_reader_offsets(fm_reader *reader, fm_partitions *list, int64_t which, fm_error *error);
 

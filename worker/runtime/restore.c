@@ -165,7 +165,10 @@ static bool read_state(fm_restorer *restorer, fm_error *error) {
         if (!has_room(restorer, error)) read = FM_READ_FAILED;
     }
     fm_metric_add(FM_SERIES(RESTORED_RECORDS, NULL), (double)records);
-    if (fm_reader_has_ended(reader)) stop_reading(restorer);
+    bool is_needed = false;
+    for (size_t i = 0; i < all.count; i++)
+        is_needed = is_needed || is_restoring_store(all.items[i]);
+    if (!is_needed || fm_reader_has_ended(reader)) stop_reading(restorer);
     publish(restorer);
     return read != FM_READ_FAILED;
 }
@@ -173,14 +176,22 @@ static bool read_state(fm_restorer *restorer, fm_error *error) {
 static bool check_store(fm_restorer *restorer, fm_assigned *partition, fm_error *error) {
     if (!fm_task_end_restore(partition->task, error)) return false;
     int64_t groups = (int64_t)fm_task_entry_count(partition->task), expected = partition->note.open_groups;
-    if (expected != FM_GROUPS_UNKNOWN && groups != expected) {
+    int64_t checkpoint = fm_task_checkpoint_count(partition->task);
+    bool is_outdated = groups && partition->note.checkpoint && checkpoint != partition->note.checkpoint;
+    if (expected != FM_GROUPS_UNKNOWN && (groups != expected || is_outdated)) {
         fm_error_set(error, FM_OK,
                      "%s holds %" PRId64
                      " open groups of %s partition %d, and the last commit counted %" PRId64
                      ": the topic was deleted or changed",
                      restorer->cluster->state_topic, groups, partition->topic, partition->number, expected);
-        if (!fm_loss_settle(restorer->finder.loss_guard, partition, &restorer->finder.doubted_since_ms,
-                            error))
+        if (groups == expected)
+            fm_error_set(error, FM_OK,
+                         "%s ends at checkpoint %" PRId64
+                         " of %s partition %d, and the last commit wrote %" PRId64
+                         ": the topic was truncated or changed",
+                         restorer->cluster->state_topic, checkpoint, partition->topic, partition->number,
+                         partition->note.checkpoint);
+        if (!fm_loss_confirm(restorer->finder.loss_guard, partition, &restorer->finder.first_seen_ms, error))
             return false;
     }
     fm_log(FM_LOG_INFO, "restored %s partition %d in %" PRId64 " ms (open groups: %" PRId64 ")",
@@ -199,7 +210,7 @@ static void activate(fm_restorer *restorer, fm_assigned *partition) {
     }
     fm_executor_activate(restorer->executor, partition);
     fm_executor_correct_time(restorer->executor, partition);
-    restorer->finder.doubted_since_ms = 0;
+    restorer->finder.first_seen_ms = 0;
     partition->loss_sightings = 0;
 }
 

@@ -6,7 +6,7 @@ bool fm_ranges_of_topic(fm_reader *reader, const char *topic, fm_ranges *ranges,
     *ranges = (fm_ranges){0};
     if (!fm_cluster_list(fm_reader_cluster(reader), topic, &ranges->starts, error)) return false;
     ranges->ends = fm_partitions_copy(&ranges->starts);
-    return fm_reader_learn(reader, topic, error) &&
+    return fm_reader_refresh_metadata(reader, topic, error) &&
            fm_reader_offsets(reader, &ranges->starts, FM_OFFSET_BEGINNING, error) &&
            fm_reader_offsets(reader, &ranges->ends, FM_OFFSET_END, error);
 }

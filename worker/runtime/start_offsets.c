@@ -5,8 +5,8 @@
 
 #include <inttypes.h>
 
-static bool settle_loss(fm_start_finder *finder, fm_assigned *partition, fm_error *error) {
-    return fm_loss_settle(finder->loss_guard, partition, &finder->doubted_since_ms, error);
+static bool confirm_loss(fm_start_finder *finder, fm_assigned *partition, fm_error *error) {
+    return fm_loss_confirm(finder->loss_guard, partition, &finder->first_seen_ms, error);
 }
 
 static bool check_lost_offsets(fm_start_finder *finder, const fm_partitions *committed, fm_error *error) {
@@ -14,7 +14,7 @@ static bool check_lost_offsets(fm_start_finder *finder, const fm_partitions *com
     bool is_sound = fm_commit_records_find_lost(finder->cluster, committed, &lost, error);
     for (size_t i = 0; is_sound && i < lost.count; i++) {
         fm_commit_records_describe_loss(finder->cluster, &lost.items[i], error);
-        is_sound = settle_loss(finder, fm_assignment_find(finder->assignment, &lost.items[i]), error);
+        is_sound = confirm_loss(finder, fm_assignment_find(finder->assignment, &lost.items[i]), error);
     }
     fm_partitions_free(&lost);
     return is_sound;
@@ -55,7 +55,7 @@ bool fm_start_offsets_measure(fm_reader *reader, const fm_partitions *list, fm_r
         const char *topic = list->items[i].topic;
         if (i && strcmp(topic, list->items[i - 1].topic) == 0) continue;
         if (!fm_cluster_partitions(cluster, topic, &(int32_t){0}, error) ||
-            !fm_reader_learn(reader, topic, error))
+            !fm_reader_refresh_metadata(reader, topic, error))
             return false;
     }
     return fm_cluster_offsets(cluster, &ranges->starts, FM_OFFSET_BEGINNING, error) &&
@@ -85,7 +85,7 @@ static bool choose_start(fm_start_finder *finder, fm_assigned *partition, int64_
     else
         return true;
     partition->start = first;
-    return settle_loss(finder, partition, error);
+    return confirm_loss(finder, partition, error);
 }
 
 static bool place(fm_start_finder *finder, const fm_topic_partition *committed, int64_t first, int64_t end,

@@ -10,7 +10,7 @@ typedef struct {
     fm_assignment *assignment;
     fm_group_member *member;
     fm_loss_guard *loss_guard;
-    int64_t doubted_since_ms; /* See fm_loss_settle. */
+    int64_t first_seen_ms; /* See fm_loss_confirm. */
 } fm_start_finder;
 
 /* Sets `committed`, `note` and `start` of each partition in `list`. It fetches the committed offsets first:

@@ -23,7 +23,7 @@ void fm_until_end_destroy(fm_until_end *ending) {
     free(ending);
 }
 
-static bool has_own_share(const fm_until_end *ending, const fm_partitions *ends) {
+static bool has_reached_ends(const fm_until_end *ending, const fm_partitions *ends) {
     fm_assigned_list all = fm_assignment_all(ending->settings.assignment);
     for (size_t i = 0; i < all.count; i++) {
         const fm_topic_partition *end = fm_partitions_find(ends, all.items[i]->topic, all.items[i]->number);
@@ -38,8 +38,8 @@ static bool has_own_share(const fm_until_end *ending, const fm_partitions *ends)
 static bool punctuate_once(fm_until_end *ending, fm_error *error) {
     fm_punctuator *punctuator = ending->settings.punctuator;
     if (!ending->settings.cluster->stateful_stage || ending->has_punctuated) return true;
-    fm_punctuator_hasten(punctuator, true);
-    return ending->has_punctuated = fm_punctuator_survey(punctuator, error) &&
+    fm_punctuator_schedule_now(punctuator, true);
+    return ending->has_punctuated = fm_punctuator_poll_ends(punctuator, error) &&
                                     fm_punctuator_tick(punctuator, error) &&
                                     fm_executor_commit(ending->settings.executor, error);
 }
@@ -107,7 +107,8 @@ bool fm_until_end_step(fm_until_end *ending, bool *is_reached, fm_error *error) 
     const fm_partitions *ends = ending->phase != AWAIT_INPUT && cluster->repartitions
                                     ? &ending->repartition_ends
                                     : ending->settings.input_ends;
-    if (fm_clock_uptime_ms(cluster->clock) < ending->ask_at_ms || !has_own_share(ending, ends)) return true;
+    if (fm_clock_uptime_ms(cluster->clock) < ending->ask_at_ms || !has_reached_ends(ending, ends))
+        return true;
     bool is_done;
     if (!fm_executor_commit(ending->settings.executor, error) || !punctuate_once(ending, error) ||
         (ending->phase == AWAIT_CLOSING && !close_groups(ending, error)) ||

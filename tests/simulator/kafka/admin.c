@@ -39,8 +39,7 @@ static int64_t offset_at(const sim_partition *partition, int64_t time_ms) {
 
 /* A leader that has been replaced, and does not know it yet, gives an end from before. */
 static int64_t end_of(sim_host *host, const sim_partition *partition) {
-    if (partition->topic->settings.compacts || partition->high_watermark == partition->start ||
-        !sim_host_suffers(host, SIM_FAULT_STALE_END))
+    if (partition->high_watermark == partition->start || !sim_host_suffers(host, SIM_FAULT_STALE_END))
         return partition->high_watermark;
     return sim_between(partition->start, partition->high_watermark - 1);
 }

@@ -19,7 +19,7 @@ typedef struct {
     fm_arena arena; /* The batch, copied so that ASan sees a use after the next poll. */
 } consumer;
 
-static bool learn(fm_consumer *port, const char *topic, fm_error *error) {
+static bool refresh_metadata(fm_consumer *port, const char *topic, fm_error *error) {
     (void)topic;
     return sim_host_travel(((consumer *)port)->host, SIM_CALL_ADMIN, error);
 }
@@ -120,7 +120,7 @@ static void destroy(fm_consumer *port) {
 fm_consumer *sim_new_consumer(fm_ports *ports, fm_error *error) {
     (void)error;
     consumer *self = FM_NEW(consumer);
-    self->port = (fm_consumer){.learn = learn,
+    self->port = (fm_consumer){.refresh_metadata = refresh_metadata,
                                .list_offsets = list_offsets,
                                .start = start,
                                .stop = stop,

@@ -1,3 +1,5 @@
+#include "worker/system/clock.h"
+
 #include <signal.h>
 
 #include "worker/cli/arguments.h"
@@ -9,7 +11,7 @@
 #include "worker/monitor/server.h"
 #include "worker/runtime/service.h"
 
-enum { LONGEST_INSTANCE_ID = 128 };
+enum { LONGEST_INSTANCE_ID = 128, REPEAT_MS = 250 };
 
 static atomic_bool stop;
 static volatile sig_atomic_t stop_signal;
@@ -17,14 +19,18 @@ static volatile sig_atomic_t stop_signal;
 /* A second signal ends the process at once, which loses nothing. The default action would not do: it is
  * ignored in a container's first process. */
 static void on_signal(int number) {
-    static atomic_flag was_signalled = ATOMIC_FLAG_INIT;
-    if (atomic_flag_test_and_set(&was_signalled)) _Exit(FM_EXIT_FAILED);
+    static _Atomic int64_t first_at_ms;
+    int64_t now_ms = fm_uptime_ms();
+    /* `timeout` and some service managers signal both the process and its group. */
+    if (stop_signal && (stop_signal != number || now_ms - first_at_ms > REPEAT_MS)) _Exit(FM_EXIT_FAILED);
+    if (!stop_signal) first_at_ms = now_ms;
     stop_signal = number;
     stop = true;
 }
 
 static void stop_on_signals(void) {
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    sigfillset(&action.sa_mask);
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGINT, &action, NULL);
     /* Under nohup it stays ignored. */
