@@ -38,6 +38,7 @@ struct fm_tasks {
     FM_VECTOR(fm_task *) all;
     fm_tasks_plan plan;
     fm_task *expiring; /* The one with entries that are due. No store takes a record until they are closed. */
+    size_t memory_left; /* The stores can grow by so much at least before they are over their limit. */
     bool may_exceed_memory, needs_restore;
     int32_t *partition_counts;
     int64_t counted_at_ms;
@@ -196,10 +197,12 @@ size_t fm_tasks_memory(const fm_tasks *tasks) {
 
 /* The task whose oldest entry must make room, or NULL. */
 static fm_task *task_over_memory(fm_tasks *tasks) {
-    tasks->may_exceed_memory = fm_tasks_memory(tasks) > tasks->settings.max_memory_bytes;
+    size_t max_bytes = tasks->settings.max_memory_bytes, memory = fm_tasks_memory(tasks);
+    tasks->may_exceed_memory = memory > max_bytes;
+    tasks->memory_left = tasks->may_exceed_memory ? 0 : max_bytes - memory;
     if (!tasks->may_exceed_memory) return NULL;
     compact_stores(tasks);
-    size_t memory = 0;
+    memory = 0;
     fm_task *oldest = NULL;
     int64_t oldest_ms = 0;
     for (size_t i = 0; i < tasks->all.count; i++) {
@@ -212,7 +215,7 @@ static fm_task *task_over_memory(fm_tasks *tasks) {
         oldest = task;
         oldest_ms = first_ms;
     }
-    tasks->may_exceed_memory = memory > tasks->settings.max_memory_bytes;
+    tasks->may_exceed_memory = memory > max_bytes;
     return tasks->may_exceed_memory ? oldest : NULL;
 }
 
@@ -248,12 +251,11 @@ static fm_outcome advance(fm_task *task, int64_t time_ms, bool is_for_message) {
     assert(!task->is_restoring);
     fm_tasks *tasks = task->owner;
     slice done = {0};
-    fm_outcome outcome = close_due(tasks, &done);
+    fm_outcome outcome = tasks->expiring ? close_due(tasks, &done) : FM_DONE;
     if (outcome != FM_DONE) return outcome;
     task->stream_time_ms = FM_MAX(task->stream_time_ms, time_ms);
-    if (task->store) {
-        /* After a repartition only the present watermark counts: an input partition may have been added. */
-        fm_store_expire(task->store, task->watermarks ? time_ms : task->stream_time_ms);
+    /* After a repartition only the present watermark counts: an input partition may have been added. */
+    if (task->store && fm_store_expire(task->store, task->watermarks ? time_ms : task->stream_time_ms)) {
         tasks->expiring = task;
         outcome = close_due(tasks, &done);
     }
@@ -306,13 +308,22 @@ fm_outcome fm_task_tick(fm_task *task, int64_t at_end_ms) {
 
 /* Feeding. */
 
+/* Spares a sum over all tasks for each message. */
+static void count_growth(fm_tasks *tasks, size_t before, size_t after) {
+    size_t growth = after > before ? after - before : 0;
+    tasks->may_exceed_memory |= growth > tasks->memory_left;
+    tasks->memory_left -= FM_MIN(growth, tasks->memory_left);
+}
+
 static fm_outcome end_message(fm_task *task, const fm_limit_scope *scope) {
     fm_tasks *tasks = task->owner;
     bool goes_on = fm_keyed_end_scope(tasks->chain, scope) && task->store, has_changed_store = false;
     size_t position = 0;
     for (const fm_held_record *held; goes_on && (held = fm_keyed_next(tasks->chain, &position));) {
-        has_changed_store = tasks->may_exceed_memory = true;
+        size_t before = fm_store_memory(task->store);
+        has_changed_store = true;
         goes_on = fm_keyed_take(tasks->chain, task->store, held, tasks->context.time_ms);
+        count_growth(tasks, before, fm_store_memory(task->store));
     }
     return conclude(tasks, has_changed_store);
 }

@@ -251,14 +251,16 @@ static void sort_by_sequence(nodes *list) {
     if (list->count) qsort(list->items, list->count, sizeof(node *), by_sequence);
 }
 
-void fm_store_expire(fm_store *store, int64_t time_ms) {
+bool fm_store_expire(fm_store *store, int64_t time_ms) {
     assert(store->next_due == store->due.count);
+    if (!fm_timers_have_due(store->timers, time_ms)) return false;
     store->due.count = store->next_due = 0;
     for (fm_timer *timer; (timer = fm_timers_take_due(store->timers, time_ms));)
         FM_PUSH(store->due, (node *)timer);
     sort_by_sequence(&store->due);
     for (size_t i = 0; i < store->due.count; i++)
         store->due.items[i]->due_slot = (uint32_t)i + 1;
+    return true;
 }
 
 void *fm_store_next_due(fm_store *store) {
@@ -311,6 +313,11 @@ size_t fm_store_measure(const fm_store *store, const void *entry, const void *co
     return encode(store, node_of(entry), contents);
 }
 
+static void compact_unchanged(fm_store *store) {
+    for (size_t i = store->expanded.count; i-- > 0;)
+        if (!store->expanded.items[i]->change_slot) compact(store, store->expanded.items[i]);
+}
+
 void *fm_store_flush(fm_store *store, fm_change_writer *write, void *context) {
     /* Tombstones go first, since a key may have been removed and added again. */
     for (size_t at = 0; at < store->removed_keys.length;) {
@@ -319,6 +326,7 @@ void *fm_store_flush(fm_store *store, fm_change_writer *write, void *context) {
         at += key.length + 1;
     }
     fm_buffer_reset(&store->removed_keys);
+    compact_unchanged(store);
     while (store->changed.count) {
         node *held = store->changed.items[store->changed.count - 1];
         size_t size = encode(store, held, held + 1);
@@ -327,7 +335,6 @@ void *fm_store_flush(fm_store *store, fm_change_writer *write, void *context) {
         held->is_logged = true;
         held->logged_bytes = size;
         forget_change(store, held);
-        if (held->expanded_slot) compact(store, held);
     }
     return NULL;
 }

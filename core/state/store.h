@@ -38,8 +38,9 @@ void *fm_store_add(fm_store *store, fm_str key);
 /* Call after changing an entry: counts its memory anew, moves its deadline, and has it logged. */
 void fm_store_update(fm_store *store, void *entry, int64_t time_ms);
 void fm_store_remove(fm_store *store, void *entry);
-/* For an entry in a form that is large but quick to change. It is compacted once it is logged, when memory is
- * short, or to make way for others like it, which this call may do to any other entry. */
+/* For an entry in a form that is large but quick to change. It is compacted at a flush that finds it
+ * unchanged, when memory is short, or to make way for others like it, which this call may do to any other
+ * entry. */
 void fm_store_compact_later(fm_store *store, void *entry);
 
 /* In the order of adding; NULL if there is none. */
@@ -68,8 +69,8 @@ size_t fm_entry_memory(const void *entry);
 void fm_store_compact(fm_store *store);
 
 /* Makes due the entries whose deadline has come. They stay so until they are removed, so that the work can
- * stop and resume. None may be due yet. */
-void fm_store_expire(fm_store *store, int64_t time_ms);
+ * stop and resume. None may be due yet. Tells whether any is now. */
+bool fm_store_expire(fm_store *store, int64_t time_ms);
 /* The oldest entry that is due, or NULL. */
 void *fm_store_next_due(fm_store *store);
 /* No entry has a later time. */

@@ -52,8 +52,12 @@ void fm_timers_cancel(fm_timers *timers, fm_timer *timer) {
     timer->slot = 0;
 }
 
+bool fm_timers_have_due(const fm_timers *timers, int64_t time_ms) {
+    return timers->heap.count && timers->heap.items[0]->deadline_ms <= time_ms;
+}
+
 fm_timer *fm_timers_take_due(fm_timers *timers, int64_t time_ms) {
-    if (!timers->heap.count || timers->heap.items[0]->deadline_ms > time_ms) return NULL;
+    if (!fm_timers_have_due(timers, time_ms)) return NULL;
     fm_timer *earliest = timers->heap.items[0];
     fm_timers_cancel(timers, earliest);
     return earliest;

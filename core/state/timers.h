@@ -19,6 +19,7 @@ void fm_timers_destroy(fm_timers *timers);
 void fm_timers_set(fm_timers *timers, fm_timer *timer, int64_t deadline_ms);
 /* Accepts a timer that is not set. */
 void fm_timers_cancel(fm_timers *timers, fm_timer *timer);
+bool fm_timers_have_due(const fm_timers *timers, int64_t time_ms);
 /* Cancels and returns the earliest timer if its deadline has come; otherwise NULL. */
 fm_timer *fm_timers_take_due(fm_timers *timers, int64_t time_ms);
 

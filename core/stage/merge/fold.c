@@ -21,7 +21,7 @@ static void fold_map(folding *fold, fm_value *held, const fm_value *incoming) {
     for (size_t i = 0; i < incoming->length; i++) {
         const fm_field *field = &incoming->fields[i];
         /* Members of one shape have their fields in the same positions. */
-        bool in_step = i < held->length && fm_str_equal(held->fields[i].name, field->name);
+        bool in_step = i < held->length && fm_names_equal(held->fields[i].name, field->name);
         size_t position = in_step ? i : fm_tree_find_field(held, field->name);
         if (position < held->length) {
             fold_child(fold, held, position, &field->value);

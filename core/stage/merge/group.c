@@ -9,8 +9,6 @@ enum {
     TOLERATED_GARBAGE_BYTES = 4096,
     /* The room that a group gets as it is unpacked, so that the next few members find it there. */
     SPARE_CHILDREN = 6,
-    SPARE_BYTES = 1024,
-    TREE_BYTES_PER_PACKED_BYTE = 4,
     COMPACTED_TREE_MAX_BYTES = 64 << 10,
 };
 
@@ -19,7 +17,8 @@ struct fm_group {
     fm_tree tree;
     size_t settled_bytes; /* The tree's, when it last held no garbage. */
     uint32_t reducer_count;
-    uint32_t packed_bytes; /* Above zero while `packed` stands for `records`. */
+    uint16_t packed_bytes;    /* Above zero while `packed` stands for `records`. */
+    bool is_known_incomplete; /* Not after a restore, since complete_when may have changed. */
     union {
         fm_accumulator records;
         char *packed;
@@ -74,7 +73,7 @@ static bool pack(fm_group *group, fm_accumulator records) {
     size_t size = fm_pack((fm_value[]){records.value, records.order}, 2, bytes);
     if (!size) return false;
     group->packed = memcpy(fm_alloc(size), bytes, size);
-    group->packed_bytes = (uint32_t)size;
+    group->packed_bytes = (uint16_t)size;
     return true;
 }
 
@@ -90,7 +89,7 @@ static void set_records(fm_group *group, fm_accumulator records) {
 
 static void expand(fm_group *group) {
     fm_str bytes = packed_text(group);
-    fm_tree_reserve(&group->tree, bytes.length * TREE_BYTES_PER_PACKED_BYTE + SPARE_BYTES);
+    fm_tree_reserve(&group->tree, FM_MAX(bytes.length, FM_TREE_CHUNK_BYTES));
     group->records = unpack(&group->tree, bytes, SPARE_CHILDREN);
     group->packed_bytes = 0;
     group->settled_bytes = group->tree.bytes;
@@ -256,21 +255,31 @@ bool fm_member_check(const fm_merge *merge, const fm_scope *scope, fm_value *key
     fm_value order;
     *passes = false;
     if (!check_is_map(scope, scope->record) || !fm_key_of(merge, scope, key, passes)) return false;
-    return *passes || (fm_order_of(merge, scope, &order) && check_targets(merge, scope) &&
-                       prepare_reducers(NULL, merge, scope, read_source));
+    if (*passes) return true;
+    if (merge->order_by.count && !fm_order_of(merge, scope, &order)) return false;
+    if (merge->strategy != FM_STRATEGY_COLLECT && !fm_merge_has_totals(merge)) return true;
+    return check_targets(merge, scope) && prepare_reducers(NULL, merge, scope, read_source);
+}
+
+static bool may_complete(const fm_group *group, const fm_merge *merge, const fm_value *member) {
+    if (!group->is_known_incomplete || !merge->deciding_field_count) return merge->complete_when != NULL;
+    for (size_t i = 0; i < merge->deciding_field_count; i++)
+        if (fm_map_get(member, merge->deciding_fields[i])) return true;
+    return false;
 }
 
 bool fm_group_add(fm_group *group, const fm_merge *merge, const fm_scope *scope, bool *complete) {
     fm_value order;
+    const fm_value *known_order = merge->order_by.count ? &order : NULL, *values = NULL;
     /* A repartition record may have been checked by a worker with other options. */
-    if (!check_is_map(scope, scope->record) || !fm_order_of(merge, scope, &order)) return false;
-    const fm_value *values = prepare_reducers(group, merge, scope, read_source);
-    if (!values) return false;
-    const fm_value *known_order = merge->order_by.count ? &order : NULL;
+    if (!check_is_map(scope, scope->record) || (known_order && !fm_order_of(merge, scope, &order)))
+        return false;
+    if (merge->reduce.count && !(values = prepare_reducers(group, merge, scope, read_source))) return false;
     fm_accumulator kept = keep(group, merge, scope->arena, scope->record, known_order);
     count_and_reduce(group, merge, values, known_order, 1);
     fm_group_view view = view_of(group, group->packed_bytes ? kept : group->records);
-    *complete = merge->complete_when && fm_merged_is_complete(&view, merge, scope);
+    *complete = may_complete(group, merge, scope->record) && fm_merged_is_complete(&view, merge, scope);
+    group->is_known_incomplete = !*complete;
     limit_garbage(group);
     return true;
 }
@@ -311,6 +320,7 @@ bool fm_group_add_result(fm_group *group, const fm_merge *merge, const fm_scope 
     count_and_reduce(group, merge, values, known_order, count);
     fm_group_view view = fm_group_contents(group, scope->arena);
     *complete = merge->complete_when && fm_merged_is_complete(&view, merge, scope);
+    group->is_known_incomplete = !*complete;
     limit_garbage(group);
     return true;
 }

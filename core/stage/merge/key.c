@@ -5,7 +5,12 @@
 /* A path that can select several values gives their list. */
 static bool evaluate(const fm_expression *expression, const fm_scope *scope, fm_value *value) {
     const fm_path *path = fm_expression_path(expression);
-    if (!path || fm_path_is_place(path)) return fm_expression_value(expression, scope, value);
+    if (!path) return fm_expression_value(expression, scope, value);
+    if (fm_path_is_place(path)) {
+        const fm_value *found = fm_place_get(path, scope->record);
+        *value = found ? *found : fm_null();
+        return true;
+    }
     if (!fm_expression_values(expression, scope, value)) return false;
     for (size_t i = 0; i < value->length; i++)
         if (value->items[i].kind != FM_NULL) return true;
@@ -67,9 +72,8 @@ fm_key_fields fm_key_fields_find(const fm_merge *merge, fm_arena *arena, const f
     return fields;
 }
 
-bool fm_key_fields_have(const fm_key_fields *fields, const fm_value *value) {
-    return fields->count &&
-           bsearch(&value, fields->items, fields->count, sizeof *fields->items, compare_addresses);
+bool fm_key_fields_search(const fm_key_fields *fields, const fm_value *value) {
+    return bsearch(&value, fields->items, fields->count, sizeof *fields->items, compare_addresses);
 }
 
 /* False if there is no key field at or under `value`. */

@@ -1,5 +1,7 @@
 #include "core/stage/merge/options.h"
 
+#include "core/expr/reads.h"
+
 #include <ctype.h>
 
 enum { DEFAULT_MAX_AGE_MS = 60 * 1000 };
@@ -189,4 +191,8 @@ void fm_merge_prepare(void *config, fm_loader *loader, const fm_node *node) {
         check_is_field(loader, (named_place){"array_key", merge->array_key, fm_node_at(node, "array_key")});
     if (!merge->max_age_ms && !merge->idle_ms) merge->max_age_ms = DEFAULT_MAX_AGE_MS;
     merge->rule = describe_rule(merge, loader->arena);
+    if (merge->complete_when && merge->strategy == FM_STRATEGY_DEFRAGMENT && !merge->order_by.count &&
+        !fm_merge_has_totals(merge))
+        fm_expression_fields(merge->complete_when, loader->arena, &merge->deciding_fields,
+                             &merge->deciding_field_count);
 }

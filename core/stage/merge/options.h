@@ -54,10 +54,17 @@ typedef struct {
     /* group_by, scan, scope and strategy, as text that does not depend on how they were typed. Stored with
      * open groups, so it may never change. */
     fm_str rule;
+    /* If there are any, only a member with one of these fields can change what complete_when says. */
+    const fm_str *deciding_fields;
+    size_t deciding_field_count;
 } fm_merge;
 
 extern const fm_option fm_merge_options[];
 void fm_merge_prepare(void *config, fm_loader *loader, const fm_node *node);
+
+static inline bool fm_merge_has_totals(const fm_merge *merge) {
+    return merge->reduce.count || merge->count_into;
+}
 
 /* Whether a group holds the list of its members, and not one record. */
 static inline bool fm_merge_keeps_members(const fm_merge *merge) {

@@ -82,9 +82,10 @@ fm_value fm_merged_record(const fm_group_view *group, const fm_merge *merge, fm_
 
 /* Whether the way to `place` passes through a wide map of the tree. */
 static bool crosses_wide_map(const fm_path *place, const fm_value *held) {
-    for (size_t i = 0; held && held->kind == FM_MAP && i < fm_place_length(place); i++) {
+    size_t length = fm_place_length(place);
+    for (size_t i = 0; held && held->kind == FM_MAP && i < length; i++) {
         if (held->length > FM_NARROW_FIELDS) return true;
-        held = fm_map_get(held, fm_place_steps(place)[i].name);
+        if (i + 1 < length) held = fm_map_get(held, fm_place_steps(place)[i].name);
     }
     return false;
 }
@@ -94,7 +95,7 @@ static bool crosses_wide_map(const fm_path *place, const fm_value *held) {
 static fm_value narrow_for_condition(const fm_merge *merge, fm_arena *arena, const fm_value *held) {
     fm_paths reads;
     reads.items = fm_expression_paths(merge->complete_when, &reads.count);
-    bool is_costly = merge->reduce.count || merge->count_into;
+    bool is_costly = fm_merge_has_totals(merge);
     for (size_t i = 0; i < reads.count; i++) {
         if (!fm_path_is_place(reads.items[i])) return *held;
         is_costly = is_costly || crosses_wide_map(reads.items[i], held);
@@ -108,7 +109,7 @@ bool fm_merged_is_complete(const fm_group_view *group, const fm_merge *merge, co
     fm_value record = combine(group, merge, scope->arena, sorts);
     bool is_in_tree = keeps_members ? group->unsorted != NULL : !group->is_packed;
     if (is_in_tree) record = narrow_for_condition(merge, scope->arena, &record);
-    write_totals(group, merge, scope->arena, sorts, &record);
+    if (fm_merge_has_totals(merge)) write_totals(group, merge, scope->arena, sorts, &record);
     fm_scope merged = *scope;
     merged.record = &record;
     merged.group_size = group->count;

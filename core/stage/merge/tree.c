@@ -32,21 +32,23 @@ void fm_tree_free(fm_tree *tree) {
 }
 
 void fm_tree_reserve(fm_tree *tree, size_t bytes) {
-    bytes = FM_MAX(bytes, tree->bytes / 4 + SMALLEST_CHUNK_BYTES);
+    size_t least = tree->bytes / 4 + SMALLEST_CHUNK_BYTES;
+    if (least < FM_TREE_CHUNK_BYTES && tree->bytes > FM_TREE_CHUNK_BYTES) least = FM_TREE_CHUNK_BYTES;
+    bytes = FM_MAX(bytes, least);
     chunk *added = fm_alloc(sizeof *added + bytes);
     *added = (chunk){tree->chunk, bytes};
     tree->chunk = added;
     tree->bytes += sizeof *added + bytes + FM_ALLOCATION_OVERHEAD;
 }
 
-static inline void *allocate(fm_tree *tree, size_t size, size_t alignment) {
+static inline __attribute__((always_inline)) void *allocate(fm_tree *tree, size_t size, size_t alignment) {
     if (tree->arena) return fm_arena_alloc(tree->arena, size);
     if (!tree->chunk || tree->chunk->left < size) fm_tree_reserve(tree, size);
     tree->chunk->left = (tree->chunk->left - size) & ~(alignment - 1);
     return tree->chunk->bytes + tree->chunk->left;
 }
 
-static inline fm_str copy_text(fm_tree *tree, fm_str text) {
+static inline __attribute__((always_inline)) fm_str copy_text(fm_tree *tree, fm_str text) {
     if (tree->arena) return text;
     char *copy = allocate(tree, text.length, 1);
     fm_copy_bytes(copy, text);
@@ -70,8 +72,8 @@ static size_t child_size(const fm_value *container) {
 }
 
 /* Points the container at new storage, which the caller fills. */
-static inline header *allocate_children(fm_tree *tree, fm_value *container, size_t capacity,
-                                        bool with_writers) {
+static inline __attribute__((always_inline)) header *allocate_children(fm_tree *tree, fm_value *container,
+                                                                       size_t capacity, bool with_writers) {
     header *added = allocate(tree, sizeof *added + capacity * child_size(container), _Alignof(header));
     *added = (header){.capacity = (uint32_t)capacity};
     if (with_writers) added->writers = allocate(tree, capacity * sizeof(fm_writer), _Alignof(fm_writer));
@@ -204,7 +206,7 @@ size_t fm_tree_find_field(const fm_value *map, fm_str name) {
     const header *head = header_of(map);
     if (!head->slots) {
         size_t position = 0;
-        while (position < map->length && !fm_str_equal(map->fields[position].name, name))
+        while (position < map->length && !fm_names_equal(map->fields[position].name, name))
             position++;
         return position;
     }

@@ -14,7 +14,8 @@ typedef struct {
 
 enum {
     FM_ALLOCATION_OVERHEAD = 16,
-    FM_NARROW_FIELDS = 32, /* A wider map has an index. */
+    FM_TREE_CHUNK_BYTES = 1000, /* About the most that malloc keeps at hand for a thread. */
+    FM_NARROW_FIELDS = 32,      /* A wider map has an index. */
 };
 
 /* Which member a value came from, counted from 1, where that must be known. */
@@ -43,6 +44,12 @@ void fm_tree_append(fm_tree *tree, fm_value *list, const fm_value *item, fm_writ
 void fm_tree_add_field(fm_tree *tree, fm_value *map, const fm_field *field, fm_writer writer);
 /* NULL if the container records none. */
 fm_writer *fm_tree_writer(const fm_value *held, size_t position);
+
+/* Most names that differ do so in their length or their first byte. */
+static inline bool fm_names_equal(fm_str a, fm_str b) {
+    return a.length == b.length &&
+           (!a.length || (a.data[0] == b.data[0] && !memcmp(a.data, b.data, a.length)));
+}
 
 /* These give a position, or the container's length if there is none. */
 size_t fm_tree_find_field(const fm_value *map, fm_str name);
