@@ -28,6 +28,7 @@ struct fm_chain {
 
     /* The message in hand. */
     const fm_message *input;
+    const fm_value *decoded; /* The latest record to enter the first stage. */
     usage used;
     halt_kind halt;
     size_t halt_stage;
@@ -267,15 +268,26 @@ static bool repartition(fm_chain *chain, size_t stage, fm_str key, const fm_valu
     return fm_chain_fail(chain, stage, record, context);
 }
 
+/* Whether the JSON reader has vouched for the record's depth, and the message's length for its size. */
+static bool is_json_as_read(const fm_chain *chain, const fm_value *record, fm_record_context context) {
+    return context.whole && record == chain->decoded && chain->pipeline->input.format == FM_FORMAT_JSON;
+}
+
+/* At least the record's size as JSON, and exactly that where a limit could tell. */
+static size_t json_bytes(const fm_chain *chain, const fm_value *record, fm_record_context context) {
+    size_t bytes = is_json_as_read(chain, record, context) ? chain->input->value.length : SIZE_MAX;
+    return bytes <= (size_t)chain->pipeline->limits.output_per_message ? bytes : fm_json_size(record);
+}
+
 static bool hold(fm_chain *chain, size_t stage, fm_str key, const fm_keyed_step *step,
-                 fm_record_context context) {
+                 fm_record_context context, bool lasts) {
     const fm_value *record = step->scope.record;
     bool is_logged = chain->task && &chain->pipeline->stages[stage] == chain->pipeline->stateful_stage;
-    size_t bytes = is_logged || !context.whole ? fm_json_size(record) : 0;
+    size_t bytes = is_logged || !context.whole ? json_bytes(chain, record, context) : 0;
     if (!count(chain, stage, bytes)) return false;
     fm_held_record *held = FM_ARENA_ARRAY(chain->kept, fm_held_record, 1);
     *held = (fm_held_record){.stage = stage,
-                             .record = context.whole ? *record : fm_value_copy(chain->kept, record),
+                             .record = lasts ? *record : fm_value_copy(chain->kept, record),
                              .context = context,
                              .key = key,
                              .bytes = bytes,
@@ -284,9 +296,9 @@ static bool hold(fm_chain *chain, size_t stage, fm_str key, const fm_keyed_step 
     return true;
 }
 
-static bool is_within_depth(fm_chain *chain, const fm_value *record) {
+static bool is_within_depth(fm_chain *chain, const fm_value *record, fm_record_context context) {
     int64_t max_depth = chain->pipeline->limits.depth;
-    return !fm_value_deeper_than(record, (size_t)max_depth) ||
+    return is_json_as_read(chain, record, context) || !fm_value_deeper_than(record, (size_t)max_depth) ||
            fm_fail(&chain->error, FM_E_LIMIT_EXCEEDED,
                    "the record is nested deeper than %" PRId64 "; raise limits.depth", max_depth);
 }
@@ -300,20 +312,27 @@ static fm_str key_text(fm_chain *chain, const fm_value *key) {
     return fm_arena_copy(chain->kept, fm_buffer_text(&workspace->scratch));
 }
 
-bool fm_chain_resume(fm_chain *chain, size_t index, const fm_value *record, fm_record_context context,
-                     bool is_incomplete_group) {
+/* A record that `lasts` until its message concludes is held without a copy. */
+static bool enter_stateful(fm_chain *chain, size_t index, const fm_value *record, fm_record_context context,
+                           bool is_incomplete_group, bool lasts) {
     const fm_stage *stage = &chain->pipeline->stages[index];
     fm_keyed_step step = {.scope = fm_chain_scope(chain, record, context.message),
                           .is_incomplete_group = is_incomplete_group};
     fm_value key;
     bool passes = false;
-    if (!is_within_depth(chain, record) || !stage->type->stateful->key(stage->config, &step, &key, &passes))
+    if (!is_within_depth(chain, record, context) ||
+        !stage->type->stateful->key(stage->config, &step, &key, &passes))
         return fm_chain_fail(chain, index, record, context);
     if (passes) return fm_chain_run(chain, index + 1, record, context);
     const fm_segment *segment = chain->task ? chain->task->segment : NULL;
     if (segment && segment->writes_repartition && index == segment->end_stage)
         return repartition(chain, index, key_text(chain, &key), record, context);
-    return hold(chain, index, key_text(chain, &key), &step, context);
+    return hold(chain, index, key_text(chain, &key), &step, context, lasts);
+}
+
+bool fm_chain_resume(fm_chain *chain, size_t index, const fm_value *record, fm_record_context context,
+                     bool is_incomplete_group) {
+    return enter_stateful(chain, index, record, context, is_incomplete_group, true);
 }
 
 typedef struct {
@@ -338,6 +357,7 @@ static const fm_step_actions ACTIONS = {emit, discard};
 
 bool fm_chain_run(fm_chain *chain, size_t index, const fm_value *record, fm_record_context context) {
     const fm_pipeline *pipeline = chain->pipeline;
+    if (!index) chain->decoded = record;
     if (chain->sink.trace) chain->sink.trace(chain->sink.context, index, record);
     visit here = {
         {fm_chain_scope(chain, record, context.message), &pipeline->limits, &ACTIONS}, chain, index, context};
@@ -356,7 +376,7 @@ bool fm_chain_run(fm_chain *chain, size_t index, const fm_value *record, fm_reco
     const fm_stateful_type *stateful = stage->type->stateful;
     if (stateful)
         return !stateful->check || stateful->check(stage->config, scope)
-                   ? fm_chain_resume(chain, index, record, context, false)
+                   ? enter_stateful(chain, index, record, context, false, context.whole)
                    : fm_chain_fail(chain, index, record, context);
 
     fm_savepoint before = fm_effects_save(chain->effects);

@@ -60,7 +60,8 @@ void fm_chain_uncount(fm_chain *chain, const fm_held_record *held);
 
 /* Takes a record through the stages from `stage` on, and the output. */
 bool fm_chain_run(fm_chain *chain, size_t stage, const fm_value *record, fm_record_context context);
-/* The same for a record that had already passed the guards and checks of that stateful stage. */
+/* The same for a record that had already passed the guards and checks of that stateful stage. It must last
+ * until the message concludes. */
 bool fm_chain_resume(fm_chain *chain, size_t stage, const fm_value *record, fm_record_context context,
                      bool is_incomplete_group);
 bool fm_chain_forward_tombstone(fm_chain *chain, fm_record_context context);

@@ -41,15 +41,17 @@ bool fm_value_equal(fm_arena *scratch, const fm_value *a, const fm_value *b) {
 }
 
 /* Apart from the JSON writer, whose choice of escapes is free to change. */
-static void add_canonical_text(fm_buffer *out, fm_str text) {
+static void add_canonical_text(fm_buffer *out, fm_str text, bool is_plain) {
     fm_buffer_add_byte(out, '"');
-    for (size_t i = 0; i < text.length; i++) {
+    size_t start = 0;
+    for (size_t i = 0; !is_plain && i < text.length; i++) {
         unsigned char byte = (unsigned char)text.data[i];
-        if (byte < 0x20 || byte == '"' || byte == '\\')
-            fm_buffer_printf(out, "\\u%04x", byte);
-        else
-            fm_buffer_add_byte(out, (char)byte);
+        if (byte >= 0x20 && byte != '"' && byte != '\\') continue;
+        fm_buffer_add(out, (fm_str){text.data + start, i - start});
+        fm_buffer_printf(out, "\\u%04x", byte);
+        start = i + 1;
     }
+    if (start < text.length) fm_buffer_add(out, (fm_str){text.data + start, text.length - start});
     fm_buffer_add_byte(out, '"');
 }
 
@@ -58,7 +60,7 @@ void fm_value_canonical(fm_arena *scratch, const fm_value *value, fm_buffer *out
     case FM_NULL: fm_buffer_add(out, FM_STR("null")); return;
     case FM_BOOL: fm_buffer_add(out, value->boolean ? FM_STR("true") : FM_STR("false")); return;
     case FM_NUMBER: fm_number_canonical(fm_text(value), out); return;
-    case FM_STRING: add_canonical_text(out, fm_text(value)); return;
+    case FM_STRING: add_canonical_text(out, fm_text(value), value->plain); return;
     default: break;
     }
     fm_arena_mark mark = fm_arena_save(scratch);
@@ -67,11 +69,11 @@ void fm_value_canonical(fm_arena *scratch, const fm_value *value, fm_buffer *out
     for (size_t i = 0; i < value->length; i++) {
         if (i) fm_buffer_add_byte(out, ',');
         if (fields) {
-            add_canonical_text(out, fields[i].name);
+            add_canonical_text(out, fields[i].name, value->plain);
             fm_buffer_add_byte(out, ':');
         }
         fm_value_canonical(scratch, fields ? &fields[i].value : &value->items[i], out);
     }
     fm_buffer_add_byte(out, fields ? '}' : ']');
-    fm_arena_rewind(scratch, mark);
+    if (fields) fm_arena_rewind(scratch, mark);
 }

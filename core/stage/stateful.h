@@ -25,7 +25,7 @@ typedef struct fm_keyed_step {
     fm_store *store;
     fm_str key;
     int64_t time_ms;     /* The record's stream time. FM_NO_TIME in files and with `scope: message`. */
-    size_t record_bytes; /* As JSON. Only with a logged store. */
+    size_t record_bytes; /* At least its size as JSON. Only with a logged store. */
     const struct fm_keyed_actions *actions;
 } fm_keyed_step;
 
