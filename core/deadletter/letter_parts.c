@@ -65,17 +65,20 @@ static bool make_room(fm_arena *arena, fm_letter letter, size_t max_bytes, fm_st
 }
 
 static fm_letter packed(fm_arena *arena, fm_letter letter) {
-    fm_map_builder object = fm_stored_start(arena);
-    fm_map_builder_add(&object, FM_STR("message"), fm_stored_message(arena, &letter.message));
-    if (letter.types.data) fm_map_builder_add(&object, FM_STR("types"), fm_string(letter.types));
-    if (!letter.message.value.data) fm_map_builder_add(&object, FM_STR("value"), fm_null());
-    fm_value envelope = fm_map_builder_finish(&object);
+    fm_value types = fm_string(letter.types), none = fm_null();
+    fm_buffer value = {0};
+    fm_stored_write_start(&value);
+    fm_stored_write_message(&value, &letter.message, arena);
+    if (letter.types.data) fm_stored_write_value(&value, FM_STR("types"), &types);
+    if (!letter.message.value.data) fm_stored_write_value(&value, FM_STR("value"), &none);
+    fm_stored_write_end(&value);
+    fm_buffer_add_byte(&value, '\n');
 
-    fm_str line = fm_json_text(arena, &envelope), payload = letter.message.value;
-    char *value = fm_arena_enlarge(arena, line.data, line.length, line.length + 1 + payload.length);
-    value[line.length] = '\n';
-    if (payload.data) memcpy(value + line.length + 1, payload.data, payload.length);
-    letter.message.value = (fm_str){value, line.length + 1 + payload.length};
+    fm_str line = fm_buffer_text(&value), payload = letter.message.value;
+    char *joined = fm_arena_enlarge(arena, line.data, line.length, line.length + payload.length);
+    if (payload.data) memcpy(joined + line.length, payload.data, payload.length);
+    letter.message.value = (fm_str){joined, line.length + payload.length};
+    fm_buffer_free(&value);
     letter.message.key = letter.types = (fm_str){0};
     letter.message.header_count = 0;
     return letter;

@@ -4,13 +4,12 @@
 
 void fm_repartition_write_record(fm_workspace *workspace, const fm_repartition_record *record,
                                  fm_buffer *out) {
-    fm_map_builder object = fm_stored_start(&workspace->arena);
-    fm_map_builder_add(&object, FM_STR("rule"), fm_string(record->rule_digest));
-    fm_stored_add_number(&object, "clock", record->time_ms);
-    fm_map_builder_add(&object, FM_STR("message"), fm_stored_message(&workspace->arena, record->message));
-    fm_stored_add_tree(&object, "record", record->record, workspace);
-    fm_value envelope = fm_map_builder_finish(&object);
-    fm_json_write(&envelope, out);
+    fm_stored_write_start(out);
+    fm_stored_write_digest(out, FM_STR("rule"), record->rule_digest);
+    fm_stored_write_number(out, FM_STR("clock"), record->time_ms);
+    fm_stored_write_message(out, record->message, &workspace->arena);
+    fm_stored_write_tree(out, FM_STR("record"), &record->record, workspace);
+    fm_stored_write_end(out);
 }
 
 fm_str fm_repartition_write_watermarks(fm_arena *arena, const fm_watermark *watermarks, size_t count) {

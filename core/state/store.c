@@ -1,7 +1,6 @@
 #include "core/state/store.h"
 
 #include "core/base/table.h"
-#include "core/codec/json/json.h"
 #include "core/state/timers.h"
 
 /* An entry's share of the table and the heap at their emptiest, and malloc's own bytes. */
@@ -297,15 +296,15 @@ bool fm_store_has_changes(const fm_store *store) {
 /* Leaves the value in the workspace's scratch buffer, and returns its size with the key's. */
 static size_t encode(const fm_store *store, const node *held, const void *contents) {
     fm_workspace *workspace = store->logging.workspace;
-    fm_map_builder object = fm_stored_start(&workspace->arena);
-    fm_map_builder_add(&object, FM_STR("rule"), fm_string(fm_str_of(store->rule_digest)));
-    fm_stored_add_number(&object, "sequence", held->sequence);
-    fm_stored_add_number(&object, "first", held->first_ms);
-    fm_stored_add_number(&object, "latest", held->latest_ms);
-    if (store->type->save) store->type->save(store->config, contents, &object, workspace);
-    fm_value stored = fm_map_builder_finish(&object);
-    workspace->scratch.length = 0;
-    fm_json_write(&stored, &workspace->scratch);
+    fm_buffer *out = &workspace->scratch;
+    out->length = 0;
+    fm_stored_write_start(out);
+    fm_stored_write_digest(out, FM_STR("rule"), fm_str_of(store->rule_digest));
+    fm_stored_write_number(out, FM_STR("sequence"), held->sequence);
+    fm_stored_write_number(out, FM_STR("first"), held->first_ms);
+    fm_stored_write_number(out, FM_STR("latest"), held->latest_ms);
+    if (store->type->save) store->type->save(store->config, contents, out, workspace);
+    fm_stored_write_end(out);
     return store->logging.key_extra_bytes + held->key_length + workspace->scratch.length;
 }
 

@@ -16,8 +16,8 @@ typedef struct {
     size_t (*memory)(const void *entry);
     /* Makes it take less memory, at the cost of its next change. See fm_store_compact_later. */
     void (*compact)(void *entry);
-    /* Adds its fields to the stored object, which has version, rule, sequence, first and latest. */
-    void (*save)(const void *config, const void *entry, fm_map_builder *object, fm_workspace *workspace);
+    /* Writes its fields into the stored object, which has version, rule, sequence, first and latest. */
+    void (*save)(const void *config, const void *entry, fm_buffer *out, fm_workspace *workspace);
     /* The reverse, into a zeroed entry. It copies what it keeps. */
     bool (*load)(const void *config, void *entry, const fm_value *object, fm_workspace *workspace,
                  fm_error *error);

@@ -1,7 +1,9 @@
 #include "core/state/stored.h"
 
 #include "core/base/base64.h"
+#include "core/base/copy.h"
 #include "core/codec/json/json.h"
+#include "core/record/integer_text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -21,7 +23,8 @@ void fm_stored_add_number(fm_map_builder *object, const char *name, int64_t numb
     fm_map_builder_add(object, fm_str_of(name), fm_integer(object->arena, number));
 }
 
-fm_value fm_stored_bytes(fm_arena *arena, fm_str bytes) {
+/* Text if the bytes are UTF-8, null if absent, else {"base64": ...}. */
+static fm_value stored_bytes(fm_arena *arena, fm_str bytes) {
     if (!bytes.data) return fm_null();
     if (fm_utf8_valid(bytes)) return fm_string(bytes);
     fm_field *field = FM_ARENA_ARRAY(arena, fm_field, 1);
@@ -33,32 +36,77 @@ static fm_value stored_headers(fm_arena *arena, const fm_message *message) {
     fm_value *headers = FM_ARENA_ARRAY(arena, fm_value, message->header_count);
     for (size_t i = 0; i < message->header_count; i++) {
         fm_value *pair = FM_ARENA_ARRAY(arena, fm_value, 2);
-        pair[0] = fm_stored_bytes(arena, message->headers[i].name);
-        pair[1] = fm_stored_bytes(arena, message->headers[i].value);
+        pair[0] = stored_bytes(arena, message->headers[i].name);
+        pair[1] = stored_bytes(arena, message->headers[i].value);
         headers[i] = fm_list(pair, 2);
     }
     return fm_list(headers, message->header_count);
 }
 
-fm_value fm_stored_message(fm_arena *arena, const fm_message *message) {
-    fm_map_builder object = fm_map_builder_start(arena, 7);
-    fm_map_builder_add(&object, FM_STR("topic"), fm_string(message->origin.source));
-    fm_stored_add_number(&object, "partition", message->origin.partition);
-    fm_stored_add_number(&object, "offset", message->origin.offset);
-    fm_stored_add_number(&object, "timestamp", message->timestamp_ms);
-    if (message->key.data) fm_map_builder_add(&object, FM_STR("key"), fm_stored_bytes(arena, message->key));
-    if (message->header_count) fm_map_builder_add(&object, FM_STR("headers"), stored_headers(arena, message));
-    return fm_map_builder_finish(&object);
+/* Leaves room for a value of `bytes`, and returns where it goes. `mark` opens the object or follows a field.
+ */
+static inline char *start_field(fm_buffer *out, char mark, fm_str name, size_t bytes) {
+    char *at = fm_buffer_reserve(out, name.length + strlen(",\"\":") + bytes);
+    *at++ = mark;
+    *at++ = '"';
+    return mempcpy(fm_copy_bytes(at, name), "\":", 2);
 }
 
-void fm_stored_add_tree(fm_map_builder *object, const char *name, fm_value tree, fm_workspace *workspace) {
-    fm_buffer *scratch = &workspace->scratch;
-    scratch->length = 0;
-    fm_types_describe(workspace->types, &tree, scratch);
-    if (scratch->length)
-        fm_map_builder_add(object, FM_STR("types"),
-                           fm_string(fm_arena_copy(object->arena, fm_buffer_text(scratch))));
-    fm_map_builder_add(object, fm_str_of(name), tree);
+static inline void end_field(fm_buffer *out, const char *end) {
+    out->length = (size_t)(end - out->data);
+}
+
+static inline void write_number(fm_buffer *out, char mark, fm_str name, int64_t number) {
+    end_field(out, fm_integer_write(number, start_field(out, mark, name, FM_INTEGER_TEXT_BYTES)));
+}
+
+static inline void write_value(fm_buffer *out, char mark, fm_str name, fm_value value) {
+    end_field(out, start_field(out, mark, name, 0));
+    fm_json_write(&value, out);
+}
+
+void fm_stored_write_start(fm_buffer *out) {
+    write_number(out, '{', FM_STR("version"), FM_STORED_VERSION);
+}
+
+void fm_stored_write_number(fm_buffer *out, fm_str name, int64_t number) {
+    write_number(out, ',', name, number);
+}
+
+void fm_stored_write_value(fm_buffer *out, fm_str name, const fm_value *value) {
+    write_value(out, ',', name, *value);
+}
+
+void fm_stored_write_digest(fm_buffer *out, fm_str name, fm_str digest) {
+    fm_value text = fm_string(digest);
+    text.plain = true;
+    write_value(out, ',', name, text);
+}
+
+void fm_stored_write_message(fm_buffer *out, const fm_message *message, fm_arena *scratch) {
+    end_field(out, start_field(out, ',', FM_STR("message"), 0));
+    write_value(out, '{', FM_STR("topic"), fm_string(message->origin.source));
+    write_number(out, ',', FM_STR("partition"), message->origin.partition);
+    write_number(out, ',', FM_STR("offset"), message->origin.offset);
+    write_number(out, ',', FM_STR("timestamp"), message->timestamp_ms);
+    if (message->key.data) write_value(out, ',', FM_STR("key"), stored_bytes(scratch, message->key));
+    if (message->header_count) write_value(out, ',', FM_STR("headers"), stored_headers(scratch, message));
+    fm_stored_write_end(out);
+}
+
+void fm_stored_write_tree(fm_buffer *out, fm_str name, const fm_value *tree, fm_workspace *workspace) {
+    size_t start = out->length;
+    fm_types_describe(workspace->types, tree, out);
+    if (out->length > start) {
+        fm_str types = fm_arena_copy(&workspace->arena, (fm_str){out->data + start, out->length - start});
+        out->length = start;
+        write_value(out, ',', FM_STR("types"), fm_string(types));
+    }
+    write_value(out, ',', name, *tree);
+}
+
+void fm_stored_write_end(fm_buffer *out) {
+    fm_buffer_add_byte(out, '}');
 }
 
 bool fm_stored_read(fm_arena *arena, fm_str text, fm_value *object, fm_error *error) {

@@ -24,12 +24,19 @@ typedef struct {
 /* Starts an object with its version. */
 fm_map_builder fm_stored_start(fm_arena *arena);
 void fm_stored_add_number(fm_map_builder *object, const char *name, int64_t number);
-/* Text if the bytes are UTF-8, null if absent, else {"base64": ...}. */
-fm_value fm_stored_bytes(fm_arena *arena, fm_str bytes);
-/* All of a message but its value. */
-fm_value fm_stored_message(fm_arena *arena, const fm_message *message);
-/* Adds `tree` under `name`, and its Avro types under "types". It overwrites the scratch buffer. */
-void fm_stored_add_tree(fm_map_builder *object, const char *name, fm_value tree, fm_workspace *workspace);
+
+/* For the objects that are written for every record or entry: these append JSON, with no tree between. A name
+ * needs no escape. */
+void fm_stored_write_start(fm_buffer *out);
+void fm_stored_write_number(fm_buffer *out, fm_str name, int64_t number);
+void fm_stored_write_value(fm_buffer *out, fm_str name, const fm_value *value);
+/* The same for text that needs no escape. */
+void fm_stored_write_digest(fm_buffer *out, fm_str name, fm_str digest);
+/* All of a message but its value, under "message". */
+void fm_stored_write_message(fm_buffer *out, const fm_message *message, fm_arena *scratch);
+/* Writes the tree's Avro types under "types", and the tree under `name`. */
+void fm_stored_write_tree(fm_buffer *out, fm_str name, const fm_value *tree, fm_workspace *workspace);
+void fm_stored_write_end(fm_buffer *out);
 
 /* Fails with FM_E_FATAL if a later release wrote it, and with invalid_json if it is no stored object. */
 bool fm_stored_read(fm_arena *arena, fm_str text, fm_value *object, fm_error *error);

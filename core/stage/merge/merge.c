@@ -42,10 +42,11 @@ static void keep_message(open_group *group, const fm_message *message) {
     fm_message_copy(group->last, message);
 }
 
-static void save(const void *config, const void *entry, fm_map_builder *object, fm_workspace *workspace) {
+static void save(const void *config, const void *entry, fm_buffer *out, fm_workspace *workspace) {
     const open_group *group = entry;
-    fm_map_builder_add(object, FM_STR("message"), fm_stored_message(object->arena, group->last));
-    fm_stored_add_tree(object, "group", fm_group_save(group->members, config, object->arena), workspace);
+    fm_value saved = fm_group_save(group->members, config, &workspace->arena);
+    fm_stored_write_message(out, group->last, &workspace->arena);
+    fm_stored_write_tree(out, FM_STR("group"), &saved, workspace);
 }
 
 static bool load(const void *config, void *entry, const fm_value *object, fm_workspace *workspace,
