@@ -82,7 +82,10 @@ void fm_arena_rewind(fm_arena *arena, fm_arena_mark mark) {
 }
 
 void fm_arena_reset(fm_arena *arena) {
-    fm_arena_rewind(arena, (fm_arena_mark){0});
+    /* Most messages fit the first block, which then stays in place. */
+    block *last = arena->block;
+    bool stays = last && !last->previous && last->size == BLOCK_BYTES;
+    fm_arena_rewind(arena, stays ? (fm_arena_mark){last, last->bytes} : (fm_arena_mark){0});
 }
 
 void fm_arena_defer(fm_arena *arena, void (*release)(void *), void *object) {
@@ -96,7 +99,7 @@ void fm_arena_free(fm_arena *arena) {
         arena->cleanups = next->previous;
         next->release(next->object);
     }
-    fm_arena_reset(arena);
+    fm_arena_rewind(arena, (fm_arena_mark){0});
     for (block *next; (next = arena->spare); free(next))
         arena->spare = next->previous;
 }

@@ -10,7 +10,7 @@ enum {
     PROBES = 16, /* The hashes are cheap and no secret, so a search is cut short. */
     /* Filling the cache takes milliseconds, which this many messages do not notice. */
     FULL_MESSAGES = 250000,
-    NAME_MARKS = 4,
+    SIGHTINGS_IN_ONE_MESSAGE = 16,
 };
 
 typedef struct {
@@ -20,21 +20,26 @@ typedef struct {
 } slot;
 
 typedef struct {
+    uint32_t hash;
+    uint16_t message, count;
+} sighting;
+
+typedef struct {
     slot slots[SLOTS];
-    uint32_t sightings[SIGHTINGS];
+    sighting sightings[SIGHTINGS];
 } tables;
 
 static _Thread_local struct {
     tables *tables;
     fm_arena arena;
     uint64_t epoch;
+    uint16_t message; /* Its number, which wraps around. */
     size_t bytes, plans;
     size_t full_for; /* Messages, counting the one in which it first refused something. */
 } cache;
 
 static _Thread_local struct { size_t bytes, full_messages; } limits = {FM_SHAPE_CACHE_BYTES, FULL_MESSAGES};
 
-static const uint64_t MIXER = 0x9E3779B97F4A7C15;
 static const char SHAPES; /* The owner of the shapes themselves, whose keys are their hashes. */
 
 static tables *open_tables(void) {
@@ -44,7 +49,7 @@ static tables *open_tables(void) {
 
 /* The key's slot, or a free one for it, or NULL. */
 static inline slot *slot_for(tables *in, const void *owner, uintptr_t key) {
-    size_t first = ((uintptr_t)owner * 31 + key) * MIXER >> 40;
+    size_t first = fm_shape_mix((uintptr_t)owner * 31, key) >> 40;
     for (size_t i = first; i < first + PROBES; i++) {
         slot *at = &in->slots[i % SLOTS];
         if ((at->owner == owner && at->key == key) || !at->owner) return at;
@@ -74,7 +79,7 @@ void *fm_shape_plan_add(const void *owner, uintptr_t key, size_t size) {
 }
 
 fm_str fm_shape_cache_name(fm_str prefix, fm_str rest) {
-    size_t length = prefix.length + rest.length, size = length + NAME_MARKS + FM_NAME_PADDING;
+    size_t length = prefix.length + rest.length, size = length + FM_NAME_MARKS + FM_NAME_PADDING;
     char *name = mempcpy(fm_arena_zeroed(&cache.arena, size), ",\"", 2);
     cache.bytes += size;
     if (prefix.length) memcpy(name, prefix.data, prefix.length);
@@ -85,15 +90,11 @@ fm_str fm_shape_cache_name(fm_str prefix, fm_str rest) {
 }
 
 bool fm_shape_cache_recurs(uint64_t hash) {
-    uint32_t *sighting = &open_tables()->sightings[(hash >> 32) % SIGHTINGS];
-    bool recurs = *sighting == (uint32_t)hash;
-    *sighting = (uint32_t)hash;
-    return recurs;
-}
-
-static inline uint64_t mix(uint64_t hash, uint64_t word) {
-    hash = (hash ^ word) * MIXER;
-    return hash ^ hash >> 29;
+    sighting *seen = &open_tables()->sightings[(hash >> 32) % SIGHTINGS];
+    if (seen->hash == (uint32_t)hash)
+        return seen->message != cache.message || ++seen->count >= SIGHTINGS_IN_ONE_MESSAGE;
+    *seen = (sighting){(uint32_t)hash, cache.message, 1};
+    return false;
 }
 
 static inline uint64_t load(const char *at, size_t bytes) {
@@ -110,14 +111,14 @@ static uint64_t hash_names(const fm_field *fields, size_t count) {
         uint64_t last = 0;
         if (length >= 8) {
             for (size_t i = 0; i < length - 8; i += 8)
-                hash = mix(hash, load(at + i, 8));
+                hash = fm_shape_mix(hash, load(at + i, 8));
             last = load(at + length - 8, 8);
         } else if (length >= 4) {
             last = load(at, 4) << 32 | load(at + length - 4, 4);
         } else if (length) {
             last = load(at, 1) << 16 | load(at + length / 2, 1) << 8 | load(at + length - 1, 1);
         }
-        hash = mix(hash + length, last);
+        hash = fm_shape_mix(hash + length, last);
     }
     return hash;
 }
@@ -176,6 +177,23 @@ const fm_map_shape *fm_shape_if_recurring(const fm_field *fields, size_t count) 
     return find_shape(fields, count, true);
 }
 
+const fm_map_shape *fm_shape_derived(const void *owner, const fm_value *map, const fm_field *fields, size_t count) {
+    uintptr_t from = (uintptr_t)fm_shape_of(map);
+    if (!from) return NULL;
+    const fm_map_shape **derived = fm_shape_plan(owner, from);
+    if (!derived && (derived = fm_shape_plan_add(owner, from, sizeof(void *)))) *derived = fm_shape_intern(fields, count);
+    return derived ? *derived : NULL;
+}
+
+fm_value fm_shape_apply(fm_arena *arena, const fm_map_shape *shape, const fm_field *fields) {
+    fm_field *copy = fm_shaped_fields(arena, shape, shape->count);
+    for (size_t i = 0; i < shape->count; i++) {
+        copy[i].name = shape->names[i];
+        copy[i].value = fields[i].value;
+    }
+    return fm_shaped_map(copy, shape->count);
+}
+
 uint64_t fm_shape_cache_epoch(void) {
     static atomic_uint_fast64_t epochs;
     if (!cache.epoch) cache.epoch = ++epochs;
@@ -183,6 +201,7 @@ uint64_t fm_shape_cache_epoch(void) {
 }
 
 void fm_shape_cache_end_message(void) {
+    cache.message++;
     if (cache.full_for && cache.full_for++ > limits.full_messages) fm_shape_cache_free();
 }
 

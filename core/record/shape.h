@@ -11,15 +11,19 @@
 enum {
     FM_SHAPE_CACHE_BYTES = 4 << 20,
     FM_SHAPE_MAX_FIELDS = 1024,
+    FM_NAME_MARKS = 4,
     FM_NAME_PADDING = 32, /* The bytes that may be read after a cached name. */
 };
 
 /* A cached name needs no escape in JSON, and lies between its punctuation there: ,"name": */
 typedef struct {
     size_t count;
-    void *reader; /* The JSON reader's notes. */
     fm_str names[];
 } fm_map_shape;
+
+static inline fm_str fm_punctuated(fm_str cached_name) {
+    return (fm_str){cached_name.data - 2, cached_name.length + FM_NAME_MARKS};
+}
 
 /* NULL if the map was built without one. */
 static inline const fm_map_shape *fm_shape_of(const fm_value *map) {
@@ -45,6 +49,17 @@ const fm_map_shape *fm_shape_intern(const fm_field *fields, size_t count);
 /* The same, but NULL too unless the names were seen lately: names that are ids would only fill the cache. */
 const fm_map_shape *fm_shape_if_recurring(const fm_field *fields, size_t count);
 
+/* The shape that a map was built with, or else the one that its names have if they recur. */
+static inline const fm_map_shape *fm_shape_find(const fm_value *map) {
+    const fm_map_shape *shape = fm_shape_of(map);
+    return shape ? shape : fm_shape_if_recurring(map->fields, map->length);
+}
+
+/* The shape of fields whose names `owner` always makes from those of `map` in the same way. May be NULL. */
+const fm_map_shape *fm_shape_derived(const void *owner, const fm_value *map, const fm_field *fields, size_t count);
+/* A copy of the fields that has this shape, which must be that of their names. */
+fm_value fm_shape_apply(fm_arena *arena, const fm_map_shape *shape, const fm_field *fields);
+
 /* What `owner`, such as a stage's config, decided for `key`, such as a shape; or NULL. An owner must last as
  * long as the thread's chains, or lie in the cache. */
 void *fm_shape_plan(const void *owner, uintptr_t key);
@@ -54,7 +69,13 @@ void *fm_shape_plan_add(const void *owner, uintptr_t key, size_t size);
 fm_str fm_shape_cache_name(fm_str prefix, fm_str rest);
 /* Whether a plan of this size would be added. */
 bool fm_shape_cache_has_room(size_t size);
-/* Whether the hash was given lately too. It may err either way. */
+/* A step of a cheap hash that is no secret. */
+static inline uint64_t fm_shape_mix(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * 0x9E3779B97F4A7C15;
+    return hash ^ hash >> 29;
+}
+
+/* Whether the hash was given for a recent message too, or often for this one. It may err either way. */
 bool fm_shape_cache_recurs(uint64_t hash);
 
 /* Never 0, and never the same for two threads. A pointer into the cache is good while this stays the same. */

@@ -54,8 +54,12 @@ fm_value fm_value_copy(fm_arena *arena, const fm_value *value) {
 bool fm_value_deeper_than(const fm_value *value, size_t depth) {
     if (!fm_is_container(value)) return false;
     if (depth == 0) return true;
-    for (size_t i = 0; i < value->length; i++)
-        if (fm_is_container(fm_child(value, i)) && fm_value_deeper_than(fm_child(value, i), depth - 1))
-            return true;
+    if (value->kind == FM_LIST) {
+        for (const fm_value *item = value->items, *end = item + value->length; item != end; item++)
+            if (fm_is_container(item) && fm_value_deeper_than(item, depth - 1)) return true;
+        return false;
+    }
+    for (const fm_field *field = value->fields, *end = field + value->length; field != end; field++)
+        if (fm_is_container(&field->value) && fm_value_deeper_than(&field->value, depth - 1)) return true;
     return false;
 }

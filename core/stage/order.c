@@ -2,6 +2,7 @@
 
 #include "core/codec/json/json.h"
 #include "core/expr/map_index.h"
+#include "core/record/shape.h"
 #include "core/stage/branches.h"
 #include "core/stage/conversion.h"
 #include "core/stage/extra_fields.h"
@@ -104,7 +105,7 @@ static void prepare(void *config, fm_loader *loader, const fm_node *node) {
     prepare_default(self, loader, node);
     size_t count;
     const fm_node *nodes = fm_node_items(fm_node_at(node, "fields"), &count);
-    self->plain_names = self->extra != EXTRA_KEEP;
+    self->plain_names = true;
     for (size_t i = 0; i < count; i++) {
         check_column(self, loader, &nodes[i], &self->columns.items[i]);
         fm_value name = fm_string(self->columns.names[i]);
@@ -119,7 +120,8 @@ typedef struct {
     fm_map_builder index; /* The top-level fields in their order, if there are many columns. */
     bool is_indexed;      /* An earlier pivot has an index of them. */
     size_t next;          /* Where the search goes on: columns often follow the record's order. */
-    fm_mark listed;       /* Not kept up if extra values are discarded. */
+    bool finds_extras;    /* If not, `listed` is not kept up. */
+    fm_mark listed;
     fm_path_listing missing;
 } ordering;
 
@@ -160,7 +162,7 @@ static const fm_value *look_up(ordering *work, const fm_place_step *steps, size_
     const fm_value *value = work->scope.record;
     assert(value);
     fm_mark *mark = &work->listed;
-    bool marks = work->self->extra != EXTRA_DISCARD;
+    bool marks = work->finds_extras;
     for (size_t i = 0, position; i < count; i++) {
         if (marks) mark->is_parent = true;
         if (!(i ? fm_place_step_find(&steps[i], value, &position) : find_top(work, steps, &position)))
@@ -196,22 +198,17 @@ static bool note_missing(ordering *work, const fm_path *place) {
     return true;
 }
 
-static bool fill_columns(ordering *work, fm_field *fields) {
-    const order *self = work->self;
-    for (size_t i = 0; i < self->columns.count; i++) {
-        const fm_column *column = &self->columns.items[i];
-        fields[i].name = self->columns.names[i];
-        if (column->place) {
-            const fm_value *value = look_up(work, column->steps, column->step_count);
-            fields[i].value = value ? *value : self->filler;
-            if (!value && !note_missing(work, column->place)) return false;
-            continue;
-        }
-        if (!fm_check_spellings(&work->scope, column->from)) return false;
-        if (!fm_expression_value(column->from, &work->scope, &fields[i].value) ||
-            (self->extra != EXTRA_DISCARD && !mark_what_it_reads(work, column->from)))
-            return false;
+static bool fill_column(ordering *work, const fm_column *column, fm_value *value) {
+    if (column->place) {
+        const fm_value *found = look_up(work, column->steps, column->step_count);
+        *value = found ? *found : work->self->filler;
+        return found || note_missing(work, column->place);
     }
+    return fm_check_spellings(&work->scope, column->from) && fm_expression_value(column->from, &work->scope, value) &&
+           (!work->finds_extras || mark_what_it_reads(work, column->from));
+}
+
+static bool refuse_missing(const ordering *work) {
     return !work->missing.count ||
            fm_fail_at(work->scope.error, FM_E_MISSING_FIELD, work->missing.first, "%s %s missing",
                       fm_path_listing_text(&work->missing, work->scope.arena),
@@ -244,25 +241,92 @@ static bool refuse_extras(const ordering *work, const fm_step *step, const fm_ed
     return fm_refuse_extra_fields(&step->scope, &discarded, &work->listed);
 }
 
+static bool order_by_names(ordering *work, const fm_step *step, const fm_edits *discards, fm_value *result) {
+    const order *self = work->self;
+    const fm_value *record = work->scope.record;
+    size_t count = self->columns.count;
+    work->finds_extras = self->extra != EXTRA_DISCARD;
+    work->is_indexed = is_indexed(record);
+    if (count > SEARCHED_COLUMNS && record->kind == FM_MAP && !work->is_indexed) index_record(work);
+
+    size_t room = count + (self->extra == EXTRA_KEEP && record->kind == FM_MAP ? record->length : 0);
+    fm_field *fields = FM_ARENA_ARRAY(work->scope.arena, fm_field, room);
+    for (size_t i = 0; i < count; i++) {
+        fields[i].name = self->columns.names[i];
+        if (!fill_column(work, &self->columns.items[i], &fields[i].value)) return false;
+    }
+    if (!refuse_missing(work)) return false;
+    if (self->extra == EXTRA_ERROR && !refuse_extras(work, step, discards)) return false;
+    if (self->extra == EXTRA_KEEP && !append_extras(work, fields, &count)) return false;
+    *result = fm_map(fields, count);
+    result->plain = self->plain_names && (self->extra != EXTRA_KEEP || record->plain);
+    return true;
+}
+
+/* What becomes of the records of one shape. */
+typedef struct {
+    const fm_map_shape *result; /* NULL if the shape does not settle which values are extra. */
+    uint16_t positions[];       /* In the record, for each field of the result. */
+} permutation;
+
+enum { NOT_AT_TOP = UINT16_MAX }; /* The column is missing, nested or computed. */
+
+static void plan_permutation(const order *self, fm_arena *arena, const fm_value *record, permutation *plan) {
+    size_t count = self->columns.count;
+    fm_field *fields = FM_ARENA_ARRAY(arena, fm_field, count + record->length);
+    bool *listed = fm_arena_zeroed(arena, record->length);
+    for (size_t i = 0, position; i < count; i++) {
+        const fm_column *column = &self->columns.items[i];
+        bool is_top = column->place && column->step_count == 1;
+        if (!is_top && self->extra == EXTRA_KEEP) return;
+        bool found = is_top && fm_place_step_find(column->steps, record, &position);
+        if (found) listed[position] = true;
+        plan->positions[i] = found ? (uint16_t)position : NOT_AT_TOP;
+        fields[i].name = self->columns.names[i];
+    }
+    for (size_t i = 0; self->extra != EXTRA_DISCARD && i < record->length; i++) {
+        if (listed[i]) continue;
+        if (self->extra == EXTRA_ERROR) return;
+        plan->positions[count] = (uint16_t)i;
+        fields[count++].name = record->fields[i].name;
+    }
+    plan->result = fm_shape_intern(fields, count);
+}
+
+static const permutation *permutation_for(const order *self, fm_arena *arena, const fm_value *record) {
+    const fm_map_shape *shape = record->kind == FM_MAP ? fm_shape_find(record) : NULL;
+    if (!shape) return NULL;
+    permutation *plan = fm_shape_plan(self, (uintptr_t)shape);
+    size_t size = sizeof *plan + (self->columns.count + shape->count) * sizeof *plan->positions;
+    if (!plan && (plan = fm_shape_plan_add(self, (uintptr_t)shape, size))) plan_permutation(self, arena, record, plan);
+    return plan && plan->result ? plan : NULL;
+}
+
+static bool permute(ordering *work, const permutation *plan, fm_value *result) {
+    const fm_map_shape *shape = plan->result;
+    const fm_field *from = work->scope.record->fields;
+    fm_field *fields = fm_shaped_fields(work->scope.arena, shape, shape->count);
+    for (size_t i = 0, count = shape->count; i < count; i++) {
+        fields[i].name = shape->names[i];
+        if (plan->positions[i] != NOT_AT_TOP)
+            fields[i].value = from[plan->positions[i]].value;
+        else if (!fill_column(work, &work->self->columns.items[i], &fields[i].value))
+            return false;
+    }
+    *result = fm_shaped_map(fields, shape->count);
+    return refuse_missing(work);
+}
+
 static bool apply(const void *config, fm_step *step) {
     const order *self = config;
     fm_edits discards = {0};
-    if (!fm_plan_removals(step, self->discard_fields, &discards)) return false;
+    if (self->discard_fields.count && !fm_plan_removals(step, self->discard_fields, &discards)) return false;
     ordering work = {.self = self, .scope = step->scope};
-    const fm_value *record = work.scope.record = fm_edited_record(step, &discards);
-    size_t count = self->columns.count;
-    work.is_indexed = is_indexed(record);
-    if (count > SEARCHED_COLUMNS && record->kind == FM_MAP && !work.is_indexed) index_record(&work);
-
-    size_t room = count + (self->extra == EXTRA_KEEP && record->kind == FM_MAP ? record->length : 0);
-    fm_field *fields = FM_ARENA_ARRAY(work.scope.arena, fm_field, room);
-    if (!fill_columns(&work, fields)) return false;
-    if (self->extra == EXTRA_ERROR && !refuse_extras(&work, step, &discards)) return false;
-    if (self->extra == EXTRA_KEEP && !append_extras(&work, fields, &count)) return false;
-
-    fm_value result = fm_map(fields, count);
-    result.plain = self->plain_names;
-    result.type = fm_record_type(record);
+    if (discards.count) work.scope.record = fm_edited_record(step, &discards);
+    const permutation *plan = permutation_for(self, work.scope.arena, work.scope.record);
+    fm_value result;
+    if (!(plan ? permute(&work, plan, &result) : order_by_names(&work, step, &discards, &result))) return false;
+    result.type = fm_record_type(work.scope.record);
     if (self->output_type == FM_OUTPUT_LIST) result = fm_map_values(work.scope.arena, &result);
     return fm_step_emit(step, &result);
 }

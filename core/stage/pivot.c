@@ -4,6 +4,7 @@
 
 #include "core/expr/map_index.h"
 #include "core/record/map_builder.h"
+#include "core/record/shape.h"
 #include "core/stage/branches.h"
 #include "core/stage/places.h"
 
@@ -133,7 +134,8 @@ static fm_value widened_parent(const pivot *self, fm_arena *arena, const fm_matc
         if (!fm_map_get(parent, name)) fields[count++] = (fm_field){name, fm_null()};
     }
     memcpy(fields + count, parent->fields + at->position + 1, after * sizeof *fields);
-    fm_value widened = fm_map(fields, count + after);
+    const fm_map_shape *shape = fm_shape_derived(self, parent, fields, count + after);
+    fm_value widened = shape ? fm_shape_apply(arena, shape, fields) : fm_map(fields, count + after);
     widened.type = parent->type;
     return widened;
 }

@@ -1,5 +1,5 @@
 /* JSON text that is being read, and its fault. Each step of reading takes a position and returns the one
- * after what it read, or NULL after a fault. Start from the first two members. */
+ * after what it read, or NULL after a fault. Start from the first three members. */
 #pragma once
 
 #include "core/base/arena.h"
@@ -13,6 +13,8 @@ typedef enum {
 typedef struct {
     fm_arena *arena;
     const char *end;
+    bool uses_shapes; /* Only for values that end with their message. */
+    size_t unfilled_fields; /* Allocated for predictions that have not come true. */
     fm_json_fault fault;
     const char *fault_at, *detail;
 } fm_json_input;

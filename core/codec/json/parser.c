@@ -1,7 +1,8 @@
 /* The grammar, by recursive descent. Children gather on a stack, and move to the arena once their number
- * is known. */
+ * is known. A map whose shape is predicted goes straight to the arena, and its names are only compared. */
 #include "core/codec/json/parser.h"
 
+#include "core/codec/json/prediction.h"
 #include "core/codec/json/scan.h"
 #include "core/codec/json/string.h"
 #include "core/record/map_builder.h"
@@ -10,7 +11,12 @@
 #define INLINE static inline __attribute__((always_inline))
 #define LIKELY(condition) __builtin_expect((condition), true)
 
-enum { FIRST_STACK_FIELDS = 256, QUICK_CHECK_FIELDS = 128 };
+enum {
+    FIRST_STACK_FIELDS = 256,
+    QUICK_CHECK_FIELDS = 128,
+    MAX_FORKS = 8,
+    MAX_UNFILLED_FIELDS = 16384, /* So that small maps where a wide one was predicted cannot fill the memory. */
+};
 
 typedef struct {
     fm_json_input in;
@@ -42,9 +48,7 @@ INLINE void set_value(fm_value *value, fm_kind kind, bool plain, size_t length, 
 }
 
 INLINE const char *read_digits(parser_state *parser, const char *start, const char *end) {
-    const char *at = start;
-    while (at < end && *at >= '0' && *at <= '9')
-        at++;
+    const char *at = fm_json_skip_digits(start, end);
     return at > start ? at : expected(parser, at, "a digit");
 }
 
@@ -89,18 +93,20 @@ INLINE const char *read_name(parser_state *parser, const char *quote, const char
     return at;
 }
 
-static const char *read_list(parser_state *parser, const char *at, size_t depth);
-static const char *read_map(parser_state *parser, const char *at, size_t depth);
+/* These read the container whose bracket is at `at` into `out` or, if that is NULL, into the top of the stack,
+ * which may move meanwhile. `prediction` is for the maps at this place, and is set if it is NULL. */
+static const char *read_list(parser_state *parser, const char *at, size_t depth, fm_value *out, fm_json_prediction **prediction);
+static const char *read_map(parser_state *parser, const char *at, size_t depth, fm_value *out, fm_json_prediction **prediction);
 
-/* Reads into `value`, the top of the stack. A container finds that anew, since the stack may move. */
 INLINE const char *read_value(parser_state *parser, const char *at, const char *end, size_t depth,
-                              fm_value *value) {
+                              fm_value *value, bool is_on_stack, fm_json_prediction **prediction) {
     char first = peek(&at, end);
     if (first == '"') return read_string(parser, at, end, value);
     if ((first >= '0' && first <= '9') || first == '-') return read_number(parser, at, end, value);
     if (first == '{' || first == '[') {
         if (!depth) return fm_json_refuse(&parser->in, at, FM_JSON_TOO_DEEP, NULL);
-        return first == '{' ? read_map(parser, at + 1, depth - 1) : read_list(parser, at + 1, depth - 1);
+        fm_value *out = is_on_stack ? NULL : value;
+        return first == '{' ? read_map(parser, at, depth - 1, out, prediction) : read_list(parser, at, depth - 1, out, prediction);
     }
     switch (first) {
     case 't': *value = fm_bool(true); return read_word(parser, at, FM_STR("true"));
@@ -125,12 +131,13 @@ INLINE fm_field *push(parser_state *parser) {
     return parser->top++;
 }
 
-static const char *read_list(parser_state *parser, const char *at, size_t depth) {
+static const char *read_list(parser_state *parser, const char *at, size_t depth, fm_value *out, fm_json_prediction **prediction) {
     const char *end = parser->in.end;
     size_t count = 0;
+    at++;
     if (peek(&at, end) != ']') {
         for (;; at++) {
-            if (!(at = read_value(parser, at, end, depth, &push(parser)->value))) return NULL;
+            if (!(at = read_value(parser, at, end, depth, &push(parser)->value, true, prediction))) return NULL;
             count++;
             char next = peek(&at, end);
             if (next == ']') break;
@@ -141,7 +148,7 @@ static const char *read_list(parser_state *parser, const char *at, size_t depth)
     fm_value *items = FM_ARENA_ARRAY(parser->in.arena, fm_value, count);
     for (size_t i = 0; i < count; i++)
         items[i] = children[i].value;
-    set_value(&children[-1].value, FM_LIST, false, count, items);
+    set_value(out ? out : &children[-1].value, FM_LIST, false, count, items);
     return at + 1;
 }
 
@@ -171,11 +178,20 @@ static fm_value without_repeats(fm_arena *arena, const fm_field *fields, size_t 
     return fm_map_builder_finish(&map);
 }
 
-__attribute__((noinline)) static void close_map(parser_state *parser, size_t count, bool plain) {
+INLINE void set_shaped(fm_value *value, const fm_field *fields, size_t count) {
+    set_value(value, FM_MAP, true, count, fields);
+    value->shaped = true;
+}
+
+__attribute__((noinline)) static void close_map(parser_state *parser, size_t count, bool plain, fm_value *out, fm_json_prediction **prediction) {
     fm_field *children = parser->top -= count;
-    fm_value *map = &children[-1].value;
+    fm_value *map = out ? out : &children[-1].value;
     size_t size = count * sizeof *children;
-    if (LIKELY(quickly_distinct(children, count))) {
+    const fm_map_shape *shape = parser->in.uses_shapes && plain ? fm_shape_if_recurring(children, count) : NULL;
+    if (shape) {
+        *map = fm_shape_apply(parser->in.arena, shape, children);
+        *prediction = fm_json_prediction_for(shape);
+    } else if (LIKELY(quickly_distinct(children, count))) {
         set_value(map, FM_MAP, plain, count, memcpy(fm_arena_alloc(parser->in.arena, size), children, size));
     } else {
         *map = without_repeats(parser->in.arena, children, count);
@@ -183,38 +199,110 @@ __attribute__((noinline)) static void close_map(parser_state *parser, size_t cou
     }
 }
 
-static const char *read_map(parser_state *parser, const char *at, size_t depth) {
+/* Goes on after the `count` fields on the stack, or from the brace. Leaves the map's shape in `prediction`. */
+static const char *read_unknown_map(parser_state *parser, const char *at, size_t depth, size_t count, fm_value *out, fm_json_prediction **prediction) {
     const char *end = parser->in.end;
-    size_t count = 0;
+    fm_json_prediction *inner = NULL; /* Where names are ids, the values are alike. */
     bool plain = true;
-    if (peek(&at, end) != '}') {
-        for (;; at++) {
-            if (peek(&at, end) != '"') return expected(parser, at, "a name in double quotes");
-            fm_field *field = push(parser);
-            if (!(at = read_name(parser, at, end, field, &plain))) return NULL;
-            if (peek(&at, end) != ':') return expected(parser, at, "':'");
-            if (!(at = read_value(parser, at + 1, end, depth, &field->value))) return NULL;
-            count++;
-            char next = peek(&at, end);
-            if (next == '}') break;
-            if (next != ',') return expected(parser, at, "',' or '}'");
+    for (;; count++) {
+        char next = peek(&at, end);
+        if (count && next == '}') break;
+        if (count && next != ',') return expected(parser, at, "',' or '}'");
+        at++;
+        if ((next = peek(&at, end)) != '"') {
+            if (!count && next == '}') break;
+            return expected(parser, at, "a name in double quotes");
         }
+        fm_field *field = push(parser);
+        if (!(at = read_name(parser, at, end, field, &plain))) return NULL;
+        if (peek(&at, end) != ':') return expected(parser, at, "':'");
+        if (!(at = read_value(parser, at + 1, end, depth, &field->value, true, &inner))) return NULL;
     }
-    close_map(parser, count, plain);
+    close_map(parser, count, plain, out, prediction);
     return at + 1;
+}
+
+/* Gives what follows the field's colon, or the map's end if it has no name; NULL if something else comes. */
+static const char *skip_expected(const fm_json_expected *field, bool is_first, const char *at, const char *end) {
+    char next = peek(&at, end);
+    if (!field->name.data) return next == '}' ? at + 1 : NULL;
+    if (!is_first && next != ',') return NULL;
+    at++;
+    fm_str quoted = {field->name.data - 1, field->name.length + 2};
+    if (!peek(&at, end) || !fm_str_starts_with((fm_str){at, (size_t)(end - at)}, quoted)) return NULL;
+    at += quoted.length;
+    return peek(&at, end) == ':' ? at + 1 : NULL;
+}
+
+/* Moves to a prediction that agrees with the text at this position, and returns as skip_expected does. If
+ * there is none, `*place` is where one belongs. */
+static const char *find_fork(fm_json_prediction ***place, size_t position, const char *at, const char *end) {
+    for (size_t forks = 0;; forks++) {
+        fm_json_expected *field = &(**place)->fields[position];
+        const char *next = skip_expected(field, !position, at, end);
+        if (next || forks == MAX_FORKS) return next;
+        *place = &field->fork;
+        if (!field->fork) return NULL;
+    }
+}
+
+INLINE fm_field *predicted_fields(parser_state *parser, const fm_map_shape *shape) {
+    parser->in.unfilled_fields += shape->count;
+    return fm_shaped_fields(parser->in.arena, shape, shape->count);
+}
+
+static const char *give_up_prediction(parser_state *parser, const char *at, size_t depth, const fm_field *fields, size_t count, fm_value *out, fm_json_prediction **place) {
+    for (size_t i = 0; i < count; i++)
+        *push(parser) = fields[i];
+    return read_unknown_map(parser, at, depth, count, out, place);
+}
+
+static const char *read_map(parser_state *parser, const char *at, size_t depth, fm_value *out, fm_json_prediction **prediction) {
+    if (!*prediction || parser->in.unfilled_fields > MAX_UNFILLED_FIELDS)
+        return read_unknown_map(parser, at, depth, 0, out, prediction);
+    const char *end = parser->in.end;
+    fm_json_prediction *current = *prediction;
+    fm_json_expected *next = current->fields;
+    fm_field *fields = predicted_fields(parser, current->shape), *field = fields;
+    for (;; next++, field++) {
+        if (next->name.data && LIKELY(fm_json_is_next(next, at, end))) {
+            at += next->name.length + FM_NAME_MARKS;
+        } else if (!next->name.data && LIKELY(at < end && *at == '}')) {
+            at++;
+            break;
+        } else {
+            size_t count = (size_t)(field - fields);
+            fm_json_prediction *tried = current, **place = &tried;
+            const char *after = find_fork(&place, count, at, end);
+            if (!after) return give_up_prediction(parser, at, depth, fields, count, out, place);
+            if (*place != current) {
+                current = *place;
+                fields = memcpy(predicted_fields(parser, current->shape), fields, count * sizeof *fields);
+                field = fields + count;
+                next = current->fields + count;
+            }
+            at = after;
+            if (!next->name.data) break;
+        }
+        field->name = next->name;
+        if (!(at = read_value(parser, at, end, depth, &field->value, false, &next->inner))) return NULL;
+    }
+    size_t count = current->shape->count;
+    parser->in.unfilled_fields -= count;
+    set_shaped(out ? out : &parser->top[-1].value, fields, count);
+    return at;
 }
 
 const char *fm_json_parse(fm_json_input *input, const char *at, size_t depth, fm_value *value) {
     fm_field first_stack[FIRST_STACK_FIELDS];
-    parser_state inner = {.in = {.arena = input->arena, .end = input->end},
+    parser_state inner = {.in = *input,
                           .stack = first_stack,
                           .top = first_stack + 1,
                           .stack_end = first_stack + FIRST_STACK_FIELDS};
-    at = read_value(&inner, at, input->end, depth, &first_stack[0].value);
-    if (at)
-        *value = inner.stack[0].value;
-    else
-        *input = inner.in;
+    fm_json_prediction *none = NULL, **prediction = input->uses_shapes ? fm_json_first_prediction() : NULL;
+    at = read_value(&inner, at, input->end, depth, &first_stack[0].value, true, prediction ? prediction : &none);
+    if (at) *value = inner.stack[0].value;
+    *input = inner.in;
     if (inner.stack_on_heap) free(inner.stack);
     return at;
 }

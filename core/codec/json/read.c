@@ -112,7 +112,7 @@ static bool near_end(const fm_json_input *input) {
 fm_json_status fm_json_read_first(fm_arena *arena, fm_str text, bool is_whole, size_t depth, fm_value *value,
                                   fm_json_span *span, fm_error *error) {
     const char *first = text.data ? text.data : "";
-    fm_json_input input = {.arena = arena, .end = first + text.length};
+    fm_json_input input = {.arena = arena, .end = first + text.length, .uses_shapes = true};
     const char *start = skip_gap(first, input.end);
     *span = (fm_json_span){(size_t)(start - first), text.length};
     if (start == input.end) return FM_JSON_EMPTY;
@@ -142,7 +142,7 @@ static bool check_size(const fm_limits *limits, fm_str text, fm_error *error) {
 
 static bool read_values(const fm_limits *limits, fm_arena *arena, fm_str text, fm_value *values,
                         fm_error *error) {
-    fm_json_input input = {.arena = arena, .end = text.data + text.length};
+    fm_json_input input = {.arena = arena, .end = text.data + text.length, .uses_shapes = true};
     FM_VECTOR(fm_value) read = {0};
     const char *at = skip_gap(text.data, input.end);
     do {

@@ -2,6 +2,7 @@
 
 #include "core/base/copy.h"
 #include "core/codec/json/scan.h"
+#include "core/record/shape.h"
 
 /* Room for a word or for the marks around a name or a scalar. */
 enum { MARK_BYTES = 16, LONGEST_ESCAPE = 6 };
@@ -61,7 +62,41 @@ static inline __attribute__((always_inline)) char *put_value(fm_buffer *out, cha
     return make_room(out, put_container(out, at, value), 0);
 }
 
+/* Cached names come with their punctuation, and are copied in whole blocks. */
+static char *put_shaped(fm_buffer *out, char *at, const fm_value *map) {
+    size_t start = (size_t)(at - out->data);
+    const char *limit = out->data + out->capacity;
+    for (const fm_field *field = map->fields, *end = field + map->length; field < end; field++) {
+        fm_str name = fm_punctuated(field->name), text = fm_text(&field->value);
+        fm_kind kind = field->value.kind;
+        bool plain = field->value.plain;
+        size_t room = name.length + text.length + FM_NAME_PADDING + MARK_BYTES;
+        if (__builtin_expect((size_t)(limit - at) <= room, false)) {
+            at = make_room(out, at, room);
+            limit = out->data + out->capacity;
+        }
+        memcpy(at, name.data, FM_NAME_PADDING);
+        for (size_t done = FM_NAME_PADDING; __builtin_expect(done < name.length, false); done += FM_NAME_PADDING)
+            memcpy(at + done, name.data + done, FM_NAME_PADDING);
+        at += name.length;
+        if (kind == FM_STRING && plain) {
+            *at = '"';
+            at = fm_copy_bytes(at + 1, text);
+            *at++ = '"';
+        } else if (kind == FM_NUMBER) {
+            at = fm_copy_bytes(at, text);
+        } else {
+            at = put_value(out, at, &field->value);
+            limit = out->data + out->capacity;
+        }
+    }
+    out->data[start] = '{'; /* In place of the first comma. */
+    *at++ = '}';
+    return at;
+}
+
 static char *put_container(fm_buffer *out, char *at, const fm_value *container) {
+    if (container->shaped && container->length) return put_shaped(out, at, container);
     const fm_value self = *container; /* A copy that the bytes written cannot alias. */
     *at++ = self.kind == FM_MAP ? '{' : '[';
     if (self.kind == FM_MAP) {

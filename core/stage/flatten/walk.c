@@ -3,13 +3,13 @@
 #include "core/base/copy.h"
 #include "core/record/type.h"
 #include "core/stage/branches.h"
+#include "core/stage/flatten/names.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
 enum {
     FIELD_MARK_BYTES = 4, /* The least that JSON adds to a name: "":0 */
-    INDEX_BYTES = 12,     /* [4294967295] */
-    COMPARED_SIBLINGS = 128,
+    MAX_TRAIL = 256,
     WORD_BYTES = 8,
     FIRST_FIELDS = 256, /* These two start on the stack, so that a small source wastes none of the arena. */
     FIRST_PREFIX_BYTES = 256,
@@ -36,6 +36,11 @@ typedef struct {
     size_t prefix_capacity;
     FM_VECTOR(fm_field) fields;
     FM_VECTOR(const fm_match *) origins;
+    bool are_cached; /* All the names so far. */
+    /* The cached names that were entered, the lists' lengths and what was omitted: they settle the result's shape. */
+    uintptr_t *trail;
+    size_t trail_length; /* May pass MAX_TRAIL, and then the trail is not whole. */
+    uint64_t trail_hash;
 } walk;
 
 typedef enum { KEEP, NULLIFY, OMIT, ENTER } action;
@@ -71,34 +76,6 @@ INLINE level enter(const walk *w, const level *at, const fm_value *child, const 
         inner.value = fm_spell_out_absent(w->arena, child);
     }
     return inner;
-}
-
-static fm_str index_part(const fm_flat_style *style, size_t index, char room[INDEX_BYTES]) {
-    if (style->gather) return style->remove_brackets ? FM_STR("") : FM_STR("[]");
-    char *end = room + INDEX_BYTES, *start = end;
-    bool brackets = style->lists == FM_LISTS_BRACKETS;
-    if (brackets) *--start = ']';
-    do
-        *--start = (char)('0' + index % 10);
-    while (index /= 10);
-    if (brackets) *--start = '[';
-    return (fm_str){start, (size_t)(end - start)};
-}
-
-/* The ways to two values with one name part at some container. If that is a map, the shorter of their keys
- * there is a container's, and the longer goes on as that container's names do. */
-static bool may_share_names(const walk *w, const fm_value *parent, fm_str key) {
-    char separator = w->style->separator.data[0];
-    if (parent->kind == FM_LIST) return separator >= '0' && separator <= '9';
-    if (parent->length > COMPARED_SIBLINGS) return true;
-    for (size_t i = 0; i < parent->length; i++) {
-        fm_str other = parent->fields[i].name;
-        if (other.length > key.length &&
-            (other.data[key.length] == separator || other.data[key.length] == '[') &&
-            fm_str_starts_with(other, key))
-            return true;
-    }
-    return false;
 }
 
 static const fm_match *trace(fm_arena *arena, const fm_value *value, const fm_match *parent,
@@ -145,16 +122,14 @@ static bool branches_into(const fm_value *parent, size_t position, const fm_valu
     return !declared || container->kind == FM_LIST || fm_branches_of(declared, container->type, branches);
 }
 
-static bool walk_noting_branches(walk *w, const level *inner, size_t position) {
-    size_t first = w->fields.count;
-    if (!walk_container(w, inner)) return false;
+/* For the fields from `first` on, which came from that container. */
+static void note_branches(walk *w, const fm_value *parent, size_t position, const fm_value *container, size_t first) {
     uint16_t outer;
-    bool known = branches_into(inner->parent->value, position, inner->value, &outer);
+    bool known = branches_into(parent, position, container, &outer);
     for (size_t i = first; (outer || !known) && i < w->fields.count; i++) {
         fm_value *value = &w->fields.items[i].value;
         value->branches = known ? fm_branches_join(outer, value->branches) : 0;
     }
-    return true;
 }
 
 static bool take_child(walk *w, const level *at, size_t position, size_t prefix_length, fm_str part) {
@@ -163,11 +138,14 @@ static bool take_child(walk *w, const level *at, size_t position, size_t prefix_
     action what = action_for(w, at, child, exclusion);
     if (what == OMIT) return true;
     if (what == ENTER) {
-        if (w->distinct && may_share_names(w, at->value, part)) w->distinct = false;
+        if (w->distinct && fm_flat_may_share_names(w->style, at->value, part)) w->distinct = false;
         level inner = enter(w, at, child, exclusion);
         inner.name_length = extend_prefix(w, prefix_length, part);
         if (at->origin) inner.origin = trace(w->arena, inner.value, at->origin, position);
-        return at->value->type ? walk_noting_branches(w, &inner, position) : walk_container(w, &inner);
+        size_t first = w->fields.count;
+        if (!walk_container(w, &inner)) return false;
+        if (at->value->type) note_branches(w, at->value, position, inner.value, first);
+        return true;
     }
     fm_field *field = add_field(w, prefix_length, part, child);
     if (!field) return false;
@@ -186,9 +164,9 @@ static bool walk_container(walk *w, const level *at) {
     size_t prefix_length =
         separated ? extend_prefix(w, at->name_length, w->style->separator) : at->name_length;
     if (!is_map) {
-        char room[INDEX_BYTES];
+        char room[FM_INDEX_BYTES];
         for (size_t i = 0; i < container->length; i++)
-            if (!take_child(w, at, i, prefix_length, index_part(w->style, i, room))) return false;
+            if (!take_child(w, at, i, prefix_length, fm_flat_index_part(w->style, i, room))) return false;
         return true;
     }
     w->plain &= container->plain;
@@ -203,11 +181,131 @@ static bool walk_container(walk *w, const level *at) {
     return true;
 }
 
+/* The same walk where the names are cached, which only moves values. */
+
+INLINE void extend_trail(walk *w, uintptr_t step) {
+    w->trail[w->trail_length++ % MAX_TRAIL] = step;
+    w->trail_hash = fm_shape_mix(w->trail_hash, step);
+}
+
+static fm_str last_part(const fm_flat_names *names, size_t position) {
+    fm_str name = names->names[position];
+    return (fm_str){name.data + names->prefix_length, name.length - names->prefix_length};
+}
+
+static void make_room(walk *w, size_t more) {
+    w->fields.capacity = 2 * (w->fields.count + more);
+    w->fields.items = fm_arena_enlarge(w->arena, w->fields.items, w->fields.count * sizeof(fm_field), w->fields.capacity * sizeof(fm_field));
+}
+
+INLINE const fm_flat_names *names_inside(const walk *w, const fm_flat_names *names, const fm_value *parent, size_t position, const fm_value *child) {
+    uintptr_t key = fm_flat_names_key(child);
+    if (!key) return NULL;
+    fm_flat_names *inner = fm_shape_plan(&names->names[position], key);
+    if (!inner && (inner = fm_flat_names_add(w->style, names, &names->names[position], child, key)))
+        inner->may_be_shared = fm_flat_may_share_names(w->style, parent, last_part(names, position));
+    return inner;
+}
+
+static bool take_uncached(walk *w, const fm_flat_names *names, const fm_value *parent, size_t position) {
+    level at = {.value = parent, .parts = names->parts, .named = names->parts > 1};
+    w->are_cached = false;
+    extend_prefix(w, 0, (fm_str){names->names[position].data, names->prefix_length});
+    return take_child(w, &at, position, names->prefix_length, last_part(names, position));
+}
+
+static bool walk_cached(walk *w, const fm_flat_names *names, const fm_value *container);
+
+/* For a container, or a null that has a type. */
+INLINE bool take_cached(walk *w, const fm_flat_names *names, const fm_value *parent, size_t position, const fm_value *child) {
+    action what = action_for(w, &(level){.parts = names->parts}, child, NULL);
+    if (what == ENTER) {
+        const fm_flat_names *inner = child->kind == FM_NULL ? NULL : names_inside(w, names, parent, position, child);
+        if (!inner) return take_uncached(w, names, parent, position);
+        size_t first = w->fields.count;
+        w->distinct &= !inner->may_be_shared;
+        if (!walk_cached(w, inner, child)) return false;
+        if (parent->type) note_branches(w, parent, position, child, first);
+        return true;
+    }
+    if (what == OMIT) {
+        extend_trail(w, (uintptr_t)&names->names[position]);
+        return true;
+    }
+    fm_field *field = &w->fields.items[w->fields.count++];
+    *field = (fm_field){names->names[position], *child};
+    if (what == NULLIFY) field->value = (fm_value){.kind = FM_NULL, .branches = child->branches};
+    if (parent->type && child->length) branches_into(parent, position, child, &field->value.branches);
+    return !__builtin_sub_overflow(w->budget, field->name.length + FIELD_MARK_BYTES, &w->budget);
+}
+
+static bool walk_cached(walk *w, const fm_flat_names *names, const fm_value *container) {
+    bool is_map = container->kind == FM_MAP;
+    size_t stride = is_map ? sizeof(fm_field) : sizeof(fm_value);
+    const char *next = (const char *)fm_child(container, 0);
+    const fm_str *name = names->names, *end = name + container->length;
+    extend_trail(w, (uintptr_t)names);
+    if (!is_map) extend_trail(w, container->length);
+    for (;; name++, next += stride) {
+        if (w->fields.capacity - w->fields.count < (size_t)(end - name)) make_room(w, (size_t)(end - name));
+        fm_field *field = w->fields.items + w->fields.count;
+        size_t bytes = 0;
+        for (; name < end; name++, next += stride, field++) {
+            const fm_value *child = (const fm_value *)next;
+            if (fm_is_container(child) || (child->kind == FM_NULL && child->type)) break;
+            field->name = *name;
+            field->value = *child;
+            bytes += name->length + FIELD_MARK_BYTES;
+        }
+        w->fields.count = (size_t)(field - w->fields.items);
+        if (__builtin_sub_overflow(w->budget, bytes, &w->budget)) return false;
+        if (name == end) return true;
+        if (!take_cached(w, names, container, (size_t)(name - names->names), (const fm_value *)next)) return false;
+        if (name + 1 == end) return true;
+    }
+}
+
+static const fm_flat_names *names_at_source(const fm_flat_style *style, const fm_flat_source *source) {
+    const fm_value *value = source->at->value;
+    if (source->exclusion || source->trace || !style->plain_separator || !fm_is_container(value) || !value->length) return NULL;
+    uintptr_t key = fm_flat_names_key(value);
+    const fm_flat_names *names = key ? fm_shape_plan(style, key) : NULL;
+    return names || !key ? names : fm_flat_names_add(style, NULL, style, value, key);
+}
+
+typedef struct {
+    const fm_map_shape *shape; /* NULL if two names collide. */
+    size_t length;
+    uintptr_t trail[];
+} result_plan;
+
+static const fm_map_shape *shape_of_result(const walk *w) {
+    if (w->trail_length > MAX_TRAIL) return NULL;
+    const void *owner = &w->style->lists; /* The style itself owns the names at the source. */
+    size_t size = w->trail_length * sizeof *w->trail;
+    result_plan *plan = fm_shape_plan(owner, w->trail_hash);
+    if (plan) return plan->length == w->trail_length && !memcmp(plan->trail, w->trail, size) ? plan->shape : NULL;
+    if (!fm_shape_cache_recurs(w->trail_hash) || !(plan = fm_shape_plan_add(owner, w->trail_hash, sizeof *plan + size))) return NULL;
+    plan->length = w->trail_length;
+    memcpy(plan->trail, w->trail, size);
+    return plan->shape = fm_shape_intern(w->fields.items, w->fields.count);
+}
+
+static bool walk_source(walk *w, const fm_flat_source *source) {
+    const fm_flat_names *names = names_at_source(w->style, source);
+    w->are_cached = names != NULL;
+    if (names) return walk_cached(w, names, source->at->value);
+    level top = enter(w, NULL, source->at->value, source->exclusion);
+    if (source->trace) top.origin = trace(w->arena, top.value, source->at->parent, source->at->position);
+    return walk_container(w, &top);
+}
+
 bool fm_flat_walk(const fm_flat_style *style, const fm_flat_source *source, const fm_step *step,
                   size_t *budget, fm_flat_fields *flat) {
     fm_arena *arena = step->scope.arena;
     fm_field first_fields[FIRST_FIELDS];
     char first_prefix[FIRST_PREFIX_BYTES];
+    uintptr_t trail[MAX_TRAIL];
     walk w = {.style = style,
               .arena = arena,
               .omit_excluded = source->omit_excluded,
@@ -217,16 +315,20 @@ bool fm_flat_walk(const fm_flat_style *style, const fm_flat_source *source, cons
               .budget = *budget,
               .prefix = first_prefix,
               .prefix_capacity = sizeof first_prefix,
-              .fields = {.items = first_fields, .capacity = FIRST_FIELDS}};
-    level top = enter(&w, NULL, source->at->value, source->exclusion);
-    if (source->trace) top.origin = trace(arena, top.value, source->at->parent, source->at->position);
-    if (!walk_container(&w, &top))
+              .fields = {.items = first_fields, .capacity = FIRST_FIELDS},
+.trail = trail};
+    if (!walk_source(&w, source))
         return fm_fail(step->scope.error, FM_E_LIMIT_EXCEEDED,
                        "the flat names would take more than limits.message_size, %zu bytes",
                        (size_t)step->limits->message_size);
     *budget = w.budget;
     size_t size = w.fields.count * sizeof(fm_field);
+    if (w.are_cached) {
+        const fm_map_shape *shape = shape_of_result(&w);
+        w.distinct |= shape != NULL;
+        w.fields.items = memcpy(fm_shaped_fields(arena, shape, w.fields.count), w.fields.items, size);
+    }
     if (w.fields.items == first_fields) w.fields.items = fm_arena_enlarge(arena, first_fields, size, size);
-    *flat = (fm_flat_fields){w.fields.items, w.origins.items, w.fields.count, w.distinct, w.plain};
+    *flat = (fm_flat_fields){w.fields.items, w.origins.items, w.fields.count, w.distinct, w.plain, w.are_cached};
     return true;
 }

@@ -18,7 +18,7 @@ typedef struct {
     const fm_match **origins; /* If traced. */
     size_t count;
     bool distinct; /* If true, it is certain that no name repeats. */
-    bool plain;
+    bool plain, shaped; /* As for a map. */
 } fm_flat_fields;
 
 /* Takes the names' bytes from `*budget`. Fails with limit_exceeded as soon as that is spent. */
