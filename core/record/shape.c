@@ -177,11 +177,13 @@ const fm_map_shape *fm_shape_if_recurring(const fm_field *fields, size_t count) 
     return find_shape(fields, count, true);
 }
 
-const fm_map_shape *fm_shape_derived(const void *owner, const fm_value *map, const fm_field *fields, size_t count) {
+const fm_map_shape *fm_shape_derived(const void *owner, const fm_value *map, const fm_field *fields,
+                                     size_t count) {
     uintptr_t from = (uintptr_t)fm_shape_of(map);
     if (!from) return NULL;
     const fm_map_shape **derived = fm_shape_plan(owner, from);
-    if (!derived && (derived = fm_shape_plan_add(owner, from, sizeof(void *)))) *derived = fm_shape_intern(fields, count);
+    if (!derived && (derived = fm_shape_plan_add(owner, from, sizeof(void *))))
+        *derived = fm_shape_intern(fields, count);
     return derived ? *derived : NULL;
 }
 

@@ -56,7 +56,8 @@ static inline const fm_map_shape *fm_shape_find(const fm_value *map) {
 }
 
 /* The shape of fields whose names `owner` always makes from those of `map` in the same way. May be NULL. */
-const fm_map_shape *fm_shape_derived(const void *owner, const fm_value *map, const fm_field *fields, size_t count);
+const fm_map_shape *fm_shape_derived(const void *owner, const fm_value *map, const fm_field *fields,
+                                     size_t count);
 /* A copy of the fields that has this shape, which must be that of their names. */
 fm_value fm_shape_apply(fm_arena *arena, const fm_map_shape *shape, const fm_field *fields);
 

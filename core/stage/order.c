@@ -204,7 +204,8 @@ static bool fill_column(ordering *work, const fm_column *column, fm_value *value
         *value = found ? *found : work->self->filler;
         return found || note_missing(work, column->place);
     }
-    return fm_check_spellings(&work->scope, column->from) && fm_expression_value(column->from, &work->scope, value) &&
+    return fm_check_spellings(&work->scope, column->from) &&
+           fm_expression_value(column->from, &work->scope, value) &&
            (!work->finds_extras || mark_what_it_reads(work, column->from));
 }
 
@@ -298,7 +299,8 @@ static const permutation *permutation_for(const order *self, fm_arena *arena, co
     if (!shape) return NULL;
     permutation *plan = fm_shape_plan(self, (uintptr_t)shape);
     size_t size = sizeof *plan + (self->columns.count + shape->count) * sizeof *plan->positions;
-    if (!plan && (plan = fm_shape_plan_add(self, (uintptr_t)shape, size))) plan_permutation(self, arena, record, plan);
+    if (!plan && (plan = fm_shape_plan_add(self, (uintptr_t)shape, size)))
+        plan_permutation(self, arena, record, plan);
     return plan && plan->result ? plan : NULL;
 }
 
@@ -325,7 +327,8 @@ static bool apply(const void *config, fm_step *step) {
     if (discards.count) work.scope.record = fm_edited_record(step, &discards);
     const permutation *plan = permutation_for(self, work.scope.arena, work.scope.record);
     fm_value result;
-    if (!(plan ? permute(&work, plan, &result) : order_by_names(&work, step, &discards, &result))) return false;
+    if (!(plan ? permute(&work, plan, &result) : order_by_names(&work, step, &discards, &result)))
+        return false;
     result.type = fm_record_type(work.scope.record);
     if (self->output_type == FM_OUTPUT_LIST) result = fm_map_values(work.scope.arena, &result);
     return fm_step_emit(step, &result);

@@ -13,7 +13,7 @@ typedef enum {
 typedef struct {
     fm_arena *arena;
     const char *end;
-    bool uses_shapes; /* Only for values that end with their message. */
+    bool uses_shapes;       /* Only for values that end with their message. */
     size_t unfilled_fields; /* Allocated for predictions that have not come true. */
     fm_json_fault fault;
     const char *fault_at, *detail;

@@ -22,7 +22,8 @@ typedef struct {
 } fm_json_span;
 
 /* Reads the first value of text that may be cut short anywhere, unless it `is_whole`. Fails as fm_json_read
- * does; the message counts lines and columns from the value's start. Only FM_JSON_DONE uses the arena. As with the decoders, maps may be shaped, and then last only for one message. */
+ * does; the message counts lines and columns from the value's start. Only FM_JSON_DONE uses the arena. As
+ * with the decoders, maps may be shaped, and then last only for one message. */
 fm_json_status fm_json_read_first(fm_arena *arena, fm_str text, bool is_whole, size_t depth, fm_value *value,
                                   fm_json_span *span, fm_error *error);
 

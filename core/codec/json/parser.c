@@ -15,7 +15,8 @@ enum {
     FIRST_STACK_FIELDS = 256,
     QUICK_CHECK_FIELDS = 128,
     MAX_FORKS = 8,
-    MAX_UNFILLED_FIELDS = 16384, /* So that small maps where a wide one was predicted cannot fill the memory. */
+    MAX_UNFILLED_FIELDS =
+        16384, /* So that small maps where a wide one was predicted cannot fill the memory. */
 };
 
 typedef struct {
@@ -93,10 +94,12 @@ INLINE const char *read_name(parser_state *parser, const char *quote, const char
     return at;
 }
 
-/* These read the container whose bracket is at `at` into `out` or, if that is NULL, into the top of the stack,
- * which may move meanwhile. `prediction` is for the maps at this place, and is set if it is NULL. */
-static const char *read_list(parser_state *parser, const char *at, size_t depth, fm_value *out, fm_json_prediction **prediction);
-static const char *read_map(parser_state *parser, const char *at, size_t depth, fm_value *out, fm_json_prediction **prediction);
+/* These read the container whose bracket is at `at` into `out` or, if that is NULL, into the top of the
+ * stack, which may move meanwhile. `prediction` is for the maps at this place, and is set if it is NULL. */
+static const char *read_list(parser_state *parser, const char *at, size_t depth, fm_value *out,
+                             fm_json_prediction **prediction);
+static const char *read_map(parser_state *parser, const char *at, size_t depth, fm_value *out,
+                            fm_json_prediction **prediction);
 
 INLINE const char *read_value(parser_state *parser, const char *at, const char *end, size_t depth,
                               fm_value *value, bool is_on_stack, fm_json_prediction **prediction) {
@@ -106,7 +109,8 @@ INLINE const char *read_value(parser_state *parser, const char *at, const char *
     if (first == '{' || first == '[') {
         if (!depth) return fm_json_refuse(&parser->in, at, FM_JSON_TOO_DEEP, NULL);
         fm_value *out = is_on_stack ? NULL : value;
-        return first == '{' ? read_map(parser, at, depth - 1, out, prediction) : read_list(parser, at, depth - 1, out, prediction);
+        return first == '{' ? read_map(parser, at, depth - 1, out, prediction)
+                            : read_list(parser, at, depth - 1, out, prediction);
     }
     switch (first) {
     case 't': *value = fm_bool(true); return read_word(parser, at, FM_STR("true"));
@@ -131,13 +135,15 @@ INLINE fm_field *push(parser_state *parser) {
     return parser->top++;
 }
 
-static const char *read_list(parser_state *parser, const char *at, size_t depth, fm_value *out, fm_json_prediction **prediction) {
+static const char *read_list(parser_state *parser, const char *at, size_t depth, fm_value *out,
+                             fm_json_prediction **prediction) {
     const char *end = parser->in.end;
     size_t count = 0;
     at++;
     if (peek(&at, end) != ']') {
         for (;; at++) {
-            if (!(at = read_value(parser, at, end, depth, &push(parser)->value, true, prediction))) return NULL;
+            if (!(at = read_value(parser, at, end, depth, &push(parser)->value, true, prediction)))
+                return NULL;
             count++;
             char next = peek(&at, end);
             if (next == ']') break;
@@ -183,11 +189,13 @@ INLINE void set_shaped(fm_value *value, const fm_field *fields, size_t count) {
     value->shaped = true;
 }
 
-__attribute__((noinline)) static void close_map(parser_state *parser, size_t count, bool plain, fm_value *out, fm_json_prediction **prediction) {
+__attribute__((noinline)) static void close_map(parser_state *parser, size_t count, bool plain, fm_value *out,
+                                                fm_json_prediction **prediction) {
     fm_field *children = parser->top -= count;
     fm_value *map = out ? out : &children[-1].value;
     size_t size = count * sizeof *children;
-    const fm_map_shape *shape = parser->in.uses_shapes && plain ? fm_shape_if_recurring(children, count) : NULL;
+    const fm_map_shape *shape =
+        parser->in.uses_shapes && plain ? fm_shape_if_recurring(children, count) : NULL;
     if (shape) {
         *map = fm_shape_apply(parser->in.arena, shape, children);
         *prediction = fm_json_prediction_for(shape);
@@ -199,8 +207,10 @@ __attribute__((noinline)) static void close_map(parser_state *parser, size_t cou
     }
 }
 
-/* Goes on after the `count` fields on the stack, or from the brace. Leaves the map's shape in `prediction`. */
-static const char *read_unknown_map(parser_state *parser, const char *at, size_t depth, size_t count, fm_value *out, fm_json_prediction **prediction) {
+/* Goes on after the `count` fields on the stack, or from the brace. Leaves the map's shape in `prediction`.
+ */
+static const char *read_unknown_map(parser_state *parser, const char *at, size_t depth, size_t count,
+                                    fm_value *out, fm_json_prediction **prediction) {
     const char *end = parser->in.end;
     fm_json_prediction *inner = NULL; /* Where names are ids, the values are alike. */
     bool plain = true;
@@ -223,7 +233,8 @@ static const char *read_unknown_map(parser_state *parser, const char *at, size_t
 }
 
 /* Gives what follows the field's colon, or the map's end if it has no name; NULL if something else comes. */
-static const char *skip_expected(const fm_json_expected *field, bool is_first, const char *at, const char *end) {
+static const char *skip_expected(const fm_json_expected *field, bool is_first, const char *at,
+                                 const char *end) {
     char next = peek(&at, end);
     if (!field->name.data) return next == '}' ? at + 1 : NULL;
     if (!is_first && next != ',') return NULL;
@@ -251,13 +262,16 @@ INLINE fm_field *predicted_fields(parser_state *parser, const fm_map_shape *shap
     return fm_shaped_fields(parser->in.arena, shape, shape->count);
 }
 
-static const char *give_up_prediction(parser_state *parser, const char *at, size_t depth, const fm_field *fields, size_t count, fm_value *out, fm_json_prediction **place) {
+static const char *give_up_prediction(parser_state *parser, const char *at, size_t depth,
+                                      const fm_field *fields, size_t count, fm_value *out,
+                                      fm_json_prediction **place) {
     for (size_t i = 0; i < count; i++)
         *push(parser) = fields[i];
     return read_unknown_map(parser, at, depth, count, out, place);
 }
 
-static const char *read_map(parser_state *parser, const char *at, size_t depth, fm_value *out, fm_json_prediction **prediction) {
+static const char *read_map(parser_state *parser, const char *at, size_t depth, fm_value *out,
+                            fm_json_prediction **prediction) {
     if (!*prediction || parser->in.unfilled_fields > MAX_UNFILLED_FIELDS)
         return read_unknown_map(parser, at, depth, 0, out, prediction);
     const char *end = parser->in.end;
@@ -300,7 +314,8 @@ const char *fm_json_parse(fm_json_input *input, const char *at, size_t depth, fm
                           .top = first_stack + 1,
                           .stack_end = first_stack + FIRST_STACK_FIELDS};
     fm_json_prediction *none = NULL, **prediction = input->uses_shapes ? fm_json_first_prediction() : NULL;
-    at = read_value(&inner, at, input->end, depth, &first_stack[0].value, true, prediction ? prediction : &none);
+    at = read_value(&inner, at, input->end, depth, &first_stack[0].value, true,
+                    prediction ? prediction : &none);
     if (at) *value = inner.stack[0].value;
     *input = inner.in;
     if (inner.stack_on_heap) free(inner.stack);

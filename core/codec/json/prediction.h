@@ -32,5 +32,5 @@ static inline bool fm_json_is_next(const fm_json_expected *field, const char *at
     if (((words[0] ^ field->words[0]) & field->masks[0]) | ((words[1] ^ field->words[1]) & field->masks[1]))
         return false;
     return length <= sizeof words ||
-((size_t)(end - at) >= length && !memcmp(at, fm_punctuated(field->name).data, length));
+           ((size_t)(end - at) >= length && !memcmp(at, fm_punctuated(field->name).data, length));
 }

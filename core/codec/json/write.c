@@ -76,7 +76,8 @@ static char *put_shaped(fm_buffer *out, char *at, const fm_value *map) {
             limit = out->data + out->capacity;
         }
         memcpy(at, name.data, FM_NAME_PADDING);
-        for (size_t done = FM_NAME_PADDING; __builtin_expect(done < name.length, false); done += FM_NAME_PADDING)
+        for (size_t done = FM_NAME_PADDING; __builtin_expect(done < name.length, false);
+             done += FM_NAME_PADDING)
             memcpy(at + done, name.data + done, FM_NAME_PADDING);
         at += name.length;
         if (kind == FM_STRING && plain) {

@@ -37,7 +37,8 @@ typedef struct {
     FM_VECTOR(fm_field) fields;
     FM_VECTOR(const fm_match *) origins;
     bool are_cached; /* All the names so far. */
-    /* The cached names that were entered, the lists' lengths and what was omitted: they settle the result's shape. */
+    /* The cached names that were entered, the lists' lengths and what was omitted: they settle the result's
+     * shape. */
     uintptr_t *trail;
     size_t trail_length; /* May pass MAX_TRAIL, and then the trail is not whole. */
     uint64_t trail_hash;
@@ -123,7 +124,8 @@ static bool branches_into(const fm_value *parent, size_t position, const fm_valu
 }
 
 /* For the fields from `first` on, which came from that container. */
-static void note_branches(walk *w, const fm_value *parent, size_t position, const fm_value *container, size_t first) {
+static void note_branches(walk *w, const fm_value *parent, size_t position, const fm_value *container,
+                          size_t first) {
     uint16_t outer;
     bool known = branches_into(parent, position, container, &outer);
     for (size_t i = first; (outer || !known) && i < w->fields.count; i++) {
@@ -195,10 +197,12 @@ static fm_str last_part(const fm_flat_names *names, size_t position) {
 
 static void make_room(walk *w, size_t more) {
     w->fields.capacity = 2 * (w->fields.count + more);
-    w->fields.items = fm_arena_enlarge(w->arena, w->fields.items, w->fields.count * sizeof(fm_field), w->fields.capacity * sizeof(fm_field));
+    w->fields.items = fm_arena_enlarge(w->arena, w->fields.items, w->fields.count * sizeof(fm_field),
+                                       w->fields.capacity * sizeof(fm_field));
 }
 
-INLINE const fm_flat_names *names_inside(const walk *w, const fm_flat_names *names, const fm_value *parent, size_t position, const fm_value *child) {
+INLINE const fm_flat_names *names_inside(const walk *w, const fm_flat_names *names, const fm_value *parent,
+                                         size_t position, const fm_value *child) {
     uintptr_t key = fm_flat_names_key(child);
     if (!key) return NULL;
     fm_flat_names *inner = fm_shape_plan(&names->names[position], key);
@@ -217,10 +221,12 @@ static bool take_uncached(walk *w, const fm_flat_names *names, const fm_value *p
 static bool walk_cached(walk *w, const fm_flat_names *names, const fm_value *container);
 
 /* For a container, or a null that has a type. */
-INLINE bool take_cached(walk *w, const fm_flat_names *names, const fm_value *parent, size_t position, const fm_value *child) {
+INLINE bool take_cached(walk *w, const fm_flat_names *names, const fm_value *parent, size_t position,
+                        const fm_value *child) {
     action what = action_for(w, &(level){.parts = names->parts}, child, NULL);
     if (what == ENTER) {
-        const fm_flat_names *inner = child->kind == FM_NULL ? NULL : names_inside(w, names, parent, position, child);
+        const fm_flat_names *inner =
+            child->kind == FM_NULL ? NULL : names_inside(w, names, parent, position, child);
         if (!inner) return take_uncached(w, names, parent, position);
         size_t first = w->fields.count;
         w->distinct &= !inner->may_be_shared;
@@ -260,14 +266,17 @@ static bool walk_cached(walk *w, const fm_flat_names *names, const fm_value *con
         w->fields.count = (size_t)(field - w->fields.items);
         if (__builtin_sub_overflow(w->budget, bytes, &w->budget)) return false;
         if (name == end) return true;
-        if (!take_cached(w, names, container, (size_t)(name - names->names), (const fm_value *)next)) return false;
+        if (!take_cached(w, names, container, (size_t)(name - names->names), (const fm_value *)next))
+            return false;
         if (name + 1 == end) return true;
     }
 }
 
 static const fm_flat_names *names_at_source(const fm_flat_style *style, const fm_flat_source *source) {
     const fm_value *value = source->at->value;
-    if (source->exclusion || source->trace || !style->plain_separator || !fm_is_container(value) || !value->length) return NULL;
+    if (source->exclusion || source->trace || !style->plain_separator || !fm_is_container(value) ||
+        !value->length)
+        return NULL;
     uintptr_t key = fm_flat_names_key(value);
     const fm_flat_names *names = key ? fm_shape_plan(style, key) : NULL;
     return names || !key ? names : fm_flat_names_add(style, NULL, style, value, key);
@@ -284,8 +293,11 @@ static const fm_map_shape *shape_of_result(const walk *w) {
     const void *owner = &w->style->lists; /* The style itself owns the names at the source. */
     size_t size = w->trail_length * sizeof *w->trail;
     result_plan *plan = fm_shape_plan(owner, w->trail_hash);
-    if (plan) return plan->length == w->trail_length && !memcmp(plan->trail, w->trail, size) ? plan->shape : NULL;
-    if (!fm_shape_cache_recurs(w->trail_hash) || !(plan = fm_shape_plan_add(owner, w->trail_hash, sizeof *plan + size))) return NULL;
+    if (plan)
+        return plan->length == w->trail_length && !memcmp(plan->trail, w->trail, size) ? plan->shape : NULL;
+    if (!fm_shape_cache_recurs(w->trail_hash) ||
+        !(plan = fm_shape_plan_add(owner, w->trail_hash, sizeof *plan + size)))
+        return NULL;
     plan->length = w->trail_length;
     memcpy(plan->trail, w->trail, size);
     return plan->shape = fm_shape_intern(w->fields.items, w->fields.count);
@@ -316,7 +328,7 @@ bool fm_flat_walk(const fm_flat_style *style, const fm_flat_source *source, cons
               .prefix = first_prefix,
               .prefix_capacity = sizeof first_prefix,
               .fields = {.items = first_fields, .capacity = FIRST_FIELDS},
-.trail = trail};
+              .trail = trail};
     if (!walk_source(&w, source))
         return fm_fail(step->scope.error, FM_E_LIMIT_EXCEEDED,
                        "the flat names would take more than limits.message_size, %zu bytes",
@@ -329,6 +341,7 @@ bool fm_flat_walk(const fm_flat_style *style, const fm_flat_source *source, cons
         w.fields.items = memcpy(fm_shaped_fields(arena, shape, w.fields.count), w.fields.items, size);
     }
     if (w.fields.items == first_fields) w.fields.items = fm_arena_enlarge(arena, first_fields, size, size);
-    *flat = (fm_flat_fields){w.fields.items, w.origins.items, w.fields.count, w.distinct, w.plain, w.are_cached};
+    *flat =
+        (fm_flat_fields){w.fields.items, w.origins.items, w.fields.count, w.distinct, w.plain, w.are_cached};
     return true;
 }

@@ -17,7 +17,7 @@ typedef struct {
     fm_field *fields;
     const fm_match **origins; /* If traced. */
     size_t count;
-    bool distinct; /* If true, it is certain that no name repeats. */
+    bool distinct;      /* If true, it is certain that no name repeats. */
     bool plain, shaped; /* As for a map. */
 } fm_flat_fields;
 
