@@ -78,6 +78,7 @@ static fm_value *open_child(fm_arena *arena, fm_value *container, size_t positio
                                          : fm_arena_alloc(arena, size);
     memcpy(fields, container->fields, size);
     container->fields = fields;
+    container->flat = false;
     return &fields[position].value;
 }
 

@@ -34,6 +34,7 @@ fm_value fm_value_copy(fm_arena *arena, const fm_value *value) {
     fm_value copy = *value;
     if (value->kind == FM_NUMBER || value->kind == FM_STRING) {
         copy.text = fm_arena_copy(arena, fm_text(value)).data;
+        copy.padded = false;
     } else if (value->kind == FM_LIST) {
         fm_value *items = FM_ARENA_ARRAY(arena, fm_value, value->length);
         for (size_t i = 0; i < value->length; i++)
@@ -54,6 +55,7 @@ fm_value fm_value_copy(fm_arena *arena, const fm_value *value) {
 bool fm_value_deeper_than(const fm_value *value, size_t depth) {
     if (!fm_is_container(value)) return false;
     if (depth == 0) return true;
+    if (value->shaped && value->flat) return false;
     if (value->kind == FM_LIST) {
         for (const fm_value *item = value->items, *end = item + value->length; item != end; item++)
             if (fm_is_container(item) && fm_value_deeper_than(item, depth - 1)) return true;

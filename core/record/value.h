@@ -9,6 +9,8 @@
 
 typedef enum { FM_NULL, FM_BOOL, FM_NUMBER, FM_STRING, FM_LIST, FM_MAP } fm_kind;
 
+enum { FM_PADDED_BYTES = 32 };
+
 typedef struct fm_type fm_type;
 typedef struct fm_field fm_field;
 
@@ -19,9 +21,11 @@ typedef struct fm_value {
         struct {
             /* For writers: the string, or every name of the map, needs no escape in JSON. */
             bool plain : 1;
-            /* The map's fields are from fm_shaped_fields. Clear it with any change to `fields` or `length`.
-             */
+            /* The fields are from fm_shaped_fields. Clear it with any change to `fields` or `length`. */
             bool shaped : 1;
+            bool flat : 1; /* Counts only if `shaped`: no value of the map is a container. */
+            /* The text is shorter than FM_PADDED_BYTES, and that many may be read. Clear it with `text`. */
+            bool padded : 1;
         };
         bool is_no_item : 1; /* Of a null: a pivot put it where an empty list has no item. */
     };

@@ -105,8 +105,8 @@ static const char *random_pipeline(fm_arena *arena, test_random *random) {
     const char *chain = "";
     for (uint64_t count = 1 + test_below(random, 3); count; count--) {
         const char *stage = stages[test_below(random, FM_COUNT(stages))];
-        /* Under a guard, a flatten makes no later path a mistake. */
-        const char *guard = strstr(stage, "flatten") == stage ? ", when: /c != 7" : "";
+        /* Under a guard, these make no later path a mistake. */
+        const char *guard = strstr(stage, "flatten") || strstr(stage, "order") ? ", when: /c != 7" : "";
         if (!strstr(chain, "merge") || !strstr(stage, "merge"))
             chain = fm_arena_printf(arena, "%s- %.*s%s}\n", chain, (int)strlen(stage) - 1, stage, guard).data;
     }
