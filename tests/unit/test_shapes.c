@@ -15,7 +15,7 @@ static const char *const stages[] = {
     "flatten: {source: /a, target: /b, missing: pass, exclude_keys: c}",
     "flatten: {source: /b, target: /, missing: pass, remove_processed_fields: true}",
     "flatten: {remove_list_indices: true, on_collision: override}",
-    "unflatten: {}",
+    "unflatten: {separator: .}",
     "pivot: {field: /a, missing: pass}",
     "pivot: {field: /a, name_target: /n, missing: pass}",
     "pivot: {field: /b, target: /c, name_target: /a_b, remove_pivot_field: true, missing: pass}",
