@@ -20,4 +20,5 @@ typedef struct {
     /* Appends one record, bound for `topic` (absent in files). After a failure `out` may hold a part. */
     bool (*encode)(void *context, fm_arena *arena, fm_str topic, const fm_value *record, fm_buffer *out,
                    fm_error *error);
+    bool takes_binary; /* See avro/binary.h. Other encoders get every value with its text. */
 } fm_encoder;

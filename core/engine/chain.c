@@ -1,5 +1,6 @@
 #include "core/engine/chain.h"
 
+#include "core/codec/avro/binary.h"
 #include "core/codec/json/json.h"
 #include "core/config/secret.h"
 #include "core/engine/guards.h"
@@ -25,6 +26,7 @@ struct fm_chain {
     fm_workspace workspace;
     fm_effects *effects;
     fm_arena *kept; /* The effects' arena. */
+    bool keeps_binary;
 
     /* The message in hand. */
     const fm_message *input;
@@ -41,6 +43,7 @@ fm_chain *fm_chain_new(const fm_pipeline *pipeline, fm_encoder encoder, fm_sink 
     chain->pipeline = pipeline;
     chain->task = task;
     chain->sink = sink;
+    chain->keeps_binary = fm_pipeline_keeps_binary(pipeline);
     chain->workspace.types = fm_type_pool_new();
     chain->effects = fm_effects_new();
     chain->kept = fm_effects_arena(chain->effects);
@@ -88,7 +91,12 @@ fm_scope fm_chain_scope(fm_chain *chain, const fm_value *record, const fm_messag
                       .record = record,
                       .message = message,
                       .error = &chain->error,
-                      .backtracked = &chain->used.backtracked};
+                      .backtracked = &chain->used.backtracked,
+                      .has_no_binary = !chain->keeps_binary};
+}
+
+static const fm_value *spelled(fm_chain *chain, const fm_value *record) {
+    return chain->keeps_binary ? fm_avro_spelled(&chain->workspace.arena, record) : record;
 }
 
 /* Counts a record that has come to an end against the limits. */
@@ -143,6 +151,7 @@ static size_t add_letter(fm_chain *chain, size_t stage, const fm_value *record, 
                           .pipeline = chain->pipeline->name};
     letter->message.attempts++;
     if (!context.whole) {
+        record = spelled(chain, record);
         fm_json_write(record, scratch);
         letter->message.value = keep_scratch(chain);
         fm_types_describe(chain->workspace.types, record, scratch);
@@ -358,7 +367,7 @@ static const fm_step_actions ACTIONS = {emit, discard};
 bool fm_chain_run(fm_chain *chain, size_t index, const fm_value *record, fm_record_context context) {
     const fm_pipeline *pipeline = chain->pipeline;
     if (!index) chain->decoded = record;
-    if (chain->sink.trace) chain->sink.trace(chain->sink.context, index, record);
+    if (chain->sink.trace) chain->sink.trace(chain->sink.context, index, spelled(chain, record));
     visit here = {
         {fm_chain_scope(chain, record, context.message), &pipeline->limits, &ACTIONS}, chain, index, context};
     const fm_scope *scope = &here.step.scope;

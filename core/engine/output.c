@@ -1,5 +1,6 @@
 #include "core/engine/output.h"
 
+#include "core/codec/avro/binary.h"
 #include "core/codec/json/json.h"
 #include "core/engine/output_timestamp.h"
 #include "core/stage/places.h"
@@ -83,9 +84,11 @@ static bool write_value(const fm_output *self, const fm_scope *scope, fm_outgoin
         return fm_fail(scope->error, FM_E_LIMIT_EXCEEDED,
                        "the result is nested deeper than %" PRId64 "; raise limits.depth",
                        pipeline->limits.depth);
+    const fm_value *record = scope->record;
+    if (!scope->has_no_binary && !self->encoder.takes_binary) record = fm_avro_spelled(scope->arena, record);
     size_t start = fm_effects_bytes(self->effects)->length;
     if (!self->encoder.encode(self->encoder.context, scope->arena,
-                              pipeline->output.targets.items[result->target], scope->record,
+                              pipeline->output.targets.items[result->target], record,
                               fm_effects_bytes(self->effects), scope->error))
         return false;
     *value = fm_effects_span(self->effects, start);

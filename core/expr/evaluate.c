@@ -1,5 +1,6 @@
 #include "core/expr/evaluate.h"
 
+#include "core/codec/avro/binary.h"
 #include "core/expr/functions/function.h"
 #include "core/expr/marks.h"
 #include "core/expr/place.h"
@@ -133,7 +134,7 @@ static const fm_match *climb(const fm_run *run, const fm_match *current, size_t 
     return current;
 }
 
-static bool evaluate_path(fm_run *run, const fm_path *path, const fm_match *current, fm_values *values) {
+static bool select_values(fm_run *run, const fm_path *path, const fm_match *current, fm_values *values) {
     const fm_match *start = climb(run, current, path->climb);
     if (!start || path->place) {
         values->items = start ? fm_place_get(path, start->value) : NULL;
@@ -147,6 +148,14 @@ static bool evaluate_path(fm_run *run, const fm_path *path, const fm_match *curr
         items[i] = *matches.items[i]->value;
     values->items = items;
     values->count = matches.count;
+    return true;
+}
+
+/* The one way from a record into an expression, so no function meets a binary value. */
+static bool evaluate_path(fm_run *run, const fm_path *path, const fm_match *current, fm_values *values) {
+    if (!select_values(run, path, current, values)) return false;
+    if (!run->scope->has_no_binary)
+        values->items = fm_avro_all_spelled(run->scope->arena, values->items, values->count);
     return true;
 }
 

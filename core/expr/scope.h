@@ -12,4 +12,5 @@ typedef struct {
     int64_t group_size; /* For groupSize(). */
     fm_error *error;
     int64_t *backtracked; /* If set, adds up the work of all of a message's regular expressions. */
+    bool has_no_binary;   /* Spares the search for values to spell. */
 } fm_scope;

@@ -146,6 +146,16 @@ typedef enum {
     FM_USE_KAFKA_IF_READ = 8,  /* FM_USE_KAFKA if the file has input.topics. */
 } fm_pipeline_use;
 
+/* Whether values from Avro may stay binary (see codec/avro/binary.h): only if no stage reads them itself, and
+ * the output has use for their bytes. A file's derived schema has none, since records wait for it as JSON. */
+static inline bool fm_pipeline_keeps_binary(const fm_pipeline *pipeline) {
+    const fm_output_settings *output = &pipeline->output;
+    for (size_t i = 0; i < pipeline->stage_count; i++)
+        if (!pipeline->stages[i].type->only_moves) return false;
+    return pipeline->input.format == FM_FORMAT_AVRO && output->format == FM_FORMAT_AVRO &&
+           (output->schema.path || pipeline->for_kafka);
+}
+
 static inline fm_avro_draft_settings fm_pipeline_draft_settings(const fm_pipeline *pipeline,
                                                                 bool for_registry) {
     return (fm_avro_draft_settings){&pipeline->limits, pipeline->output.record_name,

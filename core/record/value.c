@@ -12,7 +12,8 @@ fm_value fm_integer(fm_arena *arena, int64_t number) {
 }
 
 const char *fm_kind_phrase(const fm_value *value) {
-    static const char *const phrases[] = {"null", "a boolean", "a number", "a string", "a list", "a map"};
+    static const char *const phrases[] = {"null",   "a boolean", "a number", "a string",
+                                          "a list", "a map",     "a number", "a string"};
     return phrases[value->kind];
 }
 
@@ -31,6 +32,7 @@ fm_value fm_map_values(fm_arena *arena, const fm_value *map) {
 }
 
 fm_value fm_value_copy(fm_arena *arena, const fm_value *value) {
+    assert(!fm_is_binary(value));
     fm_value copy = *value;
     if (value->kind == FM_NUMBER || value->kind == FM_STRING) {
         copy.text = fm_arena_copy(arena, fm_text(value)).data;

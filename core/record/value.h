@@ -8,6 +8,8 @@
 #include "core/base/buffer.h"
 
 typedef enum { FM_NULL, FM_BOOL, FM_NUMBER, FM_STRING, FM_LIST, FM_MAP } fm_kind;
+/* Scalars that have no text yet: see codec/avro/binary.h. Only stages that set `only_moves` meet them. */
+enum { FM_BINARY_NUMBER = FM_MAP + 1, FM_BINARY_STRING };
 
 enum { FM_PADDED_BYTES = 32 };
 
@@ -80,6 +82,10 @@ static inline fm_str fm_text(const fm_value *value) {
 
 static inline bool fm_is_container(const fm_value *value) {
     return value->kind == FM_LIST || value->kind == FM_MAP;
+}
+
+static inline bool fm_is_binary(const fm_value *value) {
+    return value->kind >= FM_BINARY_NUMBER;
 }
 
 /* The item or field at `position` of a container. */

@@ -43,4 +43,5 @@ const fm_stage_type fm_filter_stage = {
     .config_size = sizeof(filter),
     .prepare = prepare,
     .apply = apply,
+    .only_moves = true,
 };

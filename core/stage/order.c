@@ -368,5 +368,6 @@ const fm_stage_type fm_order_stage = {
     .config_size = sizeof(order),
     .prepare = prepare,
     .apply = apply,
+    .only_moves = true,
     .removes = removes,
 };

@@ -353,5 +353,6 @@ const fm_stage_type fm_pivot_stage = {
     .config_size = sizeof(pivot),
     .prepare = prepare,
     .apply = apply,
+    .only_moves = true,
     .removes = removes,
 };

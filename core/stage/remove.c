@@ -34,5 +34,6 @@ const fm_stage_type fm_remove_stage = {
     .options = options,
     .config_size = sizeof(removal),
     .apply = apply,
+    .only_moves = true,
     .removes = removes,
 };

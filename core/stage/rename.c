@@ -152,4 +152,5 @@ const fm_stage_type fm_rename_stage = {
     .config_size = sizeof(renaming),
     .prepare = prepare,
     .apply = apply,
+    .only_moves = true,
 };

@@ -60,5 +60,6 @@ const fm_stage_type fm_set_stage = {
     .config_size = sizeof(set),
     .prepare = prepare,
     .apply = apply,
+    .only_moves = true,
     .removes = removes,
 };

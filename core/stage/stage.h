@@ -56,6 +56,9 @@ typedef struct {
     bool (*apply)(const void *config, fm_step *step);
     /* In place of `apply`, for a stage that remembers records: see stateful.h. */
     const struct fm_stateful_type *stateful;
+    /* A promise that it reads no number or string but those that expressions give it, so that the others may
+     * stay binary. */
+    bool only_moves;
     /* Optional, for advice: whether results may lack the value that was at `place`. */
     bool (*removes)(const void *config, const fm_path *place);
 } fm_stage_type;

@@ -113,4 +113,5 @@ const fm_stage_type fm_to_map_stage = {
     .options = options,
     .config_size = sizeof(to_map),
     .apply = apply,
+    .only_moves = true,
 };

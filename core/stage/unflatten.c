@@ -265,4 +265,5 @@ const fm_stage_type fm_unflatten_stage = {
     .config_size = sizeof(unflatten),
     .prepare = prepare,
     .apply = apply,
+    .only_moves = true,
 };

@@ -90,7 +90,8 @@ static fm_outcome feed_text(runner *run, fm_engine *engine, fm_str text) {
 
 static bool feed(runner *run, const fm_value *input, fm_error *error) {
     fm_sink sink = {.context = run, .result = take_result, .letter = take_letter};
-    fm_engine *engine = fm_engine_new(run->pipeline, (fm_decoder){0}, (fm_encoder){run, encode}, sink);
+    fm_engine *engine =
+        fm_engine_new(run->pipeline, (fm_decoder){0}, (fm_encoder){.context = run, .encode = encode}, sink);
     fm_outcome outcome =
         input->kind == FM_STRING ? feed_text(run, engine, fm_text(input)) : feed_list(run, engine, input);
     if (outcome == FM_DONE) outcome = fm_engine_end(engine);

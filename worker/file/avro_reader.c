@@ -22,6 +22,7 @@ fm_container_reader *fm_container_reader_new(const fm_pipeline *pipeline, fm_err
     fm_container_reader *reader = FM_NEW(fm_container_reader);
     reader->limits = &pipeline->limits;
     fm_avro_readers *readers = &reader->readers;
+    readers->keeps_binary = fm_pipeline_keeps_binary(pipeline);
     if (fm_avro_schema_file(&pipeline->input.reader_schema, &readers->arena, &readers->wanted, error))
         return reader;
     fm_container_reader_destroy(reader);

@@ -108,7 +108,8 @@ static void destroy(fm_file_writer *base) {
 }
 
 static bool start_given(avro_writer *writer, const fm_pipeline *pipeline, fm_error *error) {
-    writer->base = (fm_file_writer){{writer, encode_datum}, add_datum, end_block, destroy};
+    writer->base =
+        (fm_file_writer){{writer, encode_datum, .takes_binary = true}, add_datum, end_block, destroy};
     const fm_file *file = &pipeline->output.schema;
     if (pipeline->output.latest_schema)
         return fm_fail(error, FM_E_FATAL,
@@ -121,7 +122,8 @@ static bool start_given(avro_writer *writer, const fm_pipeline *pipeline, fm_err
 }
 
 static bool start_derived(avro_writer *writer, const fm_pipeline *pipeline, fm_error *error) {
-    writer->base = (fm_file_writer){{writer, encode_waiting}, add_waiting, finish_derived, destroy};
+    writer->base =
+        (fm_file_writer){{.context = writer, .encode = encode_waiting}, add_waiting, finish_derived, destroy};
     writer->draft = fm_avro_draft_new(NULL, fm_pipeline_draft_settings(pipeline, false));
     writer->types = fm_type_pool_new();
     writer->spool = fm_spool_new(error);

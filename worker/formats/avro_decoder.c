@@ -141,7 +141,8 @@ fm_decoder fm_avro_message_decoder(const fm_avro_setup *setup, const int64_t *wa
     *d = (decoder){.setup = setup,
                    .wait_until_ms = wait_until_ms,
                    .limits = &setup->pipeline->limits,
-                   .readers.wanted = setup->reader_schema};
+                   .readers = {.wanted = setup->reader_schema,
+                               .keeps_binary = fm_pipeline_keeps_binary(setup->pipeline)}};
     if (setup->input_schema)
         d->given = fm_avro_readers_add(&d->readers, FM_STR("input.schema"), setup->input_schema);
     fm_arena_defer(owner, release, d);

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 
+#include "core/codec/avro/binary.h"
 #include "core/codec/avro/container.h"
 #include "core/codec/avro/derive.h"
 #include "core/codec/avro/encode.h"
@@ -110,10 +111,11 @@ static bool use_derived(const encoder *e, target *t, const fm_value *record, fm_
 }
 
 /* For the first record, and for one that does not fit. True if there is nothing better, too. */
-static bool renew_schema(const encoder *e, target *t, const fm_value *record, fm_error *error) {
+static bool renew_schema(const encoder *e, target *t, fm_arena *arena, const fm_value *record,
+                         fm_error *error) {
     if (e->setup->output_schema) return t->schema || use_given(e, t, error);
     if (e->output->latest_schema) return fm_uptime_ms() < t->refresh_at_ms || use_latest(e, t, error);
-    return use_derived(e, t, record, error);
+    return use_derived(e, t, fm_avro_spelled(arena, record), error);
 }
 
 static bool write_framed(encoder *e, const target *t, fm_arena *arena, const fm_value *record, fm_buffer *out,
@@ -144,7 +146,7 @@ static bool encode(void *context, fm_arena *arena, fm_str topic, const fm_value 
     size_t start = out->length;
     if (t->schema && write_framed(e, t, arena, record, out, NULL)) return true;
     out->length = start;
-    return renew_schema(e, t, record, error) && write_framed(e, t, arena, record, out, error);
+    return renew_schema(e, t, arena, record, error) && write_framed(e, t, arena, record, out, error);
 }
 
 static void release(void *context) {
@@ -176,5 +178,5 @@ fm_encoder fm_avro_message_encoder(const fm_avro_setup *setup, const int64_t *wa
         e->targets[i] = (target){.topic = topic, .subject = fm_subject_for(owner, output, topic)};
     }
     fm_arena_defer(owner, release, e);
-    return (fm_encoder){e, encode};
+    return (fm_encoder){e, encode, .takes_binary = true};
 }

@@ -14,7 +14,8 @@ static void release_plan(void *plan) {
 
 const fm_avro_reader *fm_avro_readers_add(fm_avro_readers *readers, fm_str name,
                                           const fm_avro_schema *written) {
-    fm_avro_reader *plan = fm_avro_reader_new(written, readers->wanted);
+    fm_avro_reader *plan =
+        (readers->keeps_binary ? fm_avro_binary_reader_new : fm_avro_reader_new)(written, readers->wanted);
     fm_arena_defer(&readers->arena, release_plan, plan);
     fm_table_put(&readers->plans, fm_arena_copy(&readers->arena, name), plan);
     return plan;

@@ -10,7 +10,8 @@
 typedef struct {
     fm_arena arena;
     const fm_avro_schema *wanted; /* The reader schema, or NULL. */
-    fm_table plans;               /* By whatever names a schema in the input. */
+    bool keeps_binary;
+    fm_table plans; /* By whatever names a schema in the input. */
     size_t text_bytes;
 } fm_avro_readers;
 

@@ -44,6 +44,10 @@ static fm_str with_point(fm_arena *arena, fm_str integer, size_t places) {
     return (fm_str){text, length};
 }
 
+bool fm_decimal_is_shortest(fm_str bytes) {
+    return bytes.length && without_sign_extension(bytes).length == bytes.length;
+}
+
 bool fm_decimal_read(fm_arena *arena, fm_str bytes, int32_t scale, fm_value *number) {
     bytes = without_sign_extension(bytes);
     if (bytes.length > MAX_BYTES) return false;

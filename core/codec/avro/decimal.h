@@ -5,6 +5,8 @@
 
 /* The number with exactly `scale` places. False if it has more than FM_NUMBER_MAX_DIGITS digits. */
 bool fm_decimal_read(fm_arena *arena, fm_str bytes, int32_t scale, fm_value *number);
+/* Whether these are the bytes that fm_decimal_write gives for their number. */
+bool fm_decimal_is_shortest(fm_str bytes);
 /* The fewest bytes that hold the number at that scale. False if it is finer, or has more digits than
  * `precision`. */
 bool fm_decimal_write(fm_arena *arena, fm_str number, int32_t scale, size_t precision, fm_str *bytes);

@@ -2,38 +2,40 @@
 
 #include <math.h>
 
-#include "core/codec/avro/cursor.h"
-#include "core/codec/avro/logical.h"
-#include "core/codec/avro/plan.h"
-#include "core/codec/json/scan.h"
+#include "core/codec/avro/decimal.h"
+#include "core/codec/avro/usual.h"
 #include "core/record/map_builder.h"
-#include "core/record/number.h"
+
+/* A short datum is copied to where it has room for the look-ahead. A long one's end hardly counts. */
+enum { MAX_COPIED_BYTES = 2048, MAX_BINARY_DECIMAL_BYTES = 64 };
 
 typedef struct {
     fm_avro_cursor in;
     fm_arena *arena;
+    const char *usual_end; /* Values that start before it have their look-ahead. */
+    uint64_t shape_epoch;
+    /* A binary value spends the most that its text could take. */
+    bool keeps_binary;
 } decoder;
 
-static bool read_other(decoder *d, const fm_avro_plan *plan, fm_value *value);
-static bool read_container(decoder *d, const fm_avro_plan *plan, fm_value *value);
-
-/* Values are set member by member: copying one whole, just after it was built, stalls the processor. */
-static inline void set_head(fm_value *value, fm_kind kind, bool plain, size_t length) {
-    value->kind = (uint8_t)kind;
-    value->hints = 0;
-    value->plain = plain;
-    value->branches = 0;
-    value->length = (uint32_t)length;
-}
+static bool read_value(decoder *d, const fm_avro_plan *plan, fm_value *value);
 
 static inline void set_plain_string(fm_value *value, fm_str text) {
-    set_head(value, FM_STRING, true, text.length);
-    value->text = text.data;
+    fm_avro_set_text(value, FM_STRING, true, text);
 }
 
 static inline void set_number(fm_value *value, fm_value number) {
-    set_head(value, FM_NUMBER, false, number.length);
-    value->text = number.text;
+    fm_avro_set_text(value, FM_NUMBER, false, fm_text(&number));
+}
+
+static bool set_binary(decoder *d, const fm_type *type, fm_str bytes, size_t max_text, fm_value *value) {
+    char *start = fm_arena_alloc(d->arena, FM_MAX(FM_AVRO_LONG_BYTES + bytes.length, FM_AVRO_BINARY_ROOM));
+    char *end = type->base == FM_TYPE_BYTES ? fm_avro_put_long(start, (int64_t)bytes.length) : start;
+    end = fm_copy_bytes(end, bytes);
+    bool is_number = type->logical ? type->logical == FM_LOGICAL_DECIMAL : type->base <= FM_TYPE_DOUBLE;
+    fm_avro_set_text(value, is_number ? FM_BINARY_NUMBER : FM_BINARY_STRING, false,
+                     (fm_str){start, (size_t)(end - start)});
+    return fm_avro_spend(&d->in, max_text);
 }
 
 static inline void set_real(fm_value *value, fm_arena *arena, const fm_type *type, double number) {
@@ -46,17 +48,12 @@ static inline void set_real(fm_value *value, fm_arena *arena, const fm_type *typ
 }
 
 static bool read_real(decoder *d, const fm_avro_plan *plan, fm_value *value) {
-    float narrow;
-    double wide;
+    bool is_float = plan->base == FM_TYPE_FLOAT;
     fm_str bytes;
-    if (plan->base == FM_TYPE_FLOAT) {
-        if (!fm_avro_read_fixed(&d->in, sizeof narrow, &bytes)) return false;
-        memcpy(&narrow, bytes.data, sizeof narrow);
-        wide = narrow;
-    } else {
-        if (!fm_avro_read_fixed(&d->in, sizeof wide, &bytes)) return false;
-        memcpy(&wide, bytes.data, sizeof wide);
-    }
+    if (!fm_avro_read_fixed(&d->in, is_float ? sizeof(float) : sizeof(double), &bytes)) return false;
+    double wide = is_float ? fm_avro_float_at(bytes.data) : fm_avro_double_at(bytes.data);
+    if (d->keeps_binary && plan->type->base == plan->base && isfinite(wide))
+        return set_binary(d, plan->type, bytes, FM_AVRO_MAX_SCALAR_TEXT, value);
     set_real(value, d->arena, plan->type, wide);
     return true;
 }
@@ -67,6 +64,13 @@ static bool read_integer(decoder *d, const fm_avro_plan *plan, fm_value *value) 
     if (!fm_avro_read_long(&d->in, &number)) return false;
     if (plan->base == FM_TYPE_INT && number != (int32_t)number)
         return fm_avro_malformed(&d->in, "an int has more than 32 bits");
+    /* A derived schema looks at the digits of a computed number. */
+    if (d->keeps_binary && type->base <= FM_TYPE_LONG && type->origin == FM_TYPE_READ &&
+        fm_avro_count_fits(type->logical, number)) {
+        char bytes[FM_AVRO_LONG_BYTES];
+        fm_str shortest = {bytes, (size_t)(fm_avro_put_long(bytes, number) - bytes)};
+        return set_binary(d, type, shortest, FM_AVRO_MAX_SCALAR_TEXT, value);
+    }
     if (type->logical) {
         fm_str text;
         if (!fm_avro_time_read(d->arena, type->logical, number, &text))
@@ -87,40 +91,38 @@ static bool check_string(decoder *d, fm_value *value) {
            fm_avro_malformed(&d->in, "a string is not UTF-8");
 }
 
-static inline __attribute__((always_inline)) bool read_string(decoder *d, fm_value *value) {
+static bool read_string(decoder *d, fm_value *value) {
     fm_str text;
     if (!fm_avro_read_bytes(&d->in, &text)) return false;
     set_plain_string(value, text);
-    return (fm_json_is_short_and_plain(text, d->in.end) || check_string(d, value)) &&
-           fm_avro_spend(&d->in, text.length);
+    return check_string(d, value) && fm_avro_spend(&d->in, text.length);
 }
 
-/* Most values are text, and cost no call. */
-static inline __attribute__((always_inline)) bool read_value(decoder *d, const fm_avro_plan *plan,
-                                                             fm_value *value) {
-    if (plan->form == FM_AVRO_CHOICE) {
-        int64_t index;
-        if (!fm_avro_read_index(&d->in, plan->written, &index)) return false;
-        plan = plan->branches[index];
-    }
-    bool done = plan->form == FM_AVRO_TEXT        ? read_string(d, value)
-                : plan->form == FM_AVRO_CONTAINER ? read_container(d, plan, value)
-                                                  : read_other(d, plan, value);
-    value->type = plan->type;
-    return done;
+/* Whether the bytes can be spelled, and would be written from their text as they are. */
+static bool may_stay_binary(const fm_type *type, fm_str bytes) {
+    if (type->logical != FM_LOGICAL_DECIMAL) return type->logical != FM_LOGICAL_BIG_DECIMAL;
+    return bytes.length && bytes.length <= MAX_BINARY_DECIMAL_BYTES &&
+           (type->base == FM_TYPE_FIXED || fm_decimal_is_shortest(bytes));
 }
 
 static bool read_bytes(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+    const fm_type *type = plan->type;
     fm_str bytes;
-    return (plan->base == FM_TYPE_FIXED ? fm_avro_read_fixed(&d->in, plan->written->count, &bytes)
-                                        : fm_avro_read_bytes(&d->in, &bytes)) &&
-           fm_avro_bytes_read(d->arena, plan->type, bytes, value, d->in.error);
+    if (!(plan->base == FM_TYPE_FIXED ? fm_avro_read_fixed(&d->in, plan->written->count, &bytes)
+                                      : fm_avro_read_bytes(&d->in, &bytes)))
+        return false;
+    if (!d->keeps_binary || !may_stay_binary(type, bytes))
+        return fm_avro_bytes_read(d->arena, type, bytes, value, d->in.error);
+    /* A byte gives under three digits. */
+    size_t max_text =
+        FM_AVRO_MAX_SCALAR_TEXT + (size_t)abs(type->scale) + (type->logical ? 3 : 1) * bytes.length;
+    return set_binary(d, type, bytes, max_text, value);
 }
 
 static bool read_boolean(decoder *d, fm_value *value) {
     fm_str byte;
     if (!fm_avro_read_fixed(&d->in, 1, &byte)) return false;
-    set_head(value, FM_BOOL, false, 0);
+    fm_avro_set_head(value, FM_BOOL, false, 0);
     value->boolean = *byte.data;
     return (unsigned char)*byte.data <= 1 || fm_avro_malformed(&d->in, "a boolean is neither 0 nor 1");
 }
@@ -135,39 +137,68 @@ static bool read_symbol(decoder *d, const fm_avro_plan *plan, fm_value *value) {
                                   FM_STR_ARG(plan->type->name), FM_STR_ARG(plan->written->symbols[index]));
 }
 
+/* Reads the value at `*at`, a copy of the cursor's position that can stay in a register. The cursor's size
+ * may be overspent until the next call of fm_avro_spend. */
+FM_AVRO_INLINE bool read_next(decoder *d, const char **at, const fm_avro_plan *plan, bool keeps_binary,
+                              fm_value *value) {
+    const char *next =
+        *at < d->usual_end ? fm_avro_read_usual(&d->in, d->arena, *at, plan, keeps_binary, value) : NULL;
+    if (!next) {
+        d->in.at = *at;
+        if (!read_value(d, plan, value)) return false;
+        next = d->in.at;
+    }
+    *at = next;
+    return true;
+}
+
 __attribute__((noinline)) static bool read_default(decoder *d, const fm_avro_step *step, fm_value *value) {
-    fm_avro_cursor data = d->in;
-    d->in.start = d->in.at = step->default_bytes.data;
+    decoder data = *d;
+    d->usual_end = d->in.start = d->in.at = step->default_bytes.data;
     d->in.end = d->in.at + step->default_bytes.length;
     d->in.items_left = step->default_bytes.length;
     bool done = read_value(d, step->plan, value);
-    data.size_left = d->in.size_left;
-    data.weightless_left = d->in.weightless_left;
-    d->in = data;
+    data.in.size_left = d->in.size_left;
+    data.in.weightless_left = d->in.weightless_left;
+    *d = data;
     return done;
 }
 
-static bool read_record(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+FM_AVRO_INLINE bool read_fields(decoder *d, const fm_avro_plan *plan, bool keeps_binary, fm_value *value) {
     const fm_type *type = plan->type, *written = plan->written;
-    if (!fm_avro_spend(&d->in, plan->name_bytes) ||
+    if (!fm_avro_descend(&d->in) || !fm_avro_spend(&d->in, plan->name_bytes) ||
         (fm_avro_node_of(written)->weightless && !fm_avro_claim(&d->in, type->count, true)))
         return false;
-    fm_field *fields = FM_ARENA_ARRAY(d->arena, fm_field, type->count);
-    for (const fm_avro_step *step = plan->steps, *end = step + plan->step_count; step < end; step++) {
-        if (!step->plan) {
-            if (!fm_avro_spend(&d->in, 1) || !fm_avro_skip(&d->in, written->fields[step - plan->steps].type))
-                return false;
+    const fm_avro_naming *naming = plan->naming;
+    if (naming->epoch != d->shape_epoch) fm_avro_plan_rename(plan, d->arena);
+    fm_field *fields = fm_shaped_fields(d->arena, naming->shape, type->count);
+    fm_avro_set_head(value, FM_MAP, false, type->count);
+    value->hints = naming->hints;
+    value->fields = fields;
+    const char *at = d->in.at;
+    const fm_avro_step *step = plan->steps, *defaults = step + written->count;
+    for (; step < defaults; step++) {
+        if (step->plan) {
+            fields[step->position].name = step->name;
+            if (!read_next(d, &at, step->plan, keeps_binary, &fields[step->position].value)) return false;
             continue;
         }
-        fm_field *field = &fields[step->position];
-        field->name = step->name;
-        if (!(step->default_bytes.data ? read_default(d, step, &field->value)
-                                       : read_value(d, step->plan, &field->value)))
+        d->in.at = at;
+        if (!fm_avro_spend(&d->in, 1) || !fm_avro_skip(&d->in, written->fields[step - plan->steps].type))
             return false;
+        at = d->in.at;
     }
-    set_head(value, FM_MAP, !fm_avro_node_of(type)->has_illegal_names, type->count);
-    value->fields = fields;
-    return true;
+    d->in.at = at;
+    for (; step < plan->steps + plan->step_count; step++) {
+        fields[step->position].name = step->name;
+        if (!read_default(d, step, &fields[step->position].value)) return false;
+    }
+    d->in.depth_left++;
+    return fm_avro_spend(&d->in, 0);
+}
+
+__attribute__((noinline)) static bool read_record(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+    return d->keeps_binary ? read_fields(d, plan, true, value) : read_fields(d, plan, false, value);
 }
 
 static bool read_array(decoder *d, const fm_avro_plan *plan, fm_value *value) {
@@ -175,16 +206,21 @@ static bool read_array(decoder *d, const fm_avro_plan *plan, fm_value *value) {
     size_t length = 0, capacity = 0;
     for (size_t count; fm_avro_read_count(&d->in, plan->written, &count);) {
         if (!count) {
-            set_head(value, FM_LIST, false, length);
+            fm_avro_set_head(value, FM_LIST, false, length);
             value->items = items;
             return true;
         }
         if (length + count > capacity) {
             capacity = FM_MAX(length + count, 2 * capacity);
-            items = fm_arena_enlarge(d->arena, items, length * sizeof *items, capacity * sizeof *items);
+            items = length
+                        ? fm_arena_enlarge(d->arena, items, length * sizeof *items, capacity * sizeof *items)
+                        : FM_ARENA_ARRAY(d->arena, fm_value, capacity);
         }
+        const char *at = d->in.at;
         while (count--)
-            if (!read_value(d, plan->element, &items[length++])) return false;
+            if (!read_next(d, &at, plan->element, d->keeps_binary, &items[length++])) return false;
+        d->in.at = at;
+        if (!fm_avro_spend(&d->in, 0)) return false;
     }
     return false;
 }
@@ -207,19 +243,18 @@ __attribute__((noinline)) static bool read_map(decoder *d, const fm_avro_plan *p
     return true;
 }
 
-static bool read_container(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+__attribute__((noinline)) static bool read_collection(decoder *d, const fm_avro_plan *plan, fm_value *value) {
     if (!fm_avro_descend(&d->in)) return false;
-    bool done = plan->base == FM_TYPE_RECORD  ? read_record(d, plan, value)
-                : plan->base == FM_TYPE_ARRAY ? read_array(d, plan, value)
-                                              : read_map(d, plan, value);
+    bool done = plan->base == FM_TYPE_ARRAY ? read_array(d, plan, value) : read_map(d, plan, value);
     d->in.depth_left++;
     return done;
 }
 
-static bool read_other(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+__attribute__((noinline)) static bool read_scalar(decoder *d, const fm_avro_plan *plan, fm_value *value) {
     if (plan->mismatch)
         return fm_fail(d->in.error, FM_E_SCHEMA_MISMATCH, "the reader schema does not fit: %s",
                        plan->mismatch);
+    if (plan->form == FM_AVRO_TEXT) return read_string(d, value);
     bool done = true;
     switch (plan->base) {
     case FM_TYPE_NULL: *value = fm_null(); break;
@@ -234,6 +269,20 @@ static bool read_other(decoder *d, const fm_avro_plan *plan, fm_value *value) {
     return done && fm_avro_spend(&d->in, value->length);
 }
 
+static bool read_value(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+    if (!fm_avro_spend(&d->in, 0)) return false;
+    if (plan->form == FM_AVRO_CHOICE) {
+        int64_t index;
+        if (!fm_avro_read_index(&d->in, plan->written, &index)) return false;
+        plan = plan->branches[index];
+    }
+    bool done = plan->form == FM_AVRO_RECORD       ? read_record(d, plan, value)
+                : plan->form == FM_AVRO_COLLECTION ? read_collection(d, plan, value)
+                                                   : read_scalar(d, plan, value);
+    value->type = plan->type;
+    return done;
+}
+
 static bool is_finished(decoder *d) {
     return d->in.at == d->in.end ||
            fm_fail(d->in.error, FM_E_INVALID_AVRO,
@@ -243,12 +292,19 @@ static bool is_finished(decoder *d) {
 struct fm_avro_reader {
     fm_arena arena;
     const fm_avro_plan *root;
+    bool keeps_binary;
 };
 
 fm_avro_reader *fm_avro_reader_new(const fm_avro_schema *written, const fm_avro_schema *wanted) {
     fm_avro_reader *reader = FM_NEW(fm_avro_reader);
     reader->root = fm_avro_plan_new(&reader->arena, fm_avro_schema_type(written),
                                     fm_avro_schema_type(wanted ? wanted : written));
+    return reader;
+}
+
+fm_avro_reader *fm_avro_binary_reader_new(const fm_avro_schema *written, const fm_avro_schema *wanted) {
+    fm_avro_reader *reader = fm_avro_reader_new(written, wanted);
+    reader->keeps_binary = true;
     return reader;
 }
 
@@ -262,21 +318,54 @@ const fm_type *fm_avro_reader_written(const fm_avro_reader *reader) {
     return reader->root->written;
 }
 
+static inline decoder decoder_at(const fm_avro_reader *reader, const fm_limits *limits, fm_arena *arena,
+                                 fm_str bytes, fm_error *error) {
+    decoder d = {fm_avro_cursor_at(bytes, limits, error), arena, NULL, fm_shape_cache_epoch(),
+                 reader->keeps_binary};
+    d.usual_end = d.in.end - FM_MIN(bytes.length, FM_AVRO_LOOK_AHEAD);
+    return d;
+}
+
+/* After a failure. Binary values may have passed a limit that their text keeps. */
+static bool restart_with_text(decoder *d) {
+    fm_avro_cursor *in = &d->in;
+    if (!d->keeps_binary || in->size_left >= 0) return false;
+    *in = fm_avro_cursor_at((fm_str){in->start, (size_t)(in->end - in->start)}, in->limits, in->error);
+    d->keeps_binary = false;
+    return true;
+}
+
+static bool read_datum(decoder *d, const fm_avro_plan *plan, fm_value *value) {
+    return read_value(d, plan, value) || (restart_with_text(d) && read_value(d, plan, value));
+}
+
 bool fm_avro_decode(const fm_avro_reader *reader, const fm_limits *limits, fm_arena *arena, fm_str bytes,
                     fm_value *value, fm_error *error) {
-    decoder d = {fm_avro_cursor_at(bytes, limits, error), arena};
-    return read_value(&d, reader->root, value) && is_finished(&d);
+    bool is_copied = bytes.length && bytes.length <= MAX_COPIED_BYTES;
+    if (is_copied) {
+        char *copy = fm_arena_alloc(arena, bytes.length + FM_AVRO_LOOK_AHEAD);
+        memset(mempcpy(copy, bytes.data, bytes.length), FM_AVRO_FILLER, FM_AVRO_LOOK_AHEAD);
+        bytes.data = copy;
+    }
+    decoder d = decoder_at(reader, limits, arena, bytes, error);
+    if (is_copied) d.usual_end = d.in.end;
+    return read_datum(&d, reader->root, value) && is_finished(&d);
+}
+
+static bool read_list(decoder *d, const fm_avro_plan *plan, size_t count, fm_value *list) {
+    if (!fm_avro_claim(&d->in, count, fm_avro_is_weightless(plan->written))) return false;
+    fm_value *items = FM_ARENA_ARRAY(d->arena, fm_value, count);
+    for (size_t i = 0; i < count; i++)
+        if (!read_value(d, plan, &items[i])) return false;
+    *list = fm_list(items, count);
+    return is_finished(d);
 }
 
 bool fm_avro_decode_list(const fm_avro_reader *reader, const fm_limits *limits, fm_arena *arena, fm_str bytes,
                          size_t count, fm_value *list, fm_error *error) {
-    decoder d = {fm_avro_cursor_at(bytes, limits, error), arena};
-    if (!fm_avro_claim(&d.in, count, fm_avro_is_weightless(reader->root->written))) return false;
-    fm_value *items = FM_ARENA_ARRAY(arena, fm_value, count);
-    for (size_t i = 0; i < count; i++)
-        if (!read_value(&d, reader->root, &items[i])) return false;
-    *list = fm_list(items, count);
-    return is_finished(&d);
+    decoder d = decoder_at(reader, limits, arena, bytes, error);
+    return read_list(&d, reader->root, count, list) ||
+           (restart_with_text(&d) && read_list(&d, reader->root, count, list));
 }
 
 static bool cut(const fm_avro_cursor *in, fm_str *bytes, fm_str *datum) {
@@ -287,8 +376,8 @@ static bool cut(const fm_avro_cursor *in, fm_str *bytes, fm_str *datum) {
 
 bool fm_avro_decode_first(const fm_avro_reader *reader, const fm_limits *limits, fm_arena *arena,
                           fm_str *bytes, fm_str *datum, fm_value *value, fm_error *error) {
-    decoder d = {fm_avro_cursor_at(*bytes, limits, error), arena};
-    return read_value(&d, reader->root, value) && cut(&d.in, bytes, datum);
+    decoder d = decoder_at(reader, limits, arena, *bytes, error);
+    return read_datum(&d, reader->root, value) && cut(&d.in, bytes, datum);
 }
 
 bool fm_avro_split(const fm_avro_reader *reader, const fm_limits *limits, fm_str *bytes, fm_str *datum,

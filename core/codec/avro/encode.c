@@ -1,13 +1,14 @@
 #include "core/codec/avro/encode.h"
 
+#include "core/codec/avro/binary.h"
 #include "core/codec/avro/encode_scalar.h"
-#include "core/codec/avro/node.h"
+#include "core/codec/avro/field_plan.h"
 #include "core/codec/avro/type_text.h"
 #include "core/codec/avro/wire.h"
 #include "core/codec/json/json.h"
 
 /* Unions of records inside one another are tried in turn, which could take exponential time. */
-enum { FREE_VISITS = 1 << 20, VISITS_PER_BYTE = 16, SHOWN_BYTES = 64, ONE_BYTE_BRANCHES = 64 };
+enum { FREE_VISITS = 1 << 20, VISITS_PER_BYTE = 16, SHOWN_BYTES = 64 };
 
 typedef struct {
     fm_avro_mode mode;
@@ -48,6 +49,7 @@ __attribute__((cold)) static bool refuse(encoder *e, const place *at, const char
 __attribute__((cold)) static bool refuse_value(encoder *e, const fm_type *type, const fm_value *value,
                                                const place *at) {
     if (!e->error) return false;
+    if (fm_is_binary(value)) value = fm_avro_spelled(e->scratch, value);
     const fm_type *own = value->type;
     fm_str whole = own && own->twins        ? fm_str_of(fm_avro_type_phrase(e->scratch, own))
                    : fm_is_container(value) ? fm_str_of(fm_kind_phrase(value))
@@ -86,7 +88,7 @@ static inline __attribute__((always_inline)) bool write_value(encoder *e, const 
     if (type->base == FM_TYPE_UNION) {
         const fm_avro_node *node = fm_avro_node_of(type);
         size_t branch = value->kind == FM_NULL ? node->null_branch : node->sole_branch;
-        if (branch >= ONE_BYTE_BRANCHES) return write_other(e, type, value, at);
+        if (branch >= FM_AVRO_ONE_BYTE_BRANCHES) return write_other(e, type, value, at);
         fm_buffer_add_byte(e->out, (char)(2 * branch));
         if (value->kind == FM_NULL) return true;
         chosen = type->branches[branch];
@@ -111,8 +113,9 @@ static bool was_read_as(const fm_value *map, fm_str name, fm_str original_name) 
 }
 
 static const fm_avro_field *field_by_other_name(encoder *e, const fm_avro_node *record, const fm_value *map,
-                                                fm_str name) {
+                                                fm_str name, bool *by_names_alone) {
     const fm_avro_field *field = fm_table_get(&record->by_name, name);
+    if (field && field->original_name.data) *by_names_alone = false;
     if (field && (!field->original_name.data || was_read_as(map, name, field->original_name))) return field;
     if ((field = fm_table_get(&record->by_alias, name))) return field;
     name = fm_avro_legal_name(e->scratch, name);
@@ -121,35 +124,32 @@ static const fm_avro_field *field_by_other_name(encoder *e, const fm_avro_node *
     return field && !field->original_name.data ? field : NULL;
 }
 
-static inline uint64_t word_at(const char *at) {
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return word;
-}
-
 /* False for an absent key. Most names are so short that a call to memcmp would cost more than comparing. */
 static inline bool is_same_name(fm_str key, fm_str name) {
     if (key.length != name.length) return false;
     if (name.length < 8) return name.length && memcmp(key.data, name.data, name.length) == 0;
     for (size_t at = 0; at < name.length - 8; at += 8)
-        if (word_at(key.data + at) != word_at(name.data + at)) return false;
-    return word_at(key.data + name.length - 8) == word_at(name.data + name.length - 8);
+        if (fm_avro_word_at(key.data + at) != fm_avro_word_at(name.data + at)) return false;
+    return fm_avro_word_at(key.data + name.length - 8) == fm_avro_word_at(name.data + name.length - 8);
 }
 
-/* Sets `given[i]` to the value for the record's field i. */
+/* Sets `given[i]` to the value for the record's field i, and leaves a plan for maps of the same shape. */
 __attribute__((noinline)) static bool match_fields(encoder *e, const fm_avro_node *record,
                                                    const fm_value *map, const place *at,
                                                    const fm_value **given) {
     const fm_avro_field *fields = record->fields;
+    bool by_names_alone = true;
     size_t next = 0, count = record->type.count; /* Fields mostly come in the schema's order. */
     for (const fm_field *source = map->fields, *end = source + map->length; source < end; source++) {
         if (next == count || !is_same_name(fields[next].key, source->name)) {
             const fm_avro_field *field = fm_table_get(&record->by_key, source->name);
             if (!field && e->mode == FM_AVRO_CONVERT)
-                field = field_by_other_name(e, record, map, source->name);
+                field = field_by_other_name(e, record, map, source->name, &by_names_alone);
             if (!field && e->mode == FM_AVRO_EXACT && source->value.kind == FM_NULL &&
-                !fm_avro_null_has_type(&source->value))
+                !fm_avro_null_has_type(&source->value)) {
+                by_names_alone = false;
                 continue;
+            }
             if (!field) return refuse(e, &(place){at, map, &source->value}, "has no field in the schema");
             next = (size_t)(field - fields);
         }
@@ -158,11 +158,12 @@ __attribute__((noinline)) static bool match_fields(encoder *e, const fm_avro_nod
                           "goes to a field of the schema that another has taken");
         given[next++] = &source->value;
     }
+    if (by_names_alone && fm_shape_of(map)) fm_avro_field_plan_add(record, e->mode, map, given);
     return true;
 }
 
-__attribute__((noinline)) static bool write_record(encoder *e, const fm_type *type, const fm_value *map,
-                                                   const place *at) {
+__attribute__((noinline)) static bool write_matched(encoder *e, const fm_type *type, const fm_value *map,
+                                                    const place *at) {
     const fm_avro_node *record = fm_avro_node_of(type);
     const fm_value **given = fm_arena_zeroed(e->scratch, type->count * sizeof *given);
     if (!match_fields(e, record, map, at, given)) return false;
@@ -179,6 +180,58 @@ __attribute__((noinline)) static bool write_record(encoder *e, const fm_type *ty
             fm_buffer_add(e->out, field->default_bytes);
         }
     }
+    return true;
+}
+
+__attribute__((noinline)) static bool write_step(encoder *e, const fm_type *type,
+                                                 const fm_avro_field_step *step, const fm_value *map,
+                                                 const place *at) {
+    const fm_type_field *declared = &type->fields[step->position];
+    if (!step->is_absent) {
+        const fm_value *value = &map->fields[step->source].value;
+        return write_value(e, declared->type, value, &(place){at, map, value});
+    }
+    fm_str fallback = fm_avro_node_of(type)->fields[step->position].default_bytes;
+    if (!fallback.data) return refuse_absence(e, at, declared->name);
+    fm_buffer_add(e->out, fallback);
+    return true;
+}
+
+/* Short values are moved with no check for room, which is made for all the steps that are left. */
+static bool write_planned(encoder *e, const fm_type *type, const fm_avro_field_plan *plan,
+                          const fm_value *map, const place *at) {
+    enum { SHORT_TEXT = 63, STEP_ROOM = FM_AVRO_LEAD_BYTES + 1 + SHORT_TEXT };
+    fm_buffer *out = e->out;
+    const fm_field *fields = map->fields;
+    char *to = fm_buffer_reserve(out, plan->count * STEP_ROOM);
+    for (const fm_avro_field_step *step = plan->steps, *end = step + plan->count; step < end; step++) {
+        const fm_value *value = &fields[step->source].value;
+        size_t length = value->length;
+        memcpy(to, step->lead, sizeof step->lead);
+        if (__builtin_expect(fm_is_binary(value) && fm_avro_encoding_of(value->type) == step->encoding &&
+                                 length <= FM_AVRO_BINARY_ROOM,
+                             true)) {
+            to = (char *)memcpy(to + step->lead_bytes, value->text, FM_AVRO_BINARY_ROOM) + length;
+        } else if (step->takes_text && value->kind == FM_STRING && length <= SHORT_TEXT &&
+                   (!value->type || e->mode == FM_AVRO_CONVERT)) {
+            to += step->lead_bytes;
+            *to++ = (char)(2 * length);
+            to = fm_copy_bytes(to, (fm_str){value->text, length});
+        } else {
+            out->length = (size_t)(to - out->data) + step->default_bytes;
+            if (!write_step(e, type, step, map, at)) return false;
+            to = fm_buffer_reserve(out, (size_t)(end - step) * STEP_ROOM);
+        }
+    }
+    out->length = (size_t)(to - out->data);
+    return true;
+}
+
+static bool write_record(encoder *e, const fm_type *type, const fm_value *map, const place *at) {
+    const fm_map_shape *shape = fm_shape_of(map);
+    const fm_avro_field_plan *plan =
+        shape ? fm_avro_field_plan_find(fm_avro_node_of(type), e->mode, shape) : NULL;
+    if (!(plan ? write_planned(e, type, plan, map, at) : write_matched(e, type, map, at))) return false;
     /* Defaults can make a result far larger than its record. */
     if (e->out->length - e->start > FM_MAX_MESSAGE_SIZE) e->over_limit = "would take more than 1 GiB as Avro";
     return !e->over_limit;
@@ -212,7 +265,7 @@ static bool keeps_identity(const encoder *e, const fm_type *type, const fm_value
 
 static bool may_try_again(encoder *e) {
     if (e->visits > FREE_VISITS && !e->max_visits)
-        e->max_visits = FREE_VISITS + VISITS_PER_BYTE * fm_json_size(e->root);
+        e->max_visits = FREE_VISITS + VISITS_PER_BYTE * fm_json_size(fm_avro_spelled(e->scratch, e->root));
     if (e->max_visits && e->visits > e->max_visits)
         e->over_limit = "takes too many tries to match with the schema's unions";
     return !e->over_limit;
@@ -285,6 +338,7 @@ static bool refuse_union(encoder *e, const fm_type *type, const fm_value *value,
 }
 
 static bool write_union(encoder *e, const fm_type *type, const fm_value *value, const place *at) {
+    if (fm_is_binary(value)) value = fm_avro_spelled(e->scratch, value);
     bool is_given = e->mode == FM_AVRO_CONVERT;
     const fm_type *own =
         value->type || is_given || fm_is_container(value) ? value->type : fm_avro_exact_type(value);
@@ -315,7 +369,7 @@ static bool write_other(encoder *e, const fm_type *type, const fm_value *value, 
     if (type->base != FM_TYPE_RECORD) return write_collection(e, type, value, at);
     fm_arena_mark mark = fm_arena_save(e->scratch);
     bool fits = write_record(e, type, value, at);
-    fm_arena_rewind(e->scratch, mark);
+    if (e->scratch->next != mark.next) fm_arena_rewind(e->scratch, mark);
     return fits;
 }
 
@@ -323,8 +377,9 @@ bool fm_avro_encode(const fm_avro_schema *schema, fm_avro_mode mode, fm_arena *s
                     fm_buffer *out, fm_error *error) {
     encoder e = {mode, scratch, out, out->length, value, .error = error};
     fm_arena_mark mark = fm_arena_save(scratch);
-    if (write_value(&e, fm_avro_schema_type(schema), value, NULL)) return true;
-    fm_arena_rewind(scratch, mark);
+    bool fits = write_value(&e, fm_avro_schema_type(schema), value, NULL);
+    if (scratch->next != mark.next) fm_arena_rewind(scratch, mark);
+    if (fits) return true;
     out->length = e.start;
     if (error && e.over_limit) fm_error_set(error, FM_E_LIMIT_EXCEEDED, "the record %s", e.over_limit);
     return false;

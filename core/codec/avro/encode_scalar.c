@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "core/codec/avro/attributes.h"
+#include "core/codec/avro/binary.h"
 #include "core/codec/avro/logical.h"
 #include "core/codec/avro/node.h"
 #include "core/codec/avro/wire.h"
@@ -194,10 +195,23 @@ static bool write_exactly(const fm_type *type, fm_arena *scratch, const fm_value
     return true;
 }
 
+/* Whatever the value is. An int's attributes may narrow its range. */
+static bool takes_attributes_of(const fm_type *type, const fm_type *own) {
+    return !type->attributes ||
+           ((type->base != FM_TYPE_INT || type->logical) && !fm_avro_clashing_attribute(type, own).data);
+}
+
 bool fm_avro_encode_scalar(const fm_type *type, fm_avro_mode mode, fm_arena *scratch, const fm_value *value,
                            fm_buffer *out) {
     const fm_type *own = value->type;
     if (own && !fm_avro_keeps_name(type, own, mode)) return false;
+    if (own && fm_is_binary(value)) {
+        if (covers(type, own) && (mode == FM_AVRO_CONVERT || takes_attributes_of(type, own))) {
+            fm_buffer_add(out, fm_text(value));
+            return true;
+        }
+        value = fm_avro_spelled(scratch, value);
+    }
     if (mode != FM_AVRO_CONVERT) return write_exactly(type, scratch, value, out);
     return write_as(type, own && covers(type, own), scratch, value, out);
 }

@@ -20,7 +20,7 @@ static const fm_time_unit units[FM_LOGICAL_COUNT] = {
     [FM_LOGICAL_LOCAL_TIMESTAMP_NANOS] = FM_NANOS,
 };
 
-static bool is_time_of_day(fm_logical_type logical) {
+bool fm_avro_is_time_of_day(fm_logical_type logical) {
     return logical == FM_LOGICAL_TIME_MILLIS || logical == FM_LOGICAL_TIME_MICROS;
 }
 
@@ -29,7 +29,8 @@ static bool is_local(fm_logical_type logical) {
 }
 
 bool fm_avro_differ_in_unit_only(fm_logical_type a, fm_logical_type b) {
-    return units[a] && units[b] && is_time_of_day(a) == is_time_of_day(b) && is_local(a) == is_local(b);
+    return units[a] && units[b] && fm_avro_is_time_of_day(a) == fm_avro_is_time_of_day(b) &&
+           is_local(a) == is_local(b);
 }
 
 fm_logical_type fm_avro_in_unit(fm_logical_type logical, fm_time_unit unit) {
@@ -39,19 +40,19 @@ fm_logical_type fm_avro_in_unit(fm_logical_type logical, fm_time_unit unit) {
 }
 
 bool fm_avro_time_read(fm_arena *arena, fm_logical_type logical, int64_t count, fm_str *text) {
-    if (is_time_of_day(logical)) return fm_time_format(arena, count, units[logical], text);
+    if (fm_avro_is_time_of_day(logical)) return fm_time_format(arena, count, units[logical], text);
     *text = logical == FM_LOGICAL_DATE ? fm_date_format(arena, count)
                                        : fm_datetime_format(arena, count, units[logical], is_local(logical));
     return true;
 }
 
 bool fm_avro_count_fits(fm_logical_type logical, int64_t count) {
-    return !is_time_of_day(logical) || fm_time_is_within_day(count, units[logical]);
+    return !fm_avro_is_time_of_day(logical) || fm_time_is_within_day(count, units[logical]);
 }
 
 bool fm_avro_time_write(fm_logical_type logical, fm_str text, int64_t *count) {
     if (logical == FM_LOGICAL_DATE) return fm_date_parse(text, count);
-    if (is_time_of_day(logical)) return fm_time_parse(text, units[logical], count);
+    if (fm_avro_is_time_of_day(logical)) return fm_time_parse(text, units[logical], count);
     bool local;
     return fm_datetime_parse(text, units[logical], count, &local) && local == is_local(logical);
 }

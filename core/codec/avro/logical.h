@@ -7,6 +7,7 @@
 
 enum { FM_UUID_BYTES = 16 };
 
+bool fm_avro_is_time_of_day(fm_logical_type logical);
 /* For a date, a time or a timestamp. False for a time that is not within a day. */
 bool fm_avro_time_read(fm_arena *arena, fm_logical_type logical, int64_t count, fm_str *text);
 bool fm_avro_time_write(fm_logical_type logical, fm_str text, int64_t *count);

@@ -18,6 +18,7 @@ typedef struct {
 /* Every record, enum, fixed and union of a schema is one of these. */
 typedef struct fm_avro_node {
     fm_type type;
+    uintptr_t serial;             /* Of a record. Unlike its address, no later record has it. */
     size_t height;                /* How deep its definition nests, with the types that it refers to. */
     bool weightless;              /* Its values take no bytes. */
     bool has_illegal_names;       /* Among its fields or symbols. */

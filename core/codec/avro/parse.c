@@ -1,5 +1,7 @@
 #include "core/codec/avro/parse.h"
 
+#include <stdatomic.h>
+
 #include <limits.h>
 #include <math.h>
 
@@ -256,6 +258,8 @@ static const fm_type *parse_record(fm_avro_parser *parser, const fm_value *json,
     node->type.count = list->length;
     node->weightless = weightless;
     node->height = height + 1;
+    static atomic_uintptr_t serials;
+    node->serial = ++serials;
     FM_PUSH(parser->finished, node);
     return &node->type;
 }

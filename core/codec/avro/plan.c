@@ -1,6 +1,7 @@
 /* Avro's rules of schema resolution, worked out once for a pair of schemas. */
 #include "core/codec/avro/plan.h"
 
+#include "core/codec/avro/logical.h"
 #include "core/codec/avro/type_text.h"
 
 typedef struct {
@@ -59,8 +60,18 @@ static const fm_str *match_symbols(fm_arena *arena, const fm_type *written, cons
 static fm_avro_form form_of(const fm_type *written, const fm_type *type) {
     if (written->base == FM_TYPE_UNION) return FM_AVRO_CHOICE;
     if (!type) return FM_AVRO_OTHER;
-    if (type->base == FM_TYPE_STRING) return FM_AVRO_TEXT;
-    return type->element || type->base == FM_TYPE_RECORD ? FM_AVRO_CONTAINER : FM_AVRO_OTHER;
+    if (written->base == FM_TYPE_NULL) return FM_AVRO_NULL;
+    switch (type->base) {
+    case FM_TYPE_STRING: return FM_AVRO_TEXT;
+    case FM_TYPE_BOOLEAN: return FM_AVRO_BOOLEAN;
+    case FM_TYPE_INT:
+    case FM_TYPE_LONG:
+        return fm_avro_is_time_of_day(type->logical) || type->origin != FM_TYPE_READ ? FM_AVRO_OTHER
+                                                                                     : FM_AVRO_INTEGER;
+    case FM_TYPE_DOUBLE: return written->base == FM_TYPE_DOUBLE ? FM_AVRO_DOUBLE : FM_AVRO_OTHER;
+    case FM_TYPE_RECORD: return FM_AVRO_RECORD;
+    default: return type->element ? FM_AVRO_COLLECTION : FM_AVRO_OTHER;
+    }
 }
 
 static fm_avro_plan *new_plan(planner *p, const fm_type *written, const fm_type *type) {
@@ -126,9 +137,9 @@ static void finish_record(planner *p, fm_avro_plan *plan) {
         steps[i] = (fm_avro_step){.position = wanted_position(plan, field->name, taken)};
         if (steps[i].position == FM_AVRO_UNWANTED) continue;
         taken[steps[i].position] = true;
-        steps[i].name = wanted->fields[steps[i].position].name;
         steps[i].plan = plan_for(p, field->type, wanted->fields[steps[i].position].type, field->name);
     }
+    plan->naming = FM_ARENA_NEW(p->arena, fm_avro_naming);
     plan->steps = steps;
     plan->step_count = written->count;
     for (size_t i = 0; i < wanted->count; i++) {
@@ -137,7 +148,7 @@ static void finish_record(planner *p, fm_avro_plan *plan) {
         if (taken[i]) continue;
         fm_str fallback = fm_avro_node_of(wanted)->fields[i].default_bytes;
         steps[plan->step_count++] =
-            (fm_avro_step){plan_for(p, field->type, field->type, field->name), i, field->name, fallback};
+            (fm_avro_step){plan_for(p, field->type, field->type, field->name), i, .default_bytes = fallback};
         if (fallback.data) continue;
         plan->form = FM_AVRO_OTHER;
         plan->mismatch = fm_arena_printf(p->arena, "'%.*s' of %.*s was not written and has no default",
@@ -154,4 +165,16 @@ const fm_avro_plan *fm_avro_plan_new(fm_arena *arena, const fm_type *written, co
     fm_table_free(&p.named);
     free(p.unfinished.items);
     return root;
+}
+
+void fm_avro_plan_rename(const fm_avro_plan *record, fm_arena *scratch) {
+    const fm_type *type = record->type;
+    fm_field *fields = FM_ARENA_ARRAY(scratch, fm_field, type->count);
+    for (size_t i = 0; i < type->count; i++)
+        fields[i] = (fm_field){type->fields[i].name, fm_null()};
+    const fm_map_shape *shape = fm_shape_intern(fields, type->count);
+    fm_value map = {.plain = shape || !fm_avro_node_of(type)->has_illegal_names, .shaped = shape != NULL};
+    *record->naming = (fm_avro_naming){fm_shape_cache_epoch(), shape, map.hints};
+    for (fm_avro_step *step = record->steps; step < record->steps + record->step_count; step++)
+        if (step->plan) step->name = shape ? shape->names[step->position] : fields[step->position].name;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/codec/avro/node.h"
+#include "core/record/shape.h"
 
 #define FM_AVRO_UNWANTED SIZE_MAX
 
@@ -16,7 +17,24 @@ typedef struct {
 } fm_avro_step;
 
 /* What the decoder asks first. */
-typedef enum { FM_AVRO_OTHER, FM_AVRO_TEXT, FM_AVRO_CONTAINER, FM_AVRO_CHOICE } fm_avro_form;
+typedef enum {
+    FM_AVRO_OTHER,
+    FM_AVRO_TEXT,
+    FM_AVRO_INTEGER, /* An int or a long that stays one: no time of day, and nothing computed. */
+    FM_AVRO_DOUBLE,  /* Written as one, too. */
+    FM_AVRO_NULL,
+    FM_AVRO_BOOLEAN,
+    FM_AVRO_RECORD,
+    FM_AVRO_COLLECTION,
+    FM_AVRO_CHOICE,
+} fm_avro_form;
+
+/* What a record's maps get from the thread's shape cache. */
+typedef struct {
+    uint64_t epoch;
+    const fm_map_shape *shape; /* May be NULL. */
+    uint8_t hints;
+} fm_avro_naming;
 
 struct fm_avro_plan {
     fm_avro_form form;    /* FM_AVRO_OTHER if there is a mismatch. */
@@ -29,10 +47,13 @@ struct fm_avro_plan {
     /* For each written symbol its wanted one, which is absent if there is none. */
     const fm_str *symbols;
     /* The written fields, then the wanted ones that they leave to their defaults. */
-    const fm_avro_step *steps;
+    fm_avro_step *steps;
     size_t step_count;
+    fm_avro_naming *naming;
     size_t name_bytes; /* What a record's names and marks take as JSON. */
 };
 
 /* Lives in the arena, and borrows both types. */
 const fm_avro_plan *fm_avro_plan_new(fm_arena *arena, const fm_type *written, const fm_type *wanted);
+/* Brings a record's `naming`, and the names in its steps, up to the shape cache's epoch. */
+void fm_avro_plan_rename(const fm_avro_plan *record, fm_arena *scratch);

@@ -37,6 +37,24 @@ static inline __attribute__((always_inline)) void fm_avro_add_bytes(fm_buffer *o
     fm_copy_bytes(start, bytes);
 }
 
+static inline uint64_t fm_avro_word_at(const char *at) {
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
+static inline float fm_avro_float_at(const char *at) {
+    float number;
+    memcpy(&number, at, sizeof number);
+    return number;
+}
+
+static inline double fm_avro_double_at(const char *at) {
+    double number;
+    memcpy(&number, at, sizeof number);
+    return number;
+}
+
 /* False if the number passes `end` or 64 bits; only in the first case is `*at` then at `end`. */
 static inline bool fm_avro_take_long(const char **at, const char *end, int64_t *number) {
     const char *next = *at;

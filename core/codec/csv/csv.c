@@ -88,5 +88,5 @@ fm_str fm_csv_take_cell(const fm_csv_settings *settings, fm_str *row) {
 }
 
 fm_encoder fm_csv_encoder(const fm_csv_settings *settings) {
-    return (fm_encoder){(void *)settings, encode};
+    return (fm_encoder){.context = (void *)settings, .encode = encode};
 }

@@ -69,7 +69,7 @@ static bool encode(void *context, fm_arena *arena, fm_str topic, const fm_value 
 }
 
 fm_encoder fm_csv_table_encoder(fm_csv_table *table) {
-    return (fm_encoder){table, encode};
+    return (fm_encoder){.context = table, .encode = encode};
 }
 
 static size_t column_of(fm_csv_table *table, fm_str name, size_t likely) {

@@ -257,4 +257,5 @@ const fm_stage_type fm_flatten_stage = {
     .config_size = sizeof(flatten),
     .prepare = prepare,
     .apply = apply,
+    .only_moves = true,
 };

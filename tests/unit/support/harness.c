@@ -62,9 +62,9 @@ harness *harness_new(const char *yaml) {
     self->pipeline = fm_pipeline_load(fm_str_of(yaml), "test.yaml", 0, &no_host, &report);
     if (!self->pipeline) fail_msg("%.*s", FM_STR_ARG(fm_buffer_text(&report)));
     fm_buffer_free(&report);
-    self->engine =
-        fm_engine_new(self->pipeline, fm_json_decoder(&self->pipeline->limits), (fm_encoder){self, encode},
-                      (fm_sink){.context = self, .result = take_result, .letter = take_letter});
+    self->engine = fm_engine_new(self->pipeline, fm_json_decoder(&self->pipeline->limits),
+                                 (fm_encoder){.context = self, .encode = encode},
+                                 (fm_sink){.context = self, .result = take_result, .letter = take_letter});
     return self;
 }
 
@@ -81,7 +81,7 @@ harness *harness_new_tasks(const char *yaml, fm_tasks_settings settings) {
                     .repartition = take_repartitioned,
                     .changelog = take_state};
     self->tasks = fm_tasks_new(self->pipeline, fm_json_decoder(&self->pipeline->limits),
-                               (fm_encoder){self, encode}, sink, &settings);
+                               (fm_encoder){.context = self, .encode = encode}, sink, &settings);
     return self;
 }
 
