@@ -64,7 +64,7 @@ void fuzz_one(fm_arena *arena, fm_str input) {
                           .headers = headers,
                           .header_count = FM_COUNT(headers),
                           .origin.source = FM_STR("in")};
-    fm_scope scope = {arena, &record, &message, 2, &error, &(int64_t){0}};
+    fm_scope scope = {arena, &record, &message, 2, &error, &(int64_t){0}, .has_no_binary = true};
     try_expression(text, &scope);
     try_path(text, &scope);
 }
