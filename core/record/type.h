@@ -69,6 +69,8 @@ struct fm_type {
     fm_str original_name;       /* The `flatmill.name` of a record, enum or fixed, or absent. */
     /* If it shares a union with other records, enums or fixeds of its kind, the list of all their names. */
     const fm_value *twins;
+    /* Of a record, array or map: no child is a union of several records and maps. False is always safe. */
+    bool is_unbranched;
     bool may_become_double; /* A long of a derived subject whose numbers all fit one so far. */
 };
 

@@ -236,6 +236,14 @@ static const fm_type *parse_field(fm_avro_parser *parser, const fm_value *json, 
     return parsed && tags ? with_tags(parser->arena, parsed, tags) : parsed;
 }
 
+/* Whether it is a union of several records and maps. */
+static bool is_branched(const fm_type *type) {
+    size_t choices = 0;
+    for (size_t i = 0; type->base == FM_TYPE_UNION && i < type->count; i++)
+        choices += type->branches[i]->base == FM_TYPE_RECORD || type->branches[i]->base == FM_TYPE_MAP;
+    return choices > 1;
+}
+
 static const fm_type *parse_record(fm_avro_parser *parser, const fm_value *json, fm_str space) {
     fm_avro_node *node = define(parser, json, FM_TYPE_RECORD, space);
     if (!node) return NULL;
@@ -243,7 +251,7 @@ static const fm_type *parse_record(fm_avro_parser *parser, const fm_value *json,
     if (!list) return refuse(parser, "the record '%.*s' needs \"fields\"", FM_STR_ARG(node->type.name));
     fm_type_field *fields = FM_ARENA_ARRAY(parser->arena, fm_type_field, list->length);
     node->fields = FM_ARENA_ARRAY(parser->arena, fm_avro_field, list->length);
-    bool weightless = true;
+    bool weightless = true, is_unbranched = true;
     size_t height = 0;
     for (size_t i = 0; i < list->length; i++) {
         const fm_type *type = parse_field(parser, &list->items[i], node, &node->fields[i]);
@@ -251,11 +259,13 @@ static const fm_type *parse_record(fm_avro_parser *parser, const fm_value *json,
         fields[i] =
             (fm_type_field){text_member(&list->items[i], "name"), type, node->fields[i].original_name};
         weightless = weightless && fm_avro_is_weightless(type);
+        is_unbranched = is_unbranched && !is_branched(type);
         height = FM_MAX(height, height_of(type));
     }
     if (height >= FM_MAX_DEPTH) return refuse(parser, "its types nest more than %d deep", FM_MAX_DEPTH);
     node->type.fields = fields;
     node->type.count = list->length;
+    node->type.is_unbranched = is_unbranched;
     node->weightless = weightless;
     node->height = height + 1;
     static atomic_uintptr_t serials;
@@ -274,7 +284,9 @@ static const fm_type *parse_collection(fm_avro_parser *parser, const fm_value *j
                       .element = parse_type(parser, element, space),
                       .origin = FM_TYPE_READ,
                       .attributes = fm_avro_travelling_attributes(parser->arena, json, FM_LOGICAL_NONE)};
-    return type->element ? type : NULL;
+    if (!type->element) return NULL;
+    type->is_unbranched = !is_branched(type->element);
+    return type;
 }
 
 static const fm_type *check_branches(fm_avro_parser *parser, const fm_type *type) {
