@@ -34,6 +34,7 @@ struct fm_store {
     size_t memory;
     nodes expanded;
     size_t evictions; /* From `expanded`, which go round its positions. */
+    fm_arena scratch; /* For compacting. */
 
     /* Only if it is logged. */
     fm_store_logging logging;
@@ -77,6 +78,7 @@ void fm_store_destroy(fm_store *store) {
         store->oldest = held->newer;
     fm_table_free(&store->by_key);
     free(store->expanded.items);
+    fm_arena_free(&store->scratch);
     if (store->timers) {
         fm_timers_destroy(store->timers);
         free(store->due.items);
@@ -158,7 +160,8 @@ static void forget_expanded(fm_store *store, node *held) {
 
 static void compact(fm_store *store, node *held) {
     forget_expanded(store, held);
-    store->type->compact(held + 1);
+    store->type->compact(store->config, held + 1, &store->scratch);
+    fm_arena_reset(&store->scratch);
     if (store->counts_memory) count_memory(store, held);
 }
 

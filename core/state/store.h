@@ -15,7 +15,7 @@ typedef struct {
     /* The heap bytes that it points to. */
     size_t (*memory)(const void *entry);
     /* Makes it take less memory, at the cost of its next change. See fm_store_compact_later. */
-    void (*compact)(void *entry);
+    void (*compact)(const void *config, void *entry, fm_arena *scratch);
     /* Writes its fields into the stored object, which has version, rule, sequence, first and latest. */
     void (*save)(const void *config, const void *entry, fm_buffer *out, fm_workspace *workspace);
     /* The reverse, into a zeroed entry. It copies what it keeps. */

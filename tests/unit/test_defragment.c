@@ -84,15 +84,13 @@ static fm_value random_member(test_random *random, fm_arena *arena) {
     return fm_map_builder_finish(&member);
 }
 
-static fm_group *stored_and_loaded(fm_group *group, const fm_merge *merge, fm_arena *arena) {
+static void store_and_load(fm_group *group, const fm_merge *merge, fm_arena *arena) {
     fm_value saved = fm_group_save(group, merge, arena);
     fm_str text = fm_json_text(arena, &saved);
-    fm_group_destroy(group);
+    fm_group_free(group);
     fm_error error;
     assert_true(fm_json_read(arena, text, FM_MAX_DEPTH, &saved, &error));
-    group = fm_group_load(merge, arena, &saved, &error);
-    assert_non_null(group);
-    return group;
+    assert_true(fm_group_load(group, merge, arena, &saved, &error));
 }
 
 static char order_of(const fm_value *member) {
@@ -104,25 +102,26 @@ static void compare_one_group(const fm_merge *merge, test_random *random) {
     fm_error error;
     fm_message message = harness_message("", FM_NO_TIME);
     fm_value members[MAX_MEMBERS];
-    fm_group *group = fm_group_new(merge);
+    fm_group *group = &(fm_group){0};
+    fm_group_init(group, merge);
     size_t count = 1 + test_below(random, MAX_MEMBERS);
     for (size_t i = 0; i < count; i++) {
         fm_value member = random_member(random, &arena);
         fm_scope scope = {.arena = &arena, .record = &member, .message = &message, .error = &error};
         assert_true(fm_group_add(group, merge, &scope, &(bool){false}));
-        if (!test_below(random, 20)) group = stored_and_loaded(group, merge, &arena);
-        if (!test_below(random, 4)) fm_group_compact(group);
+        if (!test_below(random, 20)) store_and_load(group, merge, &arena);
+        if (!test_below(random, 4)) fm_group_compact(group, merge, &arena);
         size_t at = i;
         for (; merge->order_by.count && at > 0 && order_of(&members[at - 1]) > order_of(&member); at--)
             members[at] = members[at - 1];
         members[at] = member;
     }
-    fm_group_view view = fm_group_contents(group, &arena);
+    fm_group_view view = fm_group_contents(group, merge, &arena);
     fm_value expected = members[0], got = fm_merged_record(&view, merge, &arena);
     for (size_t i = 1; i < count; i++)
         expected = merged(&(reference){merge, &arena}, expected, members[i], FM_STR("key"));
     assert_text(fm_json_text(&arena, &got), fm_json_text(&arena, &expected).data);
-    fm_group_destroy(group);
+    fm_group_free(group);
     fm_arena_free(&arena);
 }
 

@@ -1,148 +1,36 @@
 #include "core/stage/merge/group.h"
 
-#include "core/stage/merge/fold.h"
 #include "core/stage/merge/key.h"
 #include "core/stage/merge/order.h"
-#include "core/stage/merge/packed.h"
 
-enum {
-    TOLERATED_GARBAGE_BYTES = 4096,
-    /* The room that a group gets as it is unpacked, so that the next few members find it there. */
-    SPARE_CHILDREN = 6,
-    COMPACTED_TREE_MAX_BYTES = 64 << 10,
-};
+enum { TOLERATED_GARBAGE_BYTES = 4096, COMPACTED_TREE_MAX_BYTES = 64 << 10 };
 
-struct fm_group {
-    int64_t count;
-    fm_tree tree;
-    size_t settled_bytes; /* The tree's, when it last held no garbage. */
-    uint32_t reducer_count;
-    uint16_t packed_bytes;    /* Above zero while `packed` stands for `records`. */
-    bool is_known_incomplete; /* Not after a restore, since complete_when may have changed. */
-    union {
-        fm_accumulator records;
-        char *packed;
-    };
-    fm_value *unsorted;
-    fm_accumulator reducers[];
-};
-
-fm_group *fm_group_new(const fm_merge *merge) {
-    fm_group *group = fm_alloc(sizeof *group + merge->reduce.count * sizeof(fm_accumulator));
+void fm_group_init(fm_group *group, const fm_merge *merge) {
     *group = (fm_group){.reducer_count = (uint32_t)merge->reduce.count};
+    if (merge->reduce.count) group->reducers = fm_alloc(merge->reduce.count * sizeof(fm_accumulator));
     for (size_t i = 0; i < merge->reduce.count; i++)
         group->reducers[i] = (fm_accumulator){0};
-    return group;
 }
 
-void fm_group_destroy(fm_group *group) {
-    if (!group) return;
+void fm_group_free(fm_group *group) {
     fm_tree_free(&group->tree);
-    if (group->packed_bytes) free(group->packed);
+    if (group->packed_bytes) free(group->packed.bytes);
     free(group->unsorted);
-    free(group);
+    free(group->reducers);
 }
 
 size_t fm_group_memory(const fm_group *group) {
-    return sizeof *group + group->reducer_count * sizeof(fm_accumulator) + FM_ALLOCATION_OVERHEAD +
-           group->tree.bytes + (group->packed_bytes ? group->packed_bytes + FM_ALLOCATION_OVERHEAD : 0);
-}
-
-static fm_accumulator unpack(fm_tree *tree, fm_str bytes, size_t spare) {
-    fm_value pair[2];
-    fm_unpack(tree, bytes, pair, FM_COUNT(pair), spare);
-    return (fm_accumulator){pair[0], pair[1]};
-}
-
-static fm_str packed_text(const fm_group *group) {
-    return (fm_str){group->packed, group->packed_bytes};
+    size_t bytes = group->tree.bytes;
+    if (group->reducer_count) bytes += group->reducer_count * sizeof(fm_accumulator) + FM_ALLOCATION_OVERHEAD;
+    return bytes + (group->packed_bytes ? group->packed.capacity + FM_ALLOCATION_OVERHEAD : 0);
 }
 
 static fm_group_view view_of(const fm_group *group, fm_accumulator records) {
     return (fm_group_view){group->count, records, group->packed_bytes > 0, group->unsorted, group->reducers};
 }
 
-fm_group_view fm_group_contents(const fm_group *group, fm_arena *arena) {
-    if (!group->packed_bytes) return view_of(group, group->records);
-    return view_of(group, unpack(&(fm_tree){.arena = arena}, packed_text(group), 0));
-}
-
-/* Leaves the group as it was if the records are too large. */
-static bool pack(fm_group *group, fm_accumulator records) {
-    char bytes[FM_PACKED_MAX_BYTES];
-    size_t size = fm_pack((fm_value[]){records.value, records.order}, 2, bytes);
-    if (!size) return false;
-    group->packed = memcpy(fm_alloc(size), bytes, size);
-    group->packed_bytes = (uint16_t)size;
-    return true;
-}
-
-/* `records` may borrow from those that they replace. */
-static void set_records(fm_group *group, fm_accumulator records) {
-    char *old = group->packed_bytes ? group->packed : NULL;
-    group->packed_bytes = 0;
-    if (!pack(group, records))
-        group->records = (fm_accumulator){fm_tree_copy(&group->tree, &records.value, FM_NO_WRITER),
-                                          fm_tree_copy(&group->tree, &records.order, FM_NO_WRITER)};
-    free(old);
-}
-
-static void expand(fm_group *group) {
-    fm_str bytes = packed_text(group);
-    fm_tree_reserve(&group->tree, FM_MAX(bytes.length, FM_TREE_CHUNK_BYTES));
-    group->records = unpack(&group->tree, bytes, SPARE_CHILDREN);
-    group->packed_bytes = 0;
-    group->settled_bytes = group->tree.bytes;
-    free((char *)bytes.data);
-}
-
-static fm_accumulator keep_one(fm_group *group, const fm_merge *merge, fm_arena *scratch,
-                               fm_accumulator member) {
-    /* From a copy, so that they outlast the next packing. */
-    fm_accumulator held = group->packed_bytes ? unpack(&(fm_tree){.arena = scratch},
-                                                       fm_arena_copy(scratch, packed_text(group)), 0)
-                                              : group->records;
-    bool keeps_last = merge->strategy == FM_STRATEGY_LAST;
-    if (!fm_accumulator_yields(&held, keeps_last ? FM_REDUCE_LAST : FM_REDUCE_FIRST, &member.value,
-                               merge->order_by.count ? &member.order : NULL))
-        return held;
-    if (keeps_last && held.value.kind != FM_NULL)
-        member.value = fm_key_fields_inherit(merge, scratch, &member.value, &held.value);
-    set_records(group, member);
-    return member;
-}
-
-static void update_unsorted(fm_group *group, const fm_merge *merge, fm_arena *scratch) {
-    const fm_accumulator *members = &group->records;
-    size_t count = members->value.length, first = group->unsorted ? count - 1 : 0;
-    if (count <= FM_FEW_MEMBERS) return;
-    if (!group->unsorted) group->unsorted = FM_NEW(fm_value);
-    for (size_t i = first; i < count; i++)
-        fm_fold_unsorted(merge, &group->tree, scratch, group->unsorted, &members->value, &members->order, i);
-}
-
-/* Gives a record to the strategy, without counting or reducing it. Returns the records, to spare unpacking
- * them; they borrow from all that was passed. */
-static fm_accumulator keep(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
-                           const fm_value *order) {
-    fm_accumulator member = {*record, order ? *order : fm_null()};
-    bool keeps_members = fm_merge_keeps_members(merge);
-    if (!keeps_members && merge->strategy != FM_STRATEGY_DEFRAGMENT)
-        return keep_one(group, merge, scratch, member);
-    if (group->packed_bytes) expand(group);
-    if (group->records.value.kind == FM_NULL) {
-        if (keeps_members)
-            member = (fm_accumulator){fm_list(record, 1), order ? fm_list(order, 1) : fm_null()};
-        set_records(group, member);
-        return member;
-    }
-    if (keeps_members)
-        fm_accumulator_add(&group->records, &group->tree, FM_REDUCE_COLLECT, record, order);
-    else
-        fm_fold(merge, &group->tree, scratch, &group->records.value, record);
-    if (keeps_members && merge->strategy == FM_STRATEGY_DEFRAGMENT && merge->complete_when)
-        update_unsorted(group, merge, scratch);
-    return group->records;
+fm_group_view fm_group_contents(const fm_group *group, const fm_merge *merge, fm_arena *arena) {
+    return view_of(group, fm_records_get(group, merge, arena));
 }
 
 static fm_accumulator move_accumulator(fm_tree *tree, const fm_accumulator *accumulator) {
@@ -162,19 +50,17 @@ static void drop_garbage(fm_group *group) {
 
 /* Only once the tree has doubled, so that the cost is spread over the members that made it grow. */
 static void limit_garbage(fm_group *group) {
-    if (group->tree.bytes > 2 * group->settled_bytes + TOLERATED_GARBAGE_BYTES) drop_garbage(group);
+    if ((size_t)group->tree.bytes > 2 * group->settled_bytes + TOLERATED_GARBAGE_BYTES) drop_garbage(group);
 }
 
 bool fm_group_is_compact(const fm_group *group) {
-    return group->packed_bytes > 0;
+    return group->packed_bytes && !group->has_waiting;
 }
 
-void fm_group_compact(fm_group *group) {
-    const fm_value *held = &group->records.value;
-    if (group->packed_bytes || (held->kind == FM_LIST && held->length > FM_FEW_MEMBERS)) return;
+void fm_group_compact(fm_group *group, const fm_merge *merge, fm_arena *scratch) {
     /* What the reducers hold moves each time, so it must be little. */
-    if (group->reducer_count && group->tree.bytes > COMPACTED_TREE_MAX_BYTES) return;
-    if (pack(group, group->records)) drop_garbage(group);
+    if (!group->packed_bytes && group->reducer_count && group->tree.bytes > COMPACTED_TREE_MAX_BYTES) return;
+    if (fm_records_pack(group, merge, scratch)) drop_garbage(group);
 }
 
 static bool check_is_map(const fm_scope *scope, const fm_value *record) {
@@ -275,10 +161,16 @@ bool fm_group_add(fm_group *group, const fm_merge *merge, const fm_scope *scope,
     if (!check_is_map(scope, scope->record) || (known_order && !fm_order_of(merge, scope, &order)))
         return false;
     if (merge->reduce.count && !(values = prepare_reducers(group, merge, scope, read_source))) return false;
-    fm_accumulator kept = keep(group, merge, scope->arena, scope->record, known_order);
-    count_and_reduce(group, merge, values, known_order, 1);
-    fm_group_view view = view_of(group, group->packed_bytes ? kept : group->records);
-    *complete = may_complete(group, merge, scope->record) && fm_merged_is_complete(&view, merge, scope);
+    if (may_complete(group, merge, scope->record)) {
+        fm_accumulator kept = fm_records_add(group, merge, scope->arena, scope->record, known_order);
+        count_and_reduce(group, merge, values, known_order, 1);
+        fm_group_view view = view_of(group, group->packed_bytes ? kept : group->records);
+        *complete = fm_merged_is_complete(&view, merge, scope);
+    } else {
+        fm_records_add_later(group, merge, scope->arena, scope->record, known_order);
+        count_and_reduce(group, merge, values, known_order, 1);
+        *complete = false;
+    }
     group->is_known_incomplete = !*complete;
     limit_garbage(group);
     return true;
@@ -315,10 +207,10 @@ bool fm_group_add_result(fm_group *group, const fm_merge *merge, const fm_scope 
         fm_error ignored;
         fm_scope member = {scope->arena, &records.items[i], scope->message, .error = &ignored};
         if (!fm_order_of(merge, &member, &order)) order = fm_null();
-        keep(group, merge, scope->arena, member.record, known_order);
+        fm_records_add(group, merge, scope->arena, member.record, known_order);
     }
     count_and_reduce(group, merge, values, known_order, count);
-    fm_group_view view = fm_group_contents(group, scope->arena);
+    fm_group_view view = fm_group_contents(group, merge, scope->arena);
     *complete = merge->complete_when && fm_merged_is_complete(&view, merge, scope);
     group->is_known_incomplete = !*complete;
     limit_garbage(group);
@@ -327,7 +219,7 @@ bool fm_group_add_result(fm_group *group, const fm_merge *merge, const fm_scope 
 
 void fm_group_restore_record(fm_group *group, const fm_merge *merge, fm_arena *scratch,
                              const fm_value *record, const fm_value *order) {
-    keep(group, merge, scratch, record, order);
+    fm_records_add(group, merge, scratch, record, order);
     group->settled_bytes = group->tree.bytes;
 }
 

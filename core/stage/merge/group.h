@@ -2,9 +2,8 @@
  * proportion to the member, not to the group. Errors go to the scope's error. */
 #pragma once
 
+#include "core/stage/merge/records.h"
 #include "core/stage/merge/result.h"
-
-typedef struct fm_group fm_group;
 
 /* Gives the key of the scope's record: the list of its group_by values. If one is missing
  * or null it fails with missing_field, or under `missing_key: pass` sets `*passes`. Also checks all else
@@ -13,8 +12,8 @@ bool fm_member_check(const fm_merge *merge, const fm_scope *scope, fm_value *key
 /* The same for a record that is an earlier result, bound for fm_group_add_result. */
 bool fm_result_check(const fm_merge *merge, const fm_scope *scope, fm_value *key, bool *passes);
 
-fm_group *fm_group_new(const fm_merge *merge);
-void fm_group_destroy(fm_group *group);
+void fm_group_init(fm_group *group, const fm_merge *merge);
+void fm_group_free(fm_group *group);
 
 /* Adds the scope's record, which passed fm_member_check. A failure leaves the group as it was. `*complete`
  * tells whether complete_when holds now. */
@@ -22,14 +21,14 @@ bool fm_group_add(fm_group *group, const fm_merge *merge, const fm_scope *scope,
 /* Adds an earlier result of `count` members, so that an incomplete group can go on. */
 bool fm_group_add_result(fm_group *group, const fm_merge *merge, const fm_scope *scope, int64_t count,
                          bool *complete);
-/* The heap bytes that it holds, with the allocator's overhead. Constant time. */
+/* The heap bytes that it points to, with the allocator's overhead. Constant time. */
 size_t fm_group_memory(const fm_group *group);
-/* A small group is packed while it waits. A further member unpacks it, and it stays so until this call. */
-void fm_group_compact(fm_group *group);
+/* A small group takes more memory as members join it, and gives that back with this call. */
+void fm_group_compact(fm_group *group, const fm_merge *merge, fm_arena *scratch);
 bool fm_group_is_compact(const fm_group *group);
 
 /* Valid until the group changes. It borrows from the arena too. */
-fm_group_view fm_group_contents(const fm_group *group, fm_arena *arena);
+fm_group_view fm_group_contents(const fm_group *group, const fm_merge *merge, fm_arena *arena);
 
 /* These rebuild a new group from its saved parts, the count first. `order` is NULL without order_by. */
 void fm_group_restore_record(fm_group *group, const fm_merge *merge, fm_arena *scratch,

@@ -12,24 +12,24 @@ enum { ENVELOPE_BYTES = 512, MEMBER_BYTES = 64 };
 
 /* The store's entry. */
 typedef struct {
-    fm_group *members;
+    fm_group members;
     fm_message *last; /* The last member's. */
     size_t last_bytes;
 } open_group;
 
 static void release(void *entry) {
     open_group *group = entry;
-    fm_group_destroy(group->members);
+    fm_group_free(&group->members);
     free(group->last);
 }
 
 static size_t memory(const void *entry) {
     const open_group *group = entry;
-    return group->last_bytes + fm_group_memory(group->members);
+    return group->last_bytes + fm_group_memory(&group->members);
 }
 
-static void compact(void *entry) {
-    fm_group_compact(((open_group *)entry)->members);
+static void compact(const void *config, void *entry, fm_arena *scratch) {
+    fm_group_compact(&((open_group *)entry)->members, config, scratch);
 }
 
 static void keep_message(open_group *group, const fm_message *message) {
@@ -44,7 +44,7 @@ static void keep_message(open_group *group, const fm_message *message) {
 
 static void save(const void *config, const void *entry, fm_buffer *out, fm_workspace *workspace) {
     const open_group *group = entry;
-    fm_value saved = fm_group_save(group->members, config, &workspace->arena);
+    fm_value saved = fm_group_save(&group->members, config, &workspace->arena);
     fm_stored_write_message(out, group->last, &workspace->arena);
     fm_stored_write_tree(out, FM_STR("group"), &saved, workspace);
 }
@@ -58,8 +58,7 @@ static bool load(const void *config, void *entry, const fm_value *object, fm_wor
         !fm_stored_read_tree(workspace, object, "group", &saved))
         return fm_fail(error, FM_E_FATAL, "it lacks a part");
     keep_message(group, &last);
-    group->members = fm_group_load(config, &workspace->arena, &saved, error);
-    return group->members != NULL;
+    return fm_group_load(&group->members, config, &workspace->arena, &saved, error);
 }
 
 static int64_t deadline(const void *config, int64_t first_ms, int64_t latest_ms) {
@@ -97,7 +96,7 @@ static bool send_result(const fm_merge *merge, fm_keyed_step *step, const fm_gro
     fm_arena *arena = step->scope.arena;
     bool is_incomplete = closed_by && merge->complete_when;
     if (!closed_by) closed_by = "complete";
-    fm_group_view view = fm_group_contents(members, arena);
+    fm_group_view view = fm_group_contents(members, merge, arena);
     fm_value record = fm_merged_record(&view, merge, arena), count = fm_integer(arena, view.count);
     fm_message message = *last;
     fm_message_set_header(&message, arena, FM_STR(COUNT_HEADER), fm_text(&count));
@@ -126,13 +125,13 @@ static const char *cause_name(const fm_merge *merge, const void *entry, fm_close
 
 static bool close_entry(const void *config, fm_keyed_step *step, const void *entry, fm_close_cause cause) {
     const open_group *group = entry;
-    return send_result(config, step, group->members, group->last, cause_name(config, entry, cause));
+    return send_result(config, step, &group->members, group->last, cause_name(config, entry, cause));
 }
 
 /* For a group that a record closes. */
 static bool close_now(const fm_merge *merge, fm_keyed_step *step, open_group *group, const fm_message *last,
                       const char *closed_by) {
-    if (!send_result(merge, step, group->members, last, closed_by)) return false;
+    if (!send_result(merge, step, &group->members, last, closed_by)) return false;
     fm_store_remove(step->store, group);
     return true;
 }
@@ -141,13 +140,13 @@ static bool close_now(const fm_merge *merge, fm_keyed_step *step, open_group *gr
 static size_t bytes_with_member(const fm_merge *merge, const fm_keyed_step *step, const open_group *group) {
     const fm_scope *scope = &step->scope;
     fm_arena_mark mark = fm_arena_save(scope->arena);
-    fm_value saved = fm_group_save(group->members, merge, scope->arena);
+    fm_value saved = fm_group_save(&group->members, merge, scope->arena);
     open_group trial = *group;
-    trial.members = fm_group_load(merge, scope->arena, &saved, scope->error);
-    assert(trial.members);
-    if (fm_group_add(trial.members, merge, scope, &(bool){false})) trial.last = (fm_message *)scope->message;
+    bool is_loaded = fm_group_load(&trial.members, merge, scope->arena, &saved, scope->error);
+    assert(is_loaded);
+    if (fm_group_add(&trial.members, merge, scope, &(bool){false})) trial.last = (fm_message *)scope->message;
     size_t bytes = fm_store_measure(step->store, group, &trial);
-    fm_group_destroy(trial.members);
+    fm_group_free(&trial.members);
     fm_arena_rewind(scope->arena, mark);
     return bytes;
 }
@@ -182,9 +181,10 @@ static bool fold(const fm_merge *merge, const fm_keyed_step *step, fm_group *mem
 
 /* Opens a group with the step's record. NULL if that fails, or if the message is over. */
 static open_group *open_new(const fm_merge *merge, fm_keyed_step *step, bool *complete) {
-    fm_group *members = fm_group_new(merge);
-    if (!fold(merge, step, members, complete)) {
-        fm_group_destroy(members);
+    fm_group members;
+    fm_group_init(&members, merge);
+    if (!fold(merge, step, &members, complete)) {
+        fm_group_free(&members);
         return NULL;
     }
     open_group *group = fm_store_add(step->store, step->key);
@@ -197,18 +197,19 @@ static open_group *open_new(const fm_merge *merge, fm_keyed_step *step, bool *co
 static bool take_member(const void *config, fm_keyed_step *step) {
     const fm_merge *merge = config;
     open_group *group = fm_store_get(step->store, step->key);
+    if (group) __builtin_prefetch(group->last, 1);
     if (group && !has_room(merge, step, group)) {
         if (!close_now(merge, step, group, group->last, "size")) return false;
         group = NULL;
     }
     bool complete;
-    if (group && !fold(merge, step, group->members, &complete)) return false;
+    if (group && !fold(merge, step, &group->members, &complete)) return false;
     if (!group) group = open_new(merge, step, &complete);
     if (!group) return false;
     if (complete) return close_now(merge, step, group, step->scope.message, NULL);
     keep_message(group, step->scope.message);
     fm_store_update(step->store, group, step->time_ms);
-    if (!fm_group_is_compact(group->members)) fm_store_compact_later(step->store, group);
+    if (!fm_group_is_compact(&group->members)) fm_store_compact_later(step->store, group);
     return true;
 }
 

@@ -107,8 +107,6 @@ static const char *take_children(fm_tree *tree, const char *at, fm_value *contai
     return at;
 }
 
-void fm_unpack(fm_tree *tree, fm_str bytes, fm_value *values, size_t count, size_t spare) {
-    const char *at = fm_tree_copy_text(tree, bytes).data;
-    for (size_t i = 0; i < count; i++)
-        at = take_value(tree, at, &values[i], spare);
+const char *fm_unpack(fm_tree *tree, const char *bytes, size_t spare, fm_value *value) {
+    return take_value(tree, bytes, value, spare);
 }

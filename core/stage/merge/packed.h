@@ -8,5 +8,6 @@ enum { FM_PACKED_MAX_BYTES = 2048 };
 
 /* Returns the bytes written, or 0 if the values are too large. */
 size_t fm_pack(const fm_value *values, size_t count, char bytes[FM_PACKED_MAX_BYTES]);
-/* The values belong to the tree. Each that is a container has room for `spare` more children. */
-void fm_unpack(fm_tree *tree, fm_str bytes, fm_value *values, size_t count, size_t spare);
+/* Reads one value and returns its end. The bytes belong to the tree, and so does the value. If it is a
+ * container it has room for `spare` more children. */
+const char *fm_unpack(fm_tree *tree, const char *bytes, size_t spare, fm_value *value);

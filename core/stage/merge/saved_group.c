@@ -29,7 +29,7 @@ static fm_value save_reducers(const fm_group_view *group, const fm_merge *merge,
 }
 
 fm_value fm_group_save(const fm_group *group, const fm_merge *merge, fm_arena *arena) {
-    fm_group_view view = fm_group_contents(group, arena);
+    fm_group_view view = fm_group_contents(group, merge, arena);
     fm_field *fields = FM_ARENA_ARRAY(arena, fm_field, 4);
     fields[0] = (fm_field){FM_STR("count"), fm_integer(arena, view.count)};
     size_t count =
@@ -119,13 +119,12 @@ static bool load(fm_group *group, const fm_merge *merge, fm_arena *scratch, cons
            load_reducers(group, merge, scratch, fm_map_get(saved, FM_STR("reduce")));
 }
 
-fm_group *fm_group_load(const fm_merge *merge, fm_arena *scratch, const fm_value *saved, fm_error *error) {
-    fm_group *group = fm_group_new(merge);
-    if (load(group, merge, scratch, saved)) {
-        fm_group_compact(group);
-        return group;
-    }
-    fm_group_destroy(group);
-    fm_error_set(error, FM_E_FATAL, "a stored group is damaged: its count, members or totals cannot be read");
-    return NULL;
+bool fm_group_load(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *saved,
+                   fm_error *error) {
+    fm_group_init(group, merge);
+    if (!load(group, merge, scratch, saved))
+        return fm_fail(error, FM_E_FATAL,
+                       "a stored group is damaged: its count, members or totals cannot be read");
+    fm_group_compact(group, merge, scratch);
+    return true;
 }

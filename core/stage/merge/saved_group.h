@@ -8,5 +8,7 @@
 /* The group as a tree to store. It borrows from the group and the arena, and nests at most 4 deeper than its
  * members. */
 fm_value fm_group_save(const fm_group *group, const fm_merge *merge, fm_arena *arena);
-/* The reverse, or NULL if the tree is no saved group. Options outside the rule may have changed since. */
-fm_group *fm_group_load(const fm_merge *merge, fm_arena *scratch, const fm_value *saved, fm_error *error);
+/* The reverse, or false if the tree is no saved group. Free the group either way. Options outside the rule
+ * may have changed since. */
+bool fm_group_load(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *saved,
+                   fm_error *error);

@@ -32,7 +32,7 @@ void fm_tree_free(fm_tree *tree) {
 }
 
 void fm_tree_reserve(fm_tree *tree, size_t bytes) {
-    size_t least = tree->bytes / 4 + SMALLEST_CHUNK_BYTES;
+    size_t least = (size_t)tree->bytes / 4 + SMALLEST_CHUNK_BYTES;
     if (least < FM_TREE_CHUNK_BYTES && tree->bytes > FM_TREE_CHUNK_BYTES) least = FM_TREE_CHUNK_BYTES;
     bytes = FM_MAX(bytes, least);
     chunk *added = fm_alloc(sizeof *added + bytes);
@@ -154,6 +154,7 @@ static void copy_children(fm_tree *tree, fm_value *container, fm_writer writer) 
 }
 
 fm_value fm_tree_copy(fm_tree *tree, const fm_value *value, fm_writer writer) {
+    if (tree->adopts) return *value;
     fm_value copy;
     copy_to(tree, &copy, value, writer);
     return copy;
@@ -172,7 +173,8 @@ fm_value fm_tree_move(fm_tree *tree, const fm_value *held) {
 }
 
 void fm_tree_replace(fm_tree *tree, fm_value *held, const fm_value *value, fm_writer writer) {
-    if (!tree->arena && has_text(held) && has_text(value) && value->length && value->length <= held->length) {
+    if (!tree->arena && !tree->adopts && has_text(held) && has_text(value) && value->length &&
+        value->length <= held->length) {
         const char *text = memmove((char *)held->text, value->text, value->length);
         *held = *value;
         held->text = text;
@@ -184,7 +186,11 @@ void fm_tree_replace(fm_tree *tree, fm_value *held, const fm_value *value, fm_wr
 static void add_child(fm_tree *tree, fm_value *held, const fm_value *child, fm_writer writer) {
     if (held->length == header_of(held)->capacity) relocate_children(tree, held, held->length * 3UL / 2 + 4);
     if (header_of(held)->writers) header_of(held)->writers[held->length] = writer;
-    copy_to(tree, (fm_value *)fm_child(held, held->length), child, writer);
+    fm_value *added = (fm_value *)fm_child(held, held->length);
+    if (tree->adopts)
+        *added = *child;
+    else
+        copy_to(tree, added, child, writer);
     held->length++;
 }
 
@@ -194,7 +200,8 @@ void fm_tree_append(fm_tree *tree, fm_value *list, const fm_value *item, fm_writ
 
 void fm_tree_add_field(fm_tree *tree, fm_value *map, const fm_field *field, fm_writer writer) {
     add_child(tree, map, &field->value, writer);
-    ((fm_field *)map->fields)[map->length - 1].name = copy_text(tree, field->name);
+    ((fm_field *)map->fields)[map->length - 1].name =
+        tree->adopts ? field->name : copy_text(tree, field->name);
     fm_tree_finish(tree, map);
 }
 

@@ -9,7 +9,8 @@
 typedef struct {
     fm_arena *arena;
     struct fm_tree_chunk *chunk;
-    size_t bytes; /* On the heap, with the allocator's overhead. */
+    uint64_t bytes : 63; /* On the heap, with the allocator's overhead. */
+    bool adopts : 1;     /* For now, the values that it is given are its own already, and need no copy. */
 } fm_tree;
 
 enum {
