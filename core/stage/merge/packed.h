@@ -6,8 +6,12 @@
 
 enum { FM_PACKED_MAX_BYTES = 2048 };
 
-/* Returns the bytes written, or 0 if the values are too large. */
-size_t fm_pack(const fm_value *values, size_t count, char bytes[FM_PACKED_MAX_BYTES]);
-/* Reads one value and returns its end. The bytes belong to the tree, and so does the value. If it is a
- * container it has room for `spare` more children. */
+/* Writes a value at `at`, and returns its end. NULL if `at` is, or if the value comes close to `end`, which
+ * is at most FM_PACKED_MAX_BYTES away. */
+char *fm_pack(char *at, const char *end, const fm_value *value);
+
+/* A copy in the tree, to unpack from. */
+fm_str fm_packed_copy(fm_tree *tree, fm_str bytes);
+/* Reads one value of such a copy and returns its end. The value belongs to the tree. If it is a container it
+ * has room for `spare` more children. */
 const char *fm_unpack(fm_tree *tree, const char *bytes, size_t spare, fm_value *value);

@@ -12,12 +12,17 @@ static fm_str packed_text(const fm_group *group) {
     return (fm_str){group->packed.bytes, group->packed_bytes};
 }
 
-static size_t pack_pair(const fm_accumulator *pair, char bytes[FM_PACKED_MAX_BYTES]) {
-    return fm_pack((fm_value[]){pair->value, pair->order}, 2, bytes);
+static char *pack_pair(const fm_merge *merge, char *at, const char *end, const fm_value *value,
+                       const fm_value *order) {
+    at = fm_pack(at, end, value);
+    return merge->order_by.count ? fm_pack(at, end, order) : at;
 }
 
-static const char *unpack_pair(fm_tree *tree, const char *at, size_t spare, fm_accumulator *pair) {
-    return fm_unpack(tree, fm_unpack(tree, at, spare, &pair->value), spare, &pair->order);
+static const char *unpack_pair(const fm_merge *merge, fm_tree *tree, const char *at, size_t spare,
+                               fm_accumulator *pair) {
+    at = fm_unpack(tree, at, spare, &pair->value);
+    pair->order = fm_null();
+    return merge->order_by.count ? fm_unpack(tree, at, spare, &pair->order) : at;
 }
 
 /* `held` belongs to the tree. */
@@ -32,11 +37,11 @@ static void combine(const fm_merge *merge, fm_tree *tree, fm_arena *scratch, fm_
 /* The records, with the members that were waiting. They belong to the tree. */
 static fm_accumulator unpack(const fm_merge *merge, fm_tree *tree, fm_arena *scratch, fm_str bytes) {
     fm_accumulator held, member;
-    bytes = fm_tree_copy_text(tree, bytes);
-    const char *at = unpack_pair(tree, bytes.data, SPARE_CHILDREN, &held);
+    bytes = fm_packed_copy(tree, bytes);
+    const char *at = unpack_pair(merge, tree, bytes.data, SPARE_CHILDREN, &held);
     tree->adopts = true;
     while (at < bytes.data + bytes.length) {
-        at = unpack_pair(tree, at, 0, &member);
+        at = unpack_pair(merge, tree, at, 0, &member);
         combine(merge, tree, scratch, &held, &member.value, merge->order_by.count ? &member.order : NULL);
     }
     tree->adopts = false;
@@ -49,10 +54,11 @@ fm_accumulator fm_records_get(const fm_group *group, const fm_merge *merge, fm_a
 }
 
 /* Leaves the group as it was if the records are too large. */
-static bool pack(fm_group *group, const fm_accumulator *records) {
+static bool pack(fm_group *group, const fm_merge *merge, const fm_accumulator *records) {
     char bytes[FM_PACKED_MAX_BYTES];
-    size_t size = pack_pair(records, bytes);
-    if (!size) return false;
+    const char *end = pack_pair(merge, bytes, bytes + sizeof bytes, &records->value, &records->order);
+    if (!end) return false;
+    size_t size = (size_t)(end - bytes);
     group->packed.bytes = memcpy(fm_alloc(size), bytes, size);
     group->packed.capacity = size;
     group->packed_bytes = (uint16_t)size;
@@ -60,11 +66,11 @@ static bool pack(fm_group *group, const fm_accumulator *records) {
 }
 
 /* `records` may borrow from those that they replace. */
-static void set_records(fm_group *group, const fm_accumulator *records) {
+static void set_records(fm_group *group, const fm_merge *merge, const fm_accumulator *records) {
     char *old = group->packed_bytes ? group->packed.bytes : NULL;
     group->packed_bytes = 0;
     group->has_waiting = false;
-    if (!pack(group, records))
+    if (!pack(group, merge, records))
         group->records = (fm_accumulator){fm_tree_copy(&group->tree, &records->value, FM_NO_WRITER),
                                           fm_tree_copy(&group->tree, &records->order, FM_NO_WRITER)};
     free(old);
@@ -73,14 +79,14 @@ static void set_records(fm_group *group, const fm_accumulator *records) {
 bool fm_records_pack(fm_group *group, const fm_merge *merge, fm_arena *scratch) {
     if (group->has_waiting) {
         fm_accumulator records = fm_records_get(group, merge, scratch);
-        set_records(group, &records);
+        set_records(group, merge, &records);
     }
-    return !group->packed_bytes && !group->unsorted && pack(group, &group->records);
+    return !group->packed_bytes && !group->unsorted && pack(group, merge, &group->records);
 }
 
 static void expand(fm_group *group, const fm_merge *merge, fm_arena *scratch) {
     fm_str bytes = packed_text(group);
-    fm_tree_reserve(&group->tree, FM_MAX(bytes.length, FM_TREE_CHUNK_BYTES));
+    fm_tree_reserve(&group->tree, FM_MAX(bytes.length + FM_PADDED_BYTES, FM_TREE_CHUNK_BYTES));
     group->records = unpack(merge, &group->tree, scratch, bytes);
     group->packed_bytes = 0;
     group->has_waiting = false;
@@ -94,17 +100,14 @@ static bool keeps_one(const fm_merge *merge) {
 
 static fm_accumulator keep_one(fm_group *group, const fm_merge *merge, fm_arena *scratch,
                                fm_accumulator member) {
-    /* From a copy, so that they outlast the next packing. */
-    fm_accumulator held = group->packed_bytes ? unpack(merge, &(fm_tree){.arena = scratch}, scratch,
-                                                       fm_arena_copy(scratch, packed_text(group)))
-                                              : group->records;
+    fm_accumulator held = fm_records_get(group, merge, scratch);
     bool keeps_last = merge->strategy == FM_STRATEGY_LAST;
     if (!fm_accumulator_yields(&held, keeps_last ? FM_REDUCE_LAST : FM_REDUCE_FIRST, &member.value,
                                merge->order_by.count ? &member.order : NULL))
         return held;
     if (keeps_last && held.value.kind != FM_NULL)
         member.value = fm_key_fields_inherit(merge, scratch, &member.value, &held.value);
-    set_records(group, &member);
+    set_records(group, merge, &member);
     return member;
 }
 
@@ -125,7 +128,7 @@ fm_accumulator fm_records_add(fm_group *group, const fm_merge *merge, fm_arena *
     if (group->records.value.kind == FM_NULL) {
         if (fm_merge_keeps_members(merge))
             member = (fm_accumulator){fm_list(record, 1), order ? fm_list(order, 1) : fm_null()};
-        set_records(group, &member);
+        set_records(group, merge, &member);
         return member;
     }
     combine(merge, &group->tree, scratch, &group->records, record, order);
@@ -135,25 +138,26 @@ fm_accumulator fm_records_add(fm_group *group, const fm_merge *merge, fm_arena *
 }
 
 /* False if there is no room for it. */
-static bool add_waiting(fm_group *group, const fm_accumulator *member) {
-    char bytes[FM_PACKED_MAX_BYTES];
-    size_t size = pack_pair(member, bytes), total = group->packed_bytes + size;
-    if (!size || total > FM_PACKED_MAX_BYTES) return false;
-    if (total > group->packed.capacity) {
-        char *old = group->packed.bytes;
-        group->packed.capacity = total <= FM_TREE_CHUNK_BYTES ? FM_TREE_CHUNK_BYTES : FM_PACKED_MAX_BYTES;
-        group->packed.bytes = memcpy(fm_alloc(group->packed.capacity), old, group->packed_bytes);
-        free(old);
+static bool add_waiting(fm_group *group, const fm_merge *merge, const fm_value *record,
+                        const fm_value *order) {
+    for (;;) {
+        char *bytes = group->packed.bytes;
+        size_t capacity = group->packed.capacity;
+        const char *end = pack_pair(merge, bytes + group->packed_bytes, bytes + capacity, record, order);
+        if (end) {
+            group->packed_bytes = (uint16_t)(end - bytes);
+            group->has_waiting = true;
+            return true;
+        }
+        if (capacity == FM_PACKED_MAX_BYTES) return false;
+        group->packed.capacity = capacity < FM_TREE_CHUNK_BYTES ? FM_TREE_CHUNK_BYTES : FM_PACKED_MAX_BYTES;
+        group->packed.bytes = memcpy(fm_alloc(group->packed.capacity), bytes, group->packed_bytes);
+        free(bytes);
     }
-    memcpy(group->packed.bytes + group->packed_bytes, bytes, size);
-    group->packed_bytes = (uint16_t)total;
-    group->has_waiting = true;
-    return true;
 }
 
 void fm_records_add_later(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
                           const fm_value *order) {
-    if (!group->packed_bytes || keeps_one(merge) ||
-        !add_waiting(group, &(fm_accumulator){*record, order ? *order : fm_null()}))
+    if (!group->packed_bytes || keeps_one(merge) || !add_waiting(group, merge, record, order))
         fm_records_add(group, merge, scratch, record, order);
 }

@@ -55,8 +55,8 @@ static inline __attribute__((always_inline)) fm_str copy_text(fm_tree *tree, fm_
     return (fm_str){copy, text.length};
 }
 
-fm_str fm_tree_copy_text(fm_tree *tree, fm_str text) {
-    return copy_text(tree, text);
+void *fm_tree_alloc_text(fm_tree *tree, size_t bytes) {
+    return allocate(tree, bytes, 1);
 }
 
 static bool has_text(const fm_value *value) {
@@ -128,6 +128,7 @@ static void copy_children(fm_tree *tree, fm_value *container, fm_writer writer);
 static inline __attribute__((always_inline)) void copy_to(fm_tree *tree, fm_value *copy,
                                                           const fm_value *value, fm_writer writer) {
     *copy = *value;
+    copy->padded = false;
     if (has_text(value))
         copy->text = copy_text(tree, fm_text(value)).data;
     else if (fm_is_container(value))
@@ -178,6 +179,7 @@ void fm_tree_replace(fm_tree *tree, fm_value *held, const fm_value *value, fm_wr
         const char *text = memmove((char *)held->text, value->text, value->length);
         *held = *value;
         held->text = text;
+        held->padded = false;
     } else {
         *held = fm_tree_copy(tree, value, writer);
     }

@@ -28,7 +28,7 @@ void fm_tree_free(fm_tree *tree);
 void fm_tree_reserve(fm_tree *tree, size_t bytes);
 
 /* For building a value by hand. */
-fm_str fm_tree_copy_text(fm_tree *tree, fm_str text);
+void *fm_tree_alloc_text(fm_tree *tree, size_t bytes);
 /* Gives a container of known kind and length room for `capacity` children. Fill them in, then finish it. */
 void *fm_tree_start(fm_tree *tree, fm_value *container, size_t capacity);
 void fm_tree_finish(fm_tree *tree, const fm_value *container);
