@@ -1,8 +1,10 @@
 #include "core/record/iso_time.h"
 
+#include "core/record/digits.h"
+
 /* The calendar repeats every 400 years. Counting years from March puts the leap day last. */
 enum { ERA_YEARS = 400, ERA_DAYS = 146097, EPOCH_DAY = 719468, DAY_SECONDS = 86400 };
-enum { TEXT_BYTES = 48, MAX_YEAR_DIGITS = 17 };
+enum { TEXT_BYTES = 64, MAX_YEAR_DIGITS = 17 };
 
 /* Sums on the way to a count can pass 64 bits when the count itself does not. */
 typedef __int128 wide;
@@ -18,44 +20,56 @@ static inline int64_t divide(int64_t number, int64_t by, int64_t *rest) {
     return quotient - (remainder < 0);
 }
 
-static char *write_digits(char *out, int64_t number, int width) {
-    uint64_t rest = (uint64_t)number;
-    for (int i = width; i-- > 0; rest /= 10)
-        out[i] = (char)('0' + rest % 10);
-    return out + width;
+/* The last `width` digits, up to 9, of a number below 10^9. */
+static inline char *write_digits(char *out, uint32_t number, size_t width) {
+    if (width > 8) {
+        *out++ = (char)('0' + number / 100000000);
+        return fm_put_digits(out, fm_eight_digits(number % 100000000), 8);
+    }
+    return fm_put_digits(out, fm_eight_digits(number) >> 8 * (8 - width), width);
 }
 
-static char *write_part(char *out, char separator, int64_t number) {
-    out[0] = separator;
-    out[1] = (char)('0' + (uint8_t)number / 10);
-    out[2] = (char)('0' + (uint8_t)number % 10);
-    return out + 3;
+/* Three numbers below 100 with a separator between them, such as 22:13:20. */
+static inline char *write_parts(char *out, uint64_t first, uint64_t second, uint64_t third, char separator) {
+    uint64_t parts = first | second << 24 | third << 48, tens = (parts * 103 >> 10) & 0x000F00000F00000F;
+    uint64_t text =
+        tens | (parts - 10 * tens) << 8 | 0x3030003030003030 | (uint64_t)separator * 0x010000010000;
+    memcpy(out, &text, sizeof text);
+    return out + sizeof text;
 }
 
-static char *write_date(char *out, int64_t epoch_days) {
-    int64_t day, era = divide(epoch_days, ERA_DAYS, &day);
-    era += divide(day + EPOCH_DAY, ERA_DAYS, &day);
-    int64_t year = (day - day / 1460 + day / 36524 - day / (ERA_DAYS - 1)) / 365;
-    day -= 365 * year + year / 4 - year / 100;
-    int64_t months = (5 * day + 2) / 153;
-    year += era * ERA_YEARS + (months >= 10);
+static inline char *write_date(char *out, int64_t epoch_days) {
+    int64_t rest, era = divide(epoch_days, ERA_DAYS, &rest);
+    uint32_t day = (uint32_t)rest + EPOCH_DAY;
+    era += day / ERA_DAYS;
+    day %= ERA_DAYS;
+    uint32_t years = (day - day / 1460 + day / 36524 - day / (ERA_DAYS - 1)) / 365;
+    day -= 365 * years + years / 4 - years / 100;
+    uint32_t months = (5 * day + 2) / 153;
+    int64_t year = era * ERA_YEARS + years + (months >= 10);
 
+    uint64_t centuries = (uint64_t)llabs(year) / 100;
     if (year < 0 || year > 9999) *out++ = year < 0 ? '-' : '+';
-    int width = 4;
-    for (int64_t higher = llabs(year) / 10000; higher; higher /= 10)
-        width++;
-    out = write_digits(out, llabs(year), width);
-    out = write_part(out, '-', (months + 2) % 12 + 1);
-    return write_part(out, '-', day - (153 * months + 2) / 5 + 1);
+    out = centuries < 100 ? write_parts(out, centuries, 0, 0, 0) - 6 : fm_put_unsigned(out, centuries);
+    return write_parts(out, (uint64_t)llabs(year) % 100, months < 10 ? months + 3 : months - 9,
+                       day - (153 * months + 2) / 5 + 1, '-');
 }
 
-static char *write_time(char *out, int64_t count, fm_time_unit unit) {
-    int64_t fraction, seconds = divide(count, per_second(unit), &fraction);
-    out = write_digits(out, seconds / 3600, 2);
-    out = write_part(out, ':', seconds / 60 % 60);
-    out = write_part(out, ':', seconds % 60);
-    if (unit != FM_SECONDS) *out++ = '.';
-    return write_digits(out, fraction, (int)unit);
+/* Each case divides by a constant, which takes no division. */
+static inline int64_t whole_seconds(int64_t count, fm_time_unit unit, int64_t *fraction) {
+    switch (unit) {
+    case FM_MILLIS: return divide(count, per_second(FM_MILLIS), fraction);
+    case FM_MICROS: return divide(count, per_second(FM_MICROS), fraction);
+    case FM_NANOS: return divide(count, per_second(FM_NANOS), fraction);
+    default: return divide(count, 1, fraction);
+    }
+}
+
+static inline char *write_time(char *out, uint32_t seconds, int64_t fraction, fm_time_unit unit) {
+    out = write_parts(out, seconds / 3600, seconds / 60 % 60, seconds % 60, ':');
+    if (unit == FM_SECONDS) return out;
+    *out = '.';
+    return write_digits(out + 1, (uint32_t)fraction, unit);
 }
 
 fm_str fm_date_format(fm_arena *arena, int64_t epoch_days) {
@@ -70,16 +84,17 @@ bool fm_time_is_within_day(int64_t count, fm_time_unit unit) {
 bool fm_time_format(fm_arena *arena, int64_t count, fm_time_unit unit, fm_str *text) {
     if (!fm_time_is_within_day(count, unit)) return false;
     char *start = fm_arena_alloc(arena, TEXT_BYTES);
-    *text = (fm_str){start, (size_t)(write_time(start, count, unit) - start)};
+    int64_t fraction, seconds = whole_seconds(count, unit, &fraction);
+    *text = (fm_str){start, (size_t)(write_time(start, (uint32_t)seconds, fraction, unit) - start)};
     return true;
 }
 
 fm_str fm_datetime_format(fm_arena *arena, int64_t count, fm_time_unit unit, bool local) {
-    int64_t within_day;
+    int64_t within_day, fraction, seconds = whole_seconds(count, unit, &fraction);
     char *text = fm_arena_alloc(arena, TEXT_BYTES);
-    char *end = write_date(text, divide(count, DAY_SECONDS * per_second(unit), &within_day));
+    char *end = write_date(text, divide(seconds, DAY_SECONDS, &within_day));
     *end++ = 'T';
-    end = write_time(end, within_day, unit);
+    end = write_time(end, (uint32_t)within_day, fraction, unit);
     if (!local) *end++ = 'Z';
     return (fm_str){text, (size_t)(end - text)};
 }

@@ -4,6 +4,7 @@
 #include <gmp.h>
 #include <math.h>
 
+#include "core/record/digits.h"
 #include "core/record/float_text.h"
 
 /* So many digits fit an int64_t, with room for a sum of two. */
@@ -293,31 +294,9 @@ static fm_value respell(fm_arena *arena, fm_str scientific) {
     return fm_number((fm_str){text, (size_t)(end - text)});
 }
 
-/* For prices and the like. No two numbers of at most DBL_DIG digits share a double, so one that reads back
- * is the shortest. */
-static bool write_short_decimal(fm_arena *arena, double number, fm_str *text) {
-    enum { PLACES = 4, UNITS = 10000, ROOM = DBL_DIG + 2 };
-    double size = fabs(number);
-    if (size >= 1e11) return false;
-    int64_t units = (int64_t)(size * UNITS + 0.5);
-    if ((double)units / UNITS != size) return false;
-    uint64_t rest = (uint64_t)units;
-    int places = PLACES;
-    for (; places && rest % 10 == 0; places--)
-        rest /= 10;
-    char *end = (char *)fm_arena_alloc(arena, ROOM) + ROOM, *start = end;
-    do {
-        *--start = (char)('0' + rest % 10);
-        if (--places == 0) *--start = '.';
-    } while ((rest /= 10) || places >= 0);
-    if (signbit(number)) *--start = '-';
-    *text = (fm_str){start, (size_t)(end - start)};
-    return true;
-}
-
 fm_value fm_number_from_double(fm_arena *arena, double number) {
-    fm_str decimal;
-    if (write_short_decimal(arena, number, &decimal)) return fm_number(decimal);
+    char *start = fm_arena_alloc(arena, FM_DIGITS_ROOM), *end = fm_put_short_decimal(start, number);
+    if (end) return fm_number((fm_str){start, (size_t)(end - start)});
     char text[FM_FLOAT_TEXT_BYTES];
     return respell(arena, (fm_str){text, fm_double_write(number, text)});
 }

@@ -1,14 +1,10 @@
 #include "core/record/value.h"
 
+#include "core/record/digits.h"
+
 fm_value fm_integer(fm_arena *arena, int64_t number) {
-    enum { ROOM = 20 };
-    char *end = (char *)fm_arena_alloc(arena, ROOM) + ROOM, *start = end;
-    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    do
-        *--start = (char)('0' + rest % 10);
-    while (rest /= 10);
-    if (number < 0) *--start = '-';
-    return fm_number((fm_str){start, (size_t)(end - start)});
+    char *text = fm_arena_alloc(arena, FM_DIGITS_ROOM);
+    return fm_number((fm_str){text, (size_t)(fm_put_integer(text, number) - text)});
 }
 
 const char *fm_kind_phrase(const fm_value *value) {

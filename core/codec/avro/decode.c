@@ -5,6 +5,7 @@
 #include "core/codec/avro/decimal.h"
 #include "core/codec/avro/usual.h"
 #include "core/record/map_builder.h"
+#include "core/record/number.h"
 
 /* A short datum is copied to where it has room for the look-ahead. A long one's end hardly counts. */
 enum { MAX_COPIED_BYTES = 2048, MAX_BINARY_DECIMAL_BYTES = 64 };
@@ -137,19 +138,35 @@ static bool read_symbol(decoder *d, const fm_avro_plan *plan, fm_value *value) {
                                   FM_STR_ARG(plan->type->name), FM_STR_ARG(plan->written->symbols[index]));
 }
 
-/* Reads the value at `*at`, a copy of the cursor's position that can stay in a register. The cursor's size
- * may be overspent until the next call of fm_avro_spend. */
-FM_AVRO_INLINE bool read_next(decoder *d, const char **at, const fm_avro_plan *plan, bool keeps_binary,
-                              fm_value *value) {
-    const char *next =
-        *at < d->usual_end ? fm_avro_read_usual(&d->in, d->arena, *at, plan, keeps_binary, value) : NULL;
-    if (!next) {
-        d->in.at = *at;
-        if (!read_value(d, plan, value)) return false;
-        next = d->in.at;
+/* The readers that take `at` keep the position in a register, and leave the cursor's behind. They give the
+ * value's end, or NULL. They may overspend the size, which the next fm_avro_spend then reports. */
+typedef const char *reader_at(decoder *d, const char *at, const fm_avro_plan *plan, fm_value *value);
+static reader_at read_text_record, read_binary_record, read_text_array, read_binary_array;
+
+__attribute__((noinline)) static const char *read_unusual(decoder *d, const char *at,
+                                                          const fm_avro_plan *plan, fm_value *value) {
+    d->in.at = at;
+    return read_value(d, plan, value) ? d->in.at : NULL;
+}
+
+FM_AVRO_INLINE const char *read_next(decoder *d, const char *at, const fm_avro_plan *plan, bool keeps_binary,
+                                     fm_value *value) {
+    if (__builtin_expect(at >= d->usual_end, false)) return read_unusual(d, at, plan, value);
+    if (__builtin_expect(plan->form == FM_AVRO_CHOICE, false)) {
+        const fm_avro_plan *branch = fm_avro_usual_branch(plan, at);
+        if (!branch) return read_unusual(d, at, plan, value);
+        plan = branch;
+        at++;
     }
-    *at = next;
-    return true;
+    value->type = plan->type;
+    if (__builtin_expect(plan->form != FM_AVRO_TEXT, false)) {
+        if (plan->form == FM_AVRO_RECORD)
+            return (keeps_binary ? read_binary_record : read_text_record)(d, at, plan, value);
+        if (plan->form == FM_AVRO_ARRAY)
+            return (keeps_binary ? read_binary_array : read_text_array)(d, at, plan, value);
+    }
+    const char *end = fm_avro_read_usual(&d->in, d->arena, at, plan, keeps_binary, value);
+    return end ? end : read_unusual(d, at, plan, value);
 }
 
 __attribute__((noinline)) static bool read_default(decoder *d, const fm_avro_step *step, fm_value *value) {
@@ -164,70 +181,107 @@ __attribute__((noinline)) static bool read_default(decoder *d, const fm_avro_ste
     return done;
 }
 
-FM_AVRO_INLINE bool read_fields(decoder *d, const fm_avro_plan *plan, bool keeps_binary, fm_value *value) {
-    const fm_type *type = plan->type, *written = plan->written;
-    if (!fm_avro_descend(&d->in) || !fm_avro_spend(&d->in, plan->name_bytes) ||
-        (fm_avro_node_of(written)->weightless && !fm_avro_claim(&d->in, type->count, true)))
-        return false;
-    const fm_avro_naming *naming = plan->naming;
-    if (naming->epoch != d->shape_epoch) fm_avro_plan_rename(plan, d->arena);
-    fm_field *fields = fm_shaped_fields(d->arena, naming->shape, type->count);
-    fm_avro_set_head(value, FM_MAP, false, type->count);
-    value->hints = naming->hints;
-    value->fields = fields;
-    const char *at = d->in.at;
-    const fm_avro_step *step = plan->steps, *defaults = step + written->count;
-    for (; step < defaults; step++) {
-        if (step->plan) {
-            fields[step->position].name = step->name;
-            if (!read_next(d, &at, step->plan, keeps_binary, &fields[step->position].value)) return false;
-            continue;
-        }
-        d->in.at = at;
-        if (!fm_avro_spend(&d->in, 1) || !fm_avro_skip(&d->in, written->fields[step - plan->steps].type))
-            return false;
-        at = d->in.at;
-    }
+__attribute__((noinline)) static const char *
+skip_field(decoder *d, const char *at, const fm_avro_plan *record, const fm_avro_step *step) {
     d->in.at = at;
-    for (; step < plan->steps + plan->step_count; step++) {
+    const fm_type *type = record->written->fields[step - record->steps].type;
+    return fm_avro_spend(&d->in, 1) && fm_avro_skip(&d->in, type) ? d->in.at : NULL;
+}
+
+__attribute__((noinline)) static bool read_defaults(decoder *d, const fm_avro_plan *record,
+                                                    fm_field *fields) {
+    for (const fm_avro_step *step = record->first_default; step < record->steps_end; step++) {
         fields[step->position].name = step->name;
         if (!read_default(d, step, &fields[step->position].value)) return false;
     }
-    d->in.depth_left++;
-    return fm_avro_spend(&d->in, 0);
+    return true;
 }
 
-__attribute__((noinline)) static bool read_record(decoder *d, const fm_avro_plan *plan, fm_value *value) {
-    return d->keeps_binary ? read_fields(d, plan, true, value) : read_fields(d, plan, false, value);
+/* A size that was overspent before is the first fault. */
+FM_AVRO_INLINE bool descend(decoder *d) {
+    return fm_avro_spend(&d->in, 0) && fm_avro_descend(&d->in);
 }
 
-static bool read_array(decoder *d, const fm_avro_plan *plan, fm_value *value) {
-    fm_value *items = NULL;
-    size_t length = 0, capacity = 0;
-    for (size_t count; fm_avro_read_count(&d->in, plan->written, &count);) {
-        if (!count) {
-            fm_avro_set_head(value, FM_LIST, false, length);
-            value->items = items;
-            return true;
+FM_AVRO_INLINE const char *read_record(decoder *d, const char *at, const fm_avro_plan *plan,
+                                       bool keeps_binary, fm_value *value) {
+    if (!descend(d) || !fm_avro_spend(&d->in, plan->name_bytes) ||
+        (fm_avro_node_of(plan->written)->weightless && !fm_avro_claim(&d->in, plan->type->count, true)))
+        return NULL;
+    if (__builtin_expect(plan->shape_epoch != d->shape_epoch, false))
+        fm_avro_plan_rename((fm_avro_plan *)plan, d->arena);
+    fm_field *fields = fm_shaped_fields(d->arena, plan->shape, plan->map.length);
+    memcpy(value, &plan->map, offsetof(fm_value, fields));
+    value->fields = fields;
+    for (const fm_avro_step *step = plan->steps, *end = plan->first_default; step < end; step++) {
+        if (__builtin_expect(step->plan != NULL, true)) {
+            fm_field *field = (fm_field *)((char *)fields + step->offset);
+            field->name = step->name;
+            at = read_next(d, at, step->plan, keeps_binary, &field->value);
+        } else {
+            at = skip_field(d, at, plan, step);
         }
+        if (!at) return NULL;
+    }
+    if (plan->first_default != plan->steps_end && !read_defaults(d, plan, fields)) return NULL;
+    d->in.depth_left++;
+    return at;
+}
+
+FM_AVRO_INLINE const char *read_count(decoder *d, const char *at, const fm_avro_plan *array, size_t *count) {
+    size_t byte = at < d->in.end ? (unsigned char)*at : FM_AVRO_FILLER;
+    if (!(byte & 0x81) && byte / 2 <= d->in.items_left && !array->has_weightless_items) {
+        *count = byte / 2;
+        d->in.items_left -= *count;
+        return fm_avro_spend(&d->in, *count) ? at + 1 : NULL;
+    }
+    size_t read;
+    d->in.at = at;
+    if (!fm_avro_spend(&d->in, 0) || !fm_avro_read_count(&d->in, array->written, &read)) return NULL;
+    *count = read;
+    return d->in.at;
+}
+
+FM_AVRO_INLINE const char *read_array(decoder *d, const char *at, const fm_avro_plan *plan, bool keeps_binary,
+                                      fm_value *value) {
+    if (!descend(d)) return NULL;
+    fm_value *items = NULL;
+    size_t length = 0, capacity = 0, count = 0;
+    while ((at = read_count(d, at, plan, &count)) && count) {
         if (length + count > capacity) {
             capacity = FM_MAX(length + count, 2 * capacity);
             items = length
                         ? fm_arena_enlarge(d->arena, items, length * sizeof *items, capacity * sizeof *items)
                         : FM_ARENA_ARRAY(d->arena, fm_value, capacity);
         }
-        const char *at = d->in.at;
-        while (count--)
-            if (!read_next(d, &at, plan->element, d->keeps_binary, &items[length++])) return false;
-        d->in.at = at;
-        if (!fm_avro_spend(&d->in, 0)) return false;
+        for (fm_value *item = items + length, *end = item + count; item < end; item++)
+            if (!(at = read_next(d, at, plan->element, keeps_binary, item))) return NULL;
+        length += count;
     }
-    return false;
+    fm_avro_set_head(value, FM_LIST, false, length);
+    value->items = items;
+    d->in.depth_left++;
+    return at;
+}
+
+static const char *read_text_record(decoder *d, const char *at, const fm_avro_plan *plan, fm_value *value) {
+    return read_record(d, at, plan, false, value);
+}
+
+static const char *read_binary_record(decoder *d, const char *at, const fm_avro_plan *plan, fm_value *value) {
+    return read_record(d, at, plan, true, value);
+}
+
+static const char *read_text_array(decoder *d, const char *at, const fm_avro_plan *plan, fm_value *value) {
+    return read_array(d, at, plan, false, value);
+}
+
+static const char *read_binary_array(decoder *d, const char *at, const fm_avro_plan *plan, fm_value *value) {
+    return read_array(d, at, plan, true, value);
 }
 
 __attribute__((noinline)) static bool read_map(decoder *d, const fm_avro_plan *plan, fm_value *value) {
     size_t count;
-    if (!fm_avro_read_count(&d->in, plan->written, &count)) return false;
+    if (!fm_avro_descend(&d->in) || !fm_avro_read_count(&d->in, plan->written, &count)) return false;
     fm_map_builder map = fm_map_builder_start(d->arena, count);
     bool plain = true;
     while (count) {
@@ -240,14 +294,14 @@ __attribute__((noinline)) static bool read_map(decoder *d, const fm_avro_plan *p
     }
     *value = fm_map_builder_finish(&map);
     value->plain = plain;
+    d->in.depth_left++;
     return true;
 }
 
-__attribute__((noinline)) static bool read_collection(decoder *d, const fm_avro_plan *plan, fm_value *value) {
-    if (!fm_avro_descend(&d->in)) return false;
-    bool done = plan->base == FM_TYPE_ARRAY ? read_array(d, plan, value) : read_map(d, plan, value);
-    d->in.depth_left++;
-    return done;
+static bool read_by(reader_at *reader, decoder *d, const fm_avro_plan *plan, fm_value *value) {
+    const char *end = reader(d, d->in.at, plan, value);
+    if (end) d->in.at = end;
+    return end && fm_avro_spend(&d->in, 0);
 }
 
 __attribute__((noinline)) static bool read_scalar(decoder *d, const fm_avro_plan *plan, fm_value *value) {
@@ -276,9 +330,17 @@ static bool read_value(decoder *d, const fm_avro_plan *plan, fm_value *value) {
         if (!fm_avro_read_index(&d->in, plan->written, &index)) return false;
         plan = plan->branches[index];
     }
-    bool done = plan->form == FM_AVRO_RECORD       ? read_record(d, plan, value)
-                : plan->form == FM_AVRO_COLLECTION ? read_collection(d, plan, value)
-                                                   : read_scalar(d, plan, value);
+    bool done;
+    switch (plan->form) {
+    case FM_AVRO_RECORD:
+        done = read_by(d->keeps_binary ? read_binary_record : read_text_record, d, plan, value);
+        break;
+    case FM_AVRO_ARRAY:
+        done = read_by(d->keeps_binary ? read_binary_array : read_text_array, d, plan, value);
+        break;
+    case FM_AVRO_MAP: done = read_map(d, plan, value); break;
+    default: done = read_scalar(d, plan, value);
+    }
     value->type = plan->type;
     return done;
 }

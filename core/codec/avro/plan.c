@@ -70,7 +70,9 @@ static fm_avro_form form_of(const fm_type *written, const fm_type *type) {
                                                                                      : FM_AVRO_INTEGER;
     case FM_TYPE_DOUBLE: return written->base == FM_TYPE_DOUBLE ? FM_AVRO_DOUBLE : FM_AVRO_OTHER;
     case FM_TYPE_RECORD: return FM_AVRO_RECORD;
-    default: return type->element ? FM_AVRO_COLLECTION : FM_AVRO_OTHER;
+    case FM_TYPE_ARRAY: return FM_AVRO_ARRAY;
+    case FM_TYPE_MAP: return FM_AVRO_MAP;
+    default: return FM_AVRO_OTHER;
     }
 }
 
@@ -114,6 +116,7 @@ static const fm_avro_plan *plan_for(planner *p, const fm_type *written, const fm
                              .data;
     else if (written->element)
         plan->element = plan_for(p, written->element, type->element, field);
+    plan->has_weightless_items = written->element && fm_avro_is_weightless(written->element);
     return plan;
 }
 
@@ -139,15 +142,15 @@ static void finish_record(planner *p, fm_avro_plan *plan) {
         taken[steps[i].position] = true;
         steps[i].plan = plan_for(p, field->type, wanted->fields[steps[i].position].type, field->name);
     }
-    plan->naming = FM_ARENA_NEW(p->arena, fm_avro_naming);
     plan->steps = steps;
-    plan->step_count = written->count;
+    plan->first_default = steps + written->count;
+    size_t count = written->count;
     for (size_t i = 0; i < wanted->count; i++) {
         const fm_type_field *field = &wanted->fields[i];
         plan->name_bytes += field->name.length + strlen("\"\":,");
         if (taken[i]) continue;
         fm_str fallback = fm_avro_node_of(wanted)->fields[i].default_bytes;
-        steps[plan->step_count++] =
+        steps[count++] =
             (fm_avro_step){plan_for(p, field->type, field->type, field->name), i, .default_bytes = fallback};
         if (fallback.data) continue;
         plan->form = FM_AVRO_OTHER;
@@ -155,6 +158,9 @@ static void finish_record(planner *p, fm_avro_plan *plan) {
                                          FM_STR_ARG(field->name), FM_STR_ARG(wanted->name))
                              .data;
     }
+    plan->steps_end = steps + count;
+    for (size_t i = 0; i < count; i++)
+        steps[i].offset = steps[i].plan ? steps[i].position * sizeof(fm_field) : 0;
 }
 
 const fm_avro_plan *fm_avro_plan_new(fm_arena *arena, const fm_type *written, const fm_type *wanted) {
@@ -167,14 +173,17 @@ const fm_avro_plan *fm_avro_plan_new(fm_arena *arena, const fm_type *written, co
     return root;
 }
 
-void fm_avro_plan_rename(const fm_avro_plan *record, fm_arena *scratch) {
+void fm_avro_plan_rename(fm_avro_plan *record, fm_arena *scratch) {
     const fm_type *type = record->type;
     fm_field *fields = FM_ARENA_ARRAY(scratch, fm_field, type->count);
     for (size_t i = 0; i < type->count; i++)
         fields[i] = (fm_field){type->fields[i].name, fm_null()};
     const fm_map_shape *shape = fm_shape_intern(fields, type->count);
-    fm_value map = {.plain = shape || !fm_avro_node_of(type)->has_illegal_names, .shaped = shape != NULL};
-    *record->naming = (fm_avro_naming){fm_shape_cache_epoch(), shape, map.hints};
-    for (fm_avro_step *step = record->steps; step < record->steps + record->step_count; step++)
+    record->map = fm_map(NULL, type->count);
+    record->map.plain = shape || !fm_avro_node_of(type)->has_illegal_names;
+    record->map.shaped = shape != NULL;
+    record->shape = shape;
+    record->shape_epoch = fm_shape_cache_epoch();
+    for (fm_avro_step *step = record->steps; step < record->steps_end; step++)
         if (step->plan) step->name = shape ? shape->names[step->position] : fields[step->position].name;
 }

@@ -12,6 +12,7 @@ typedef struct fm_avro_plan fm_avro_plan;
 typedef struct {
     const fm_avro_plan *plan; /* NULL if it is unwanted. */
     size_t position;          /* In the wanted record, or FM_AVRO_UNWANTED. */
+    size_t offset;            /* Of that field, in bytes. */
     fm_str name;
     fm_str default_bytes; /* Read in the place of a field that was not written. */
 } fm_avro_step;
@@ -25,16 +26,10 @@ typedef enum {
     FM_AVRO_NULL,
     FM_AVRO_BOOLEAN,
     FM_AVRO_RECORD,
-    FM_AVRO_COLLECTION,
+    FM_AVRO_ARRAY,
+    FM_AVRO_MAP,
     FM_AVRO_CHOICE,
 } fm_avro_form;
-
-/* What a record's maps get from the thread's shape cache. */
-typedef struct {
-    uint64_t epoch;
-    const fm_map_shape *shape; /* May be NULL. */
-    uint8_t hints;
-} fm_avro_naming;
 
 struct fm_avro_plan {
     fm_avro_form form;    /* FM_AVRO_OTHER if there is a mismatch. */
@@ -43,17 +38,21 @@ struct fm_avro_plan {
     const fm_type *written;
     const fm_type *type; /* What the value gets. */
     const fm_avro_plan *element;
+    bool has_weightless_items;
     const fm_avro_plan **branches;
     /* For each written symbol its wanted one, which is absent if there is none. */
     const fm_str *symbols;
     /* The written fields, then the wanted ones that they leave to their defaults. */
     fm_avro_step *steps;
-    size_t step_count;
-    fm_avro_naming *naming;
+    const fm_avro_step *first_default, *steps_end;
+    /* What a record's maps start as, and their shape or NULL, while the shape cache has this epoch. */
+    fm_value map;
+    const fm_map_shape *shape;
+    uint64_t shape_epoch;
     size_t name_bytes; /* What a record's names and marks take as JSON. */
 };
 
 /* Lives in the arena, and borrows both types. */
 const fm_avro_plan *fm_avro_plan_new(fm_arena *arena, const fm_type *written, const fm_type *wanted);
-/* Brings a record's `naming`, and the names in its steps, up to the shape cache's epoch. */
-void fm_avro_plan_rename(const fm_avro_plan *record, fm_arena *scratch);
+/* Brings a record's shape, and the names in its steps, up to the shape cache's epoch. */
+void fm_avro_plan_rename(fm_avro_plan *record, fm_arena *scratch);

@@ -9,7 +9,7 @@
 #include "core/codec/avro/logical.h"
 #include "core/codec/avro/plan.h"
 #include "core/codec/json/scan.h"
-#include "core/record/number.h"
+#include "core/record/digits.h"
 
 enum {
     /* So many bytes are read at a value's start: a branch, a length and short text. */
@@ -19,6 +19,9 @@ enum {
     /* More than the text of any integer, time, float or double. */
     FM_AVRO_MAX_SCALAR_TEXT = 48,
 };
+
+_Static_assert((int)FM_AVRO_LOOK_AHEAD >= FM_PADDED_BYTES + 2 && (int)FM_DIGITS_ROOM >= FM_PADDED_BYTES,
+               "usual text is padded");
 
 #define FM_AVRO_INLINE static inline __attribute__((always_inline))
 
@@ -67,16 +70,21 @@ FM_AVRO_INLINE int64_t fm_avro_usual_long(const char *at, size_t length) {
     return (int64_t)((bits >> 1) ^ -(bits & 1));
 }
 
+FM_AVRO_INLINE void fm_avro_set_padded(fm_value *value, uint8_t kind, const char *start, const char *end) {
+    fm_avro_set_text(value, kind, kind == FM_STRING, (fm_str){start, (size_t)(end - start)});
+    value->padded = true;
+}
+
+/* The branch that a union's index of one byte picks, or NULL. */
+FM_AVRO_INLINE const fm_avro_plan *fm_avro_usual_branch(const fm_avro_plan *choice, const char *at) {
+    size_t byte = (unsigned char)*at;
+    return byte & 0x81 || byte / 2 >= choice->written->count ? NULL : choice->branches[byte / 2];
+}
+
 /* Gives the value's end, or NULL if it is not usual. Takes its size off the cursor, and leaves the caller to
  * see whether any is left. */
 FM_AVRO_INLINE const char *fm_avro_read_usual(fm_avro_cursor *in, fm_arena *arena, const char *at,
                                               const fm_avro_plan *plan, bool keeps_binary, fm_value *value) {
-    if (plan->form == FM_AVRO_CHOICE) {
-        size_t byte = (unsigned char)*at++;
-        if (byte & 0x81 || byte / 2 >= plan->written->count) return NULL;
-        plan = plan->branches[byte / 2];
-    }
-    value->type = plan->type;
     if (__builtin_expect(plan->form == FM_AVRO_TEXT, true)) {
         size_t byte = (unsigned char)*at;
         fm_str text = {at + 1, byte / 2};
@@ -84,12 +92,11 @@ FM_AVRO_INLINE const char *fm_avro_read_usual(fm_avro_cursor *in, fm_arena *aren
         if (keeps_binary)
             fm_avro_set_text(value, FM_BINARY_STRING, false, (fm_str){at, 1 + text.length});
         else
-            fm_avro_set_text(value, FM_STRING, true, text);
+            fm_avro_set_padded(value, FM_STRING, text.data, text.data + text.length);
         in->size_left -= (int64_t)text.length;
         return text.data + text.length;
     }
     fm_str bytes = {at, sizeof(double)};
-    fm_value number;
     if (plan->form == FM_AVRO_INTEGER) {
         /* Four bytes hold 28 bits, so such an int is in range. */
         if (!(bytes.length = fm_avro_usual_length(at, plan->base == FM_TYPE_INT ? 4 : 8))) return NULL;
@@ -101,14 +108,20 @@ FM_AVRO_INLINE const char *fm_avro_read_usual(fm_avro_cursor *in, fm_arena *aren
             fm_avro_time_read(arena, logical, fm_avro_usual_long(at, bytes.length), &text);
             fm_avro_set_text(value, FM_STRING, true, text);
         } else {
-            number = fm_integer(arena, fm_avro_usual_long(at, bytes.length));
-            fm_avro_set_text(value, FM_NUMBER, false, fm_text(&number));
+            char *text = fm_arena_alloc(arena, FM_DIGITS_ROOM);
+            fm_avro_set_padded(value, FM_NUMBER, text,
+                               fm_put_integer(text, fm_avro_usual_long(at, bytes.length)));
         }
     } else if (plan->form == FM_AVRO_DOUBLE) {
         if (in->end - at < (ptrdiff_t)bytes.length || !isfinite(fm_avro_double_at(at))) return NULL;
-        if (!keeps_binary) number = fm_number_from_double(arena, fm_avro_double_at(at));
-        fm_avro_set_text(value, keeps_binary ? FM_BINARY_NUMBER : FM_NUMBER, false,
-                         keeps_binary ? bytes : fm_text(&number));
+        if (keeps_binary) {
+            fm_avro_set_text(value, FM_BINARY_NUMBER, false, bytes);
+        } else {
+            char *text = fm_arena_alloc(arena, FM_DIGITS_ROOM),
+                 *end = fm_put_short_decimal(text, fm_avro_double_at(at));
+            if (!end) return NULL;
+            fm_avro_set_padded(value, FM_NUMBER, text, end);
+        }
     } else if (plan->form == FM_AVRO_NULL) {
         fm_avro_set_text(value, FM_NULL, false, (fm_str){0});
         return at;
