@@ -16,7 +16,18 @@ typedef struct {
     fm_error *error;
 } fm_avro_cursor;
 
-fm_avro_cursor fm_avro_cursor_at(fm_str bytes, const fm_limits *limits, fm_error *error);
+static inline fm_avro_cursor fm_avro_cursor_at(fm_str bytes, const fm_limits *limits, fm_error *error) {
+    const char *start = bytes.data ? bytes.data : "";
+    return (fm_avro_cursor){.start = start,
+                            .at = start,
+                            .end = start + bytes.length,
+                            .limits = limits,
+                            .depth_left = limits->depth,
+                            .size_left = limits->message_size,
+                            .items_left = bytes.length,
+                            .weightless_left = bytes.length + FM_AVRO_WEIGHTLESS_VALUES,
+                            .error = error};
+}
 
 /* These set the error and are false. */
 bool fm_avro_malformed(fm_avro_cursor *cursor, const char *what) __attribute__((cold));

@@ -205,7 +205,7 @@ FM_AVRO_INLINE bool descend(decoder *d) {
 FM_AVRO_INLINE const char *read_record(decoder *d, const char *at, const fm_avro_plan *plan,
                                        bool keeps_binary, fm_value *value) {
     if (!descend(d) || !fm_avro_spend(&d->in, plan->name_bytes) ||
-        (fm_avro_node_of(plan->written)->weightless && !fm_avro_claim(&d->in, plan->type->count, true)))
+        (plan->has_weightless_children && !fm_avro_claim(&d->in, plan->type->count, true)))
         return NULL;
     if (__builtin_expect(plan->shape_epoch != d->shape_epoch, false))
         fm_avro_plan_rename((fm_avro_plan *)plan, d->arena);
@@ -229,7 +229,7 @@ FM_AVRO_INLINE const char *read_record(decoder *d, const char *at, const fm_avro
 
 FM_AVRO_INLINE const char *read_count(decoder *d, const char *at, const fm_avro_plan *array, size_t *count) {
     size_t byte = at < d->in.end ? (unsigned char)*at : FM_AVRO_FILLER;
-    if (!(byte & 0x81) && byte / 2 <= d->in.items_left && !array->has_weightless_items) {
+    if (!(byte & 0x81) && byte / 2 <= d->in.items_left && !array->has_weightless_children) {
         *count = byte / 2;
         d->in.items_left -= *count;
         return fm_avro_spend(&d->in, *count) ? at + 1 : NULL;
@@ -380,12 +380,13 @@ const fm_type *fm_avro_reader_written(const fm_avro_reader *reader) {
     return reader->root->written;
 }
 
-static inline decoder decoder_at(const fm_avro_reader *reader, const fm_limits *limits, fm_arena *arena,
-                                 fm_str bytes, fm_error *error) {
-    decoder d = {fm_avro_cursor_at(bytes, limits, error), arena, NULL, fm_shape_cache_epoch(),
-                 reader->keeps_binary};
-    d.usual_end = d.in.end - FM_MIN(bytes.length, FM_AVRO_LOOK_AHEAD);
-    return d;
+FM_AVRO_INLINE void start(decoder *d, const fm_avro_reader *reader, const fm_limits *limits, fm_arena *arena,
+                          fm_str bytes, fm_error *error) {
+    d->shape_epoch = fm_shape_cache_epoch();
+    d->in = fm_avro_cursor_at(bytes, limits, error);
+    d->arena = arena;
+    d->usual_end = d->in.end - FM_MIN(bytes.length, FM_AVRO_LOOK_AHEAD);
+    d->keeps_binary = reader->keeps_binary;
 }
 
 /* After a failure. Binary values may have passed a limit that their text keeps. */
@@ -409,7 +410,8 @@ bool fm_avro_decode(const fm_avro_reader *reader, const fm_limits *limits, fm_ar
         memset(mempcpy(copy, bytes.data, bytes.length), FM_AVRO_FILLER, FM_AVRO_LOOK_AHEAD);
         bytes.data = copy;
     }
-    decoder d = decoder_at(reader, limits, arena, bytes, error);
+    decoder d;
+    start(&d, reader, limits, arena, bytes, error);
     if (is_copied) d.usual_end = d.in.end;
     return read_datum(&d, reader->root, value) && is_finished(&d);
 }
@@ -425,7 +427,8 @@ static bool read_list(decoder *d, const fm_avro_plan *plan, size_t count, fm_val
 
 bool fm_avro_decode_list(const fm_avro_reader *reader, const fm_limits *limits, fm_arena *arena, fm_str bytes,
                          size_t count, fm_value *list, fm_error *error) {
-    decoder d = decoder_at(reader, limits, arena, bytes, error);
+    decoder d;
+    start(&d, reader, limits, arena, bytes, error);
     return read_list(&d, reader->root, count, list) ||
            (restart_with_text(&d) && read_list(&d, reader->root, count, list));
 }
@@ -438,7 +441,8 @@ static bool cut(const fm_avro_cursor *in, fm_str *bytes, fm_str *datum) {
 
 bool fm_avro_decode_first(const fm_avro_reader *reader, const fm_limits *limits, fm_arena *arena,
                           fm_str *bytes, fm_str *datum, fm_value *value, fm_error *error) {
-    decoder d = decoder_at(reader, limits, arena, *bytes, error);
+    decoder d;
+    start(&d, reader, limits, arena, *bytes, error);
     return read_datum(&d, reader->root, value) && cut(&d.in, bytes, datum);
 }
 

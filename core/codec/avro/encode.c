@@ -188,7 +188,7 @@ __attribute__((noinline)) static bool write_step(encoder *e, const fm_type *type
                                                  const place *at) {
     const fm_type_field *declared = &type->fields[step->position];
     if (!step->is_absent) {
-        const fm_value *value = &map->fields[step->source].value;
+        const fm_value *value = &map->fields[step->offset / sizeof(fm_field)].value;
         return write_value(e, declared->type, value, &(place){at, map, value});
     }
     fm_str fallback = fm_avro_node_of(type)->fields[step->position].default_bytes;
@@ -198,14 +198,15 @@ __attribute__((noinline)) static bool write_step(encoder *e, const fm_type *type
 }
 
 /* Short values are moved with no check for room, which is made for all the steps that are left. */
-static bool write_planned(encoder *e, const fm_type *type, const fm_avro_field_plan *plan,
-                          const fm_value *map, const place *at) {
+__attribute__((noinline)) static bool write_planned(encoder *e, const fm_type *type,
+                                                    const fm_avro_field_plan *plan, const fm_value *map,
+                                                    const place *at) {
     enum { SHORT_TEXT = 63, STEP_ROOM = FM_AVRO_LEAD_BYTES + 1 + SHORT_TEXT };
     fm_buffer *out = e->out;
-    const fm_field *fields = map->fields;
+    const char *values = (const char *)&map->fields->value;
     char *to = fm_buffer_reserve(out, plan->count * STEP_ROOM);
     for (const fm_avro_field_step *step = plan->steps, *end = step + plan->count; step < end; step++) {
-        const fm_value *value = &fields[step->source].value;
+        const fm_value *value = (const fm_value *)(values + step->offset);
         size_t length = value->length;
         memcpy(to, step->lead, sizeof step->lead);
         if (__builtin_expect(fm_is_binary(value) && fm_avro_encoding_of(value->type) == step->encoding &&
@@ -216,7 +217,14 @@ static bool write_planned(encoder *e, const fm_type *type, const fm_avro_field_p
                    (!value->type || e->mode == FM_AVRO_CONVERT)) {
             to += step->lead_bytes;
             *to++ = (char)(2 * length);
-            to = fm_copy_bytes(to, (fm_str){value->text, length});
+            to = value->padded ? (char *)memcpy(to, value->text, FM_PADDED_BYTES) + length
+                               : fm_copy_bytes(to, (fm_str){value->text, length});
+        } else if (value->kind == FM_NULL && step->null_index != FM_AVRO_NO_NULL) {
+            to += step->default_bytes;
+            *to++ = (char)step->null_index;
+        } else if (value->kind == FM_BOOL && step->takes_boolean) {
+            to += step->lead_bytes;
+            *to++ = (char)value->boolean;
         } else {
             out->length = (size_t)(to - out->data) + step->default_bytes;
             if (!write_step(e, type, step, map, at)) return false;

@@ -3,7 +3,7 @@
 /* Owns each shape's first plan, which owns the others. A schema cannot, since it may be freed first. */
 static const char FIRST_PLANS;
 
-static const uint64_t NO_ENCODING = UINT64_MAX;
+static const fm_avro_field_step TAKES_NOTHING = {.null_index = FM_AVRO_NO_NULL, .encoding = UINT64_MAX};
 
 static uintptr_t key_for(const fm_avro_node *record, fm_avro_mode mode) {
     return 2 * record->serial + (mode == FM_AVRO_CONVERT);
@@ -24,12 +24,14 @@ static bool takes_its_like(const fm_type *type, fm_avro_mode mode) {
 
 static void expect_value(fm_avro_field_step *step, const fm_type *type, fm_avro_mode mode) {
     if (type->base == FM_TYPE_UNION) {
-        size_t branch = fm_avro_node_of(type)->sole_branch;
+        size_t branch = fm_avro_node_of(type)->sole_branch, null = fm_avro_node_of(type)->null_branch;
+        if (null < FM_AVRO_ONE_BYTE_BRANCHES) step->null_index = (uint8_t)(2 * null);
         if (branch >= FM_AVRO_ONE_BYTE_BRANCHES) return;
         step->lead[step->lead_bytes++] = (char)(2 * branch);
         type = type->branches[branch];
     }
     step->takes_text = type->base == FM_TYPE_STRING && !type->logical;
+    step->takes_boolean = type->base == FM_TYPE_BOOLEAN && !type->attributes;
     if (takes_its_like(type, mode)) step->encoding = fm_avro_encoding_of(type);
 }
 
@@ -37,7 +39,7 @@ static void expect_value(fm_avro_field_step *step, const fm_type *type, fm_avro_
 static size_t lay_out(const fm_avro_node *record, fm_avro_mode mode, const fm_value *map,
                       const fm_value *const *given, fm_avro_field_step *steps) {
     size_t count = 0;
-    fm_avro_field_step step = {.encoding = NO_ENCODING};
+    fm_avro_field_step step = TAKES_NOTHING;
     for (size_t i = 0; i < record->type.count; i++) {
         fm_str fallback = record->fields[i].default_bytes;
         if (!given[i] && fallback.data && fallback.length < (size_t)FM_AVRO_LEAD_BYTES - step.default_bytes &&
@@ -47,15 +49,15 @@ static size_t lay_out(const fm_avro_node *record, fm_avro_mode mode, const fm_va
             continue;
         }
         step.lead_bytes = step.default_bytes;
-        step.position = i;
+        step.position = (uint32_t)i;
         step.is_absent = !given[i];
         if (given[i]) {
-            step.source = (uint32_t)(((const char *)given[i] - (const char *)map->fields) / sizeof(fm_field));
+            step.offset = (uint32_t)((const char *)given[i] - (const char *)&map->fields->value);
             expect_value(&step, record->type.fields[i].type, mode);
         }
         if (steps) steps[count] = step;
         count++;
-        step = (fm_avro_field_step){.encoding = NO_ENCODING};
+        step = TAKES_NOTHING;
     }
     return count;
 }

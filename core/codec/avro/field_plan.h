@@ -5,19 +5,21 @@
 #include "core/codec/avro/node.h"
 #include "core/record/shape.h"
 
-enum { FM_AVRO_LEAD_BYTES = 16, FM_AVRO_ONE_BYTE_BRANCHES = 64 };
+enum { FM_AVRO_LEAD_BYTES = 16, FM_AVRO_ONE_BYTE_BRANCHES = 64, FM_AVRO_NO_NULL = 0xFF };
 
 /* One field of the record, after any that are left to short defaults. */
 typedef struct {
     /* Those defaults and then, if the field is a union with one branch beside null, that branch's index. */
     char lead[FM_AVRO_LEAD_BYTES];
     uint8_t default_bytes, lead_bytes;
-    bool is_absent;  /* It takes its own default. */
-    bool takes_text; /* After the lead, a string without a type can follow as it is. */
-    uint32_t source; /* In the map. */
-    /* So can a binary value whose type has this fm_avro_encoding_of. */
+    bool is_absent;     /* It takes its own default. */
+    uint8_t null_index; /* The byte for a null, which follows the defaults, or FM_AVRO_NO_NULL. */
+    /* What can follow the lead as it is: a string without a type, a boolean, or a binary value whose type
+     * has this fm_avro_encoding_of. */
+    bool takes_text, takes_boolean;
     uint64_t encoding;
-    size_t position; /* In the record. */
+    uint32_t offset;   /* Of the map's field, in bytes. */
+    uint32_t position; /* In the record. */
 } fm_avro_field_step;
 
 typedef struct {

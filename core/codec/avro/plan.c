@@ -116,7 +116,7 @@ static const fm_avro_plan *plan_for(planner *p, const fm_type *written, const fm
                              .data;
     else if (written->element)
         plan->element = plan_for(p, written->element, type->element, field);
-    plan->has_weightless_items = written->element && fm_avro_is_weightless(written->element);
+    plan->has_weightless_children = written->element && fm_avro_is_weightless(written->element);
     return plan;
 }
 
@@ -142,6 +142,7 @@ static void finish_record(planner *p, fm_avro_plan *plan) {
         taken[steps[i].position] = true;
         steps[i].plan = plan_for(p, field->type, wanted->fields[steps[i].position].type, field->name);
     }
+    plan->has_weightless_children = fm_avro_is_weightless(written);
     plan->steps = steps;
     plan->first_default = steps + written->count;
     size_t count = written->count;

@@ -38,7 +38,7 @@ struct fm_avro_plan {
     const fm_type *written;
     const fm_type *type; /* What the value gets. */
     const fm_avro_plan *element;
-    bool has_weightless_items;
+    bool has_weightless_children;
     const fm_avro_plan **branches;
     /* For each written symbol its wanted one, which is absent if there is none. */
     const fm_str *symbols;
