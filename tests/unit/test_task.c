@@ -237,6 +237,39 @@ TEST(an_outage_needs_a_restore_only_if_a_group_changed) {
     harness_destroy(h);
 }
 
+TEST(a_restored_group_is_tested_against_the_present_condition) {
+    harness *old = harness_new_tasks(MERGE("scope: partition, complete_when: /paid"), AMPLE);
+    harness *changed = harness_new_tasks(MERGE("scope: partition, complete_when: /sent"), AMPLE);
+    fm_task *task = harness_open(old, "in", 0, FM_NO_TIME, NULL);
+    feed(task, "{\"k\":1}", 0);
+    feed(task, "{\"k\":1,\"sent\":true}", 0);
+    checkpoint(old);
+    feed(harness_open(changed, "in", 0, FM_NO_TIME, &old->state), "{\"k\":1,\"a\":2}", 0);
+    harness_expect(changed, "{\"k\":1,\"sent\":true,\"a\":2} (complete)\n");
+    harness_destroy(old);
+    harness_destroy(changed);
+}
+
+TEST(groups_are_compacted_before_any_closes_for_memory) {
+    enum { GROUPS = 3000, PACKED_GROUP_BYTES = 600 };
+    static const size_t limits[] = {0, (size_t)GROUPS * PACKED_GROUP_BYTES};
+    for (size_t l = 0; l < FM_COUNT(limits); l++) {
+        harness *h = harness_new_tasks(MERGE("scope: partition, complete_when: /c"),
+                                       (fm_tasks_settings){.max_memory_bytes = limits[l]});
+        fm_task *task = harness_open(h, "in", 0, FM_NO_TIME, NULL);
+        for (int name = 'a'; name <= 'b'; name++)
+            for (int k = 0; k < GROUPS; k++)
+                feed(task, fm_arena_printf(&h->arena, "{\"k\":%d,\"%c\":1}", k, name).data, 0);
+        harness_expect(h, "");
+        for (int k = 0; k < GROUPS; k++) {
+            feed(task, fm_arena_printf(&h->arena, "{\"k\":%d,\"c\":true}", k).data, 0);
+            harness_expect(
+                h, fm_arena_printf(&h->arena, "{\"k\":%d,\"a\":1,\"b\":1,\"c\":true} (complete)\n", k).data);
+        }
+        harness_destroy(h);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_busy_group_closes_by_age),
@@ -253,6 +286,8 @@ int main(void) {
         cmocka_unit_test(a_group_that_is_given_up_becomes_a_letter_with_its_result),
         cmocka_unit_test(groups_of_another_rule_are_refused_until_they_close),
         cmocka_unit_test(an_outage_needs_a_restore_only_if_a_group_changed),
+        cmocka_unit_test(a_restored_group_is_tested_against_the_present_condition),
+        cmocka_unit_test(groups_are_compacted_before_any_closes_for_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,7 +3,7 @@
 #include "core/stage/merge/key.h"
 #include "core/stage/merge/order.h"
 
-enum { TOLERATED_GARBAGE_BYTES = 4096, COMPACTED_TREE_MAX_BYTES = 64 << 10 };
+enum { TOLERATED_GARBAGE_BYTES = 4096, TRIMMED_TREE_MAX_BYTES = 64 << 10 };
 
 void fm_group_init(fm_group *group, const fm_merge *merge) {
     *group = (fm_group){.reducer_count = (uint32_t)merge->reduce.count};
@@ -54,13 +54,18 @@ static void limit_garbage(fm_group *group) {
 }
 
 bool fm_group_is_compact(const fm_group *group) {
-    return group->packed_bytes && !group->has_waiting;
+    return group->packed_bytes ? !group->has_waiting : group->is_trimmed;
 }
 
 void fm_group_compact(fm_group *group, const fm_merge *merge, fm_arena *scratch) {
-    /* What the reducers hold moves each time, so it must be little. */
-    if (!group->packed_bytes && group->reducer_count && group->tree.bytes > COMPACTED_TREE_MAX_BYTES) return;
-    if (fm_records_pack(group, merge, scratch)) drop_garbage(group);
+    if (fm_group_is_compact(group)) return;
+    bool was_in_tree = !group->packed_bytes;
+    fm_records_pack(group, merge, scratch);
+    /* In a large tree the room to be gained is not worth the move. */
+    bool has_left_tree = was_in_tree && group->packed_bytes;
+    if ((has_left_tree || group->tree.grows_fast) && group->tree.bytes <= TRIMMED_TREE_MAX_BYTES)
+        drop_garbage(group);
+    group->is_trimmed = true;
 }
 
 static bool check_is_map(const fm_scope *scope, const fm_value *record) {

@@ -76,22 +76,26 @@ static void set_records(fm_group *group, const fm_merge *merge, const fm_accumul
     free(old);
 }
 
-bool fm_records_pack(fm_group *group, const fm_merge *merge, fm_arena *scratch) {
-    if (group->has_waiting) {
-        fm_accumulator records = fm_records_get(group, merge, scratch);
-        set_records(group, merge, &records);
-    }
-    return !group->packed_bytes && !group->unsorted && pack(group, merge, &group->records);
-}
-
 static void expand(fm_group *group, const fm_merge *merge, fm_arena *scratch) {
     fm_str bytes = packed_text(group);
-    fm_tree_reserve(&group->tree, FM_MAX(bytes.length + FM_PADDED_BYTES, FM_TREE_CHUNK_BYTES));
+    group->tree.grows_fast = true;
     group->records = unpack(merge, &group->tree, scratch, bytes);
     group->packed_bytes = 0;
     group->has_waiting = false;
+    group->is_trimmed = false;
     group->settled_bytes = group->tree.bytes;
     free((char *)bytes.data);
+}
+
+void fm_records_pack(fm_group *group, const fm_merge *merge, fm_arena *scratch) {
+    if (fm_group_is_busy(group)) {
+        if (group->has_waiting) expand(group, merge, scratch);
+    } else if (group->has_waiting) {
+        fm_accumulator records = fm_records_get(group, merge, scratch);
+        set_records(group, merge, &records);
+    } else if (!group->packed_bytes && !group->unsorted) {
+        pack(group, merge, &group->records);
+    }
 }
 
 static bool keeps_one(const fm_merge *merge) {
@@ -158,6 +162,7 @@ static bool add_waiting(fm_group *group, const fm_merge *merge, const fm_value *
 
 void fm_records_add_later(fm_group *group, const fm_merge *merge, fm_arena *scratch, const fm_value *record,
                           const fm_value *order) {
-    if (!group->packed_bytes || keeps_one(merge) || !add_waiting(group, merge, record, order))
+    if (!group->packed_bytes || keeps_one(merge) || fm_group_is_busy(group) ||
+        !add_waiting(group, merge, record, order))
         fm_records_add(group, merge, scratch, record, order);
 }

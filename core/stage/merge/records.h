@@ -8,9 +8,10 @@
 typedef struct {
     int64_t count;
     uint32_t reducer_count;
-    uint16_t packed_bytes;    /* Above zero while `packed` stands for `records`. */
-    bool has_waiting;         /* Members follow the packed records, and are yet to join them. */
-    bool is_known_incomplete; /* Not after a restore, since complete_when may have changed. */
+    uint16_t packed_bytes;        /* Above zero while `packed` stands for `records`. */
+    bool has_waiting : 1;         /* Members follow the packed records, and are yet to join them. */
+    bool is_trimmed : 1;          /* It stays in its tree, which has given back its spare room. */
+    bool is_known_incomplete : 1; /* Not after a restore, since complete_when may have changed. */
     union {
         fm_accumulator records;
         struct {
@@ -24,6 +25,11 @@ typedef struct {
     fm_accumulator *reducers;
 } fm_group;
 
+/* One with many members is likely to get more, so it is not packed for each. */
+static inline bool fm_group_is_busy(const fm_group *group) {
+    return group->count >= 8;
+}
+
 /* Gives a record to the strategy. `order` is NULL without order_by. Returns the records, to spare unpacking
  * them; they borrow from all that was passed. */
 fm_accumulator fm_records_add(fm_group *group, const fm_merge *merge, fm_arena *scratch,
@@ -33,5 +39,5 @@ void fm_records_add_later(fm_group *group, const fm_merge *merge, fm_arena *scra
                           const fm_value *order);
 /* Valid until the group changes. They borrow from the arena too. */
 fm_accumulator fm_records_get(const fm_group *group, const fm_merge *merge, fm_arena *arena);
-/* Packs them, with no member waiting, if they are small. Tells whether they have left the tree. */
-bool fm_records_pack(fm_group *group, const fm_merge *merge, fm_arena *scratch);
+/* Lets the waiting members join them, and packs them if they are small and the group is not busy. */
+void fm_records_pack(fm_group *group, const fm_merge *merge, fm_arena *scratch);

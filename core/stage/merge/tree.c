@@ -31,9 +31,9 @@ void fm_tree_free(fm_tree *tree) {
     tree->bytes = 0;
 }
 
-void fm_tree_reserve(fm_tree *tree, size_t bytes) {
+static void add_chunk(fm_tree *tree, size_t bytes) {
     size_t least = (size_t)tree->bytes / 4 + SMALLEST_CHUNK_BYTES;
-    if (least < FM_TREE_CHUNK_BYTES && tree->bytes > FM_TREE_CHUNK_BYTES) least = FM_TREE_CHUNK_BYTES;
+    if (tree->grows_fast && least < FM_TREE_CHUNK_BYTES) least = FM_TREE_CHUNK_BYTES;
     bytes = FM_MAX(bytes, least);
     chunk *added = fm_alloc(sizeof *added + bytes);
     *added = (chunk){tree->chunk, bytes};
@@ -43,7 +43,7 @@ void fm_tree_reserve(fm_tree *tree, size_t bytes) {
 
 static inline __attribute__((always_inline)) void *allocate(fm_tree *tree, size_t size, size_t alignment) {
     if (tree->arena) return fm_arena_alloc(tree->arena, size);
-    if (!tree->chunk || tree->chunk->left < size) fm_tree_reserve(tree, size);
+    if (!tree->chunk || tree->chunk->left < size) add_chunk(tree, size);
     tree->chunk->left = (tree->chunk->left - size) & ~(alignment - 1);
     return tree->chunk->bytes + tree->chunk->left;
 }

@@ -9,7 +9,8 @@
 typedef struct {
     fm_arena *arena;
     struct fm_tree_chunk *chunk;
-    uint64_t bytes : 63; /* On the heap, with the allocator's overhead. */
+    uint64_t bytes : 62; /* On the heap, with the allocator's overhead. */
+    bool grows_fast : 1; /* It takes FM_TREE_CHUNK_BYTES or more at a time. */
     bool adopts : 1;     /* For now, the values that it is given are its own already, and need no copy. */
 } fm_tree;
 
@@ -24,8 +25,6 @@ typedef uint32_t fm_writer;
 enum { FM_NO_WRITER = 0 };
 
 void fm_tree_free(fm_tree *tree);
-/* Takes so many bytes from the heap at once, for a tree that is about to grow. */
-void fm_tree_reserve(fm_tree *tree, size_t bytes);
 
 /* For building a value by hand. */
 void *fm_tree_alloc_text(fm_tree *tree, size_t bytes);
