@@ -10,6 +10,9 @@ enum {
     PROBES = 16, /* The hashes are cheap and no secret, so a search is cut short. */
     /* Filling the cache takes milliseconds, which this many messages do not notice. */
     FULL_MESSAGES = 250000,
+    /* After so many new sets of names in a row, none are looked at for so many messages. */
+    MISSES_BEFORE_PAUSE = 512,
+    PAUSE_MESSAGES = 1024,
     SIGHTINGS_IN_ONE_MESSAGE = 16,
 };
 
@@ -34,7 +37,7 @@ static _Thread_local struct {
     fm_arena arena;
     uint64_t epoch;
     uint16_t message; /* Its number, which wraps around. */
-    size_t bytes, plans;
+    size_t bytes, plans, misses, paused_for;
     size_t full_for; /* Messages, counting the one in which it first refused something. */
 } cache;
 
@@ -137,13 +140,9 @@ static bool is_plain(fm_str name) {
 }
 
 static bool are_plain_and_distinct(const fm_field *fields, size_t count) {
-    fm_arena_mark mark = fm_arena_save(&cache.arena);
-    fm_map_builder seen = fm_map_builder_start(&cache.arena, count);
-    size_t i = 0;
-    while (i < count && is_plain(fields[i].name) && !fm_map_builder_add(&seen, fields[i].name, fm_null()))
-        i++;
-    fm_arena_rewind(&cache.arena, mark);
-    return i == count;
+    for (size_t i = 0; i < count; i++)
+        if (!is_plain(fields[i].name)) return false;
+    return fm_names_are_distinct(&cache.arena, fields, count);
 }
 
 /* Names that cannot have a shape get one without fields, so that they are judged only once. */
@@ -174,7 +173,14 @@ const fm_map_shape *fm_shape_intern(const fm_field *fields, size_t count) {
 }
 
 const fm_map_shape *fm_shape_if_recurring(const fm_field *fields, size_t count) {
-    return find_shape(fields, count, true);
+    if (cache.paused_for) return NULL;
+    const fm_map_shape *shape = find_shape(fields, count, true);
+    cache.misses = shape ? 0 : cache.misses + (count > 0);
+    if (cache.misses >= MISSES_BEFORE_PAUSE) {
+        cache.misses = 0;
+        cache.paused_for = PAUSE_MESSAGES;
+    }
+    return shape;
 }
 
 const fm_map_shape *fm_shape_derived(const void *owner, const fm_value *map, const fm_field *fields,
@@ -204,6 +210,7 @@ uint64_t fm_shape_cache_epoch(void) {
 
 void fm_shape_cache_end_message(void) {
     cache.message++;
+    if (cache.paused_for) cache.paused_for--;
     if (cache.full_for && cache.full_for++ > limits.full_messages) fm_shape_cache_free();
 }
 

@@ -26,7 +26,8 @@ typedef struct fm_value {
             /* The fields are from fm_shaped_fields. Clear it with any change to `fields` or `length`. */
             bool shaped : 1;
             bool flat : 1; /* Counts only if `shaped`: no value of the map is a container. */
-            /* The text is shorter than FM_PADDED_BYTES, and that many may be read. Clear it with `text`. */
+            /* The text is plain and shorter than FM_PADDED_BYTES, and that many may be read. Clear it with
+             * any change to `text`. */
             bool padded : 1;
         };
         bool is_no_item : 1; /* Of a null: a pivot put it where an empty list has no item. */

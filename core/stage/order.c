@@ -308,14 +308,18 @@ static bool permute(ordering *work, const permutation *plan, fm_value *result) {
     const fm_map_shape *shape = plan->result;
     const fm_field *from = work->scope.record->fields;
     fm_field *fields = fm_shaped_fields(work->scope.arena, shape, shape->count);
+    bool flat = work->scope.record->shaped && work->scope.record->flat;
     for (size_t i = 0, count = shape->count; i < count; i++) {
         fields[i].name = shape->names[i];
-        if (plan->positions[i] != NOT_AT_TOP)
+        if (plan->positions[i] != NOT_AT_TOP) {
             fields[i].value = from[plan->positions[i]].value;
-        else if (!fill_column(work, &work->self->columns.items[i], &fields[i].value))
-            return false;
+            continue;
+        }
+        if (!fill_column(work, &work->self->columns.items[i], &fields[i].value)) return false;
+        flat &= !fm_is_container(&fields[i].value);
     }
     *result = fm_shaped_map(fields, shape->count);
+    result->flat = flat;
     return refuse_missing(work);
 }
 

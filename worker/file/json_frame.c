@@ -42,6 +42,10 @@ static bool step_between_tokens(fm_json_frame *frame, char byte) {
 size_t fm_json_frame_scan(fm_json_frame *frame, fm_str bytes) {
     size_t at = 0;
     for (; at < bytes.length && frame->state == FM_FRAME_OPEN; at++) {
+        if (frame->in_string && !frame->in_escape) {
+            at = (size_t)(fm_json_scan(bytes.data + at, bytes.data + bytes.length) - bytes.data);
+            if (at == bytes.length) break;
+        }
         char byte = bytes.data[at];
         if (frame->in_word && is_word_byte(byte)) continue;
         if (frame->in_word) end_value(frame);

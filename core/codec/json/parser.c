@@ -3,7 +3,7 @@
 #include "core/codec/json/parser.h"
 
 #include "core/codec/json/prediction.h"
-#include "core/codec/json/scan.h"
+#include "core/codec/json/short_value.h"
 #include "core/codec/json/string.h"
 #include "core/record/map_builder.h"
 
@@ -21,6 +21,7 @@ enum {
 
 typedef struct {
     fm_json_input in;
+    const char *short_limit;
     /* The children of the containers that are still open; a list's have no names. */
     fm_field *stack, *top, *stack_end;
     bool stack_on_heap;
@@ -37,19 +38,14 @@ INLINE char peek(const char **at, const char *end) {
     return '\0';
 }
 
-/* Member by member: a whole value would be built aside, and loading that stalls on its narrow stores. */
 INLINE void set_value(fm_value *value, fm_kind kind, bool plain, size_t length, const void *data) {
-    value->kind = (uint8_t)kind;
-    value->hints = 0;
-    value->plain = plain;
-    value->branches = 0;
-    value->length = (uint32_t)length;
-    value->text = data;
-    value->type = NULL;
+    fm_json_set_value(value, (fm_value){.kind = (uint8_t)kind, .plain = plain}, length, data);
 }
 
 INLINE const char *read_digits(parser_state *parser, const char *start, const char *end) {
-    const char *at = fm_json_skip_digits(start, end);
+    const char *at = start;
+    while (at < end && *at >= '0' && *at <= '9')
+        at++;
     return at > start ? at : expected(parser, at, "a digit");
 }
 
@@ -103,6 +99,7 @@ static const char *read_map(parser_state *parser, const char *at, size_t depth, 
 
 INLINE const char *read_value(parser_state *parser, const char *at, const char *end, size_t depth,
                               fm_value *value, bool is_on_stack, fm_json_prediction **prediction) {
+    if (LIKELY(at < parser->short_limit) && fm_json_read_short(&at, value)) return at;
     char first = peek(&at, end);
     if (first == '"') return read_string(parser, at, end, value);
     if ((first >= '0' && first <= '9') || first == '-') return read_number(parser, at, end, value);
@@ -184,11 +181,6 @@ static fm_value without_repeats(fm_arena *arena, const fm_field *fields, size_t 
     return fm_map_builder_finish(&map);
 }
 
-INLINE void set_shaped(fm_value *value, const fm_field *fields, size_t count) {
-    set_value(value, FM_MAP, true, count, fields);
-    value->shaped = true;
-}
-
 __attribute__((noinline)) static void close_map(parser_state *parser, size_t count, bool plain, fm_value *out,
                                                 fm_json_prediction **prediction) {
     fm_field *children = parser->top -= count;
@@ -199,7 +191,8 @@ __attribute__((noinline)) static void close_map(parser_state *parser, size_t cou
     if (shape) {
         *map = fm_shape_apply(parser->in.arena, shape, children);
         *prediction = fm_json_prediction_for(shape);
-    } else if (LIKELY(quickly_distinct(children, count))) {
+    } else if (LIKELY(quickly_distinct(children, count)) ||
+               fm_names_are_distinct(parser->in.arena, children, count)) {
         set_value(map, FM_MAP, plain, count, memcpy(fm_arena_alloc(parser->in.arena, size), children, size));
     } else {
         *map = without_repeats(parser->in.arena, children, count);
@@ -233,11 +226,10 @@ static const char *read_unknown_map(parser_state *parser, const char *at, size_t
 }
 
 /* Gives what follows the field's colon, or the map's end if it has no name; NULL if something else comes. */
-static const char *skip_expected(const fm_json_expected *field, bool is_first, const char *at,
-                                 const char *end) {
+static const char *skip_expected(const fm_json_expected *field, const char *at, const char *end) {
     char next = peek(&at, end);
     if (!field->name.data) return next == '}' ? at + 1 : NULL;
-    if (!is_first && next != ',') return NULL;
+    if (field->position && next != ',') return NULL;
     at++;
     fm_str quoted = {field->name.data - 1, field->name.length + 2};
     if (!peek(&at, end) || !fm_str_starts_with((fm_str){at, (size_t)(end - at)}, quoted)) return NULL;
@@ -245,71 +237,78 @@ static const char *skip_expected(const fm_json_expected *field, bool is_first, c
     return peek(&at, end) == ':' ? at + 1 : NULL;
 }
 
-/* Moves to a prediction that agrees with the text at this position, and returns as skip_expected does. If
- * there is none, `*place` is where one belongs. */
-static const char *find_fork(fm_json_prediction ***place, size_t position, const char *at, const char *end) {
-    for (size_t forks = 0;; forks++) {
-        fm_json_expected *field = &(**place)->fields[position];
-        const char *next = skip_expected(field, !position, at, end);
-        if (next || forks == MAX_FORKS) return next;
-        *place = &field->fork;
-        if (!field->fork) return NULL;
-    }
-}
-
 INLINE fm_field *predicted_fields(parser_state *parser, const fm_map_shape *shape) {
     parser->in.unfilled_fields += shape->count;
     return fm_shaped_fields(parser->in.arena, shape, shape->count);
 }
 
-static const char *give_up_prediction(parser_state *parser, const char *at, size_t depth,
-                                      const fm_field *fields, size_t count, fm_value *out,
-                                      fm_json_prediction **place) {
-    for (size_t i = 0; i < count; i++)
-        *push(parser) = fields[i];
-    return read_unknown_map(parser, at, depth, count, out, place);
+/* A map that is being read by a prediction. */
+typedef struct {
+    fm_json_expected *next;
+    fm_field *field;
+} progress;
+
+/* Where the text is not just what was expected: it has white space, is nearly over, or is of another shape.
+ * Returns as skip_expected does, and leaves `map` at the last prediction that it tried. */
+__attribute__((noinline)) static const char *find_fork(parser_state *parser, const char *at, progress *map) {
+    const char *after;
+    size_t count = map->next->position;
+    fm_json_prediction *other = NULL;
+    for (size_t forks = 0; !(after = skip_expected(map->next, at, parser->in.end)); forks++) {
+        if (!map->next->fork || forks == MAX_FORKS) return NULL;
+        other = map->next->fork;
+        map->next = &other->fields[count];
+    }
+    if (other)
+        map->field =
+            mempcpy(predicted_fields(parser, other->shape), map->field - count, count * sizeof(fm_field));
+    return after;
+}
+
+static const char *give_up_prediction(parser_state *parser, const char *at, size_t depth, fm_value *out,
+                                      progress map) {
+    size_t count = map.next->position;
+    for (const fm_field *read = map.field - count; read < map.field; read++)
+        *push(parser) = *read;
+    return read_unknown_map(parser, at, depth, count, out, &map.next->fork);
 }
 
 static const char *read_map(parser_state *parser, const char *at, size_t depth, fm_value *out,
                             fm_json_prediction **prediction) {
     if (!*prediction || parser->in.unfilled_fields > MAX_UNFILLED_FIELDS)
         return read_unknown_map(parser, at, depth, 0, out, prediction);
-    const char *end = parser->in.end;
-    fm_json_prediction *current = *prediction;
-    fm_json_expected *next = current->fields;
-    fm_field *fields = predicted_fields(parser, current->shape), *field = fields;
+    fm_json_expected *next = (*prediction)->fields;
+    fm_field *field = predicted_fields(parser, (*prediction)->shape);
     for (;; next++, field++) {
-        if (next->name.data && LIKELY(fm_json_is_next(next, at, end))) {
+        if (LIKELY(fm_json_is_next(next, at, parser->in.end))) {
             at += next->name.length + FM_NAME_MARKS;
-        } else if (!next->name.data && LIKELY(at < end && *at == '}')) {
+        } else if (!next->name.data && LIKELY(at < parser->in.end && *at == '}')) {
             at++;
             break;
         } else {
-            size_t count = (size_t)(field - fields);
-            fm_json_prediction *tried = current, **place = &tried;
-            const char *after = find_fork(&place, count, at, end);
-            if (!after) return give_up_prediction(parser, at, depth, fields, count, out, place);
-            if (*place != current) {
-                current = *place;
-                fields = memcpy(predicted_fields(parser, current->shape), fields, count * sizeof *fields);
-                field = fields + count;
-                next = current->fields + count;
-            }
+            progress map = {next, field};
+            const char *after = find_fork(parser, at, &map);
+            if (!after) return give_up_prediction(parser, at, depth, out, map);
             at = after;
+            next = map.next;
+            field = map.field;
             if (!next->name.data) break;
         }
         field->name = next->name;
-        if (!(at = read_value(parser, at, end, depth, &field->value, false, &next->inner))) return NULL;
+        if (!(at = read_value(parser, at, parser->in.end, depth, &field->value, false, &next->inner)))
+            return NULL;
     }
-    size_t count = current->shape->count;
+    size_t count = next->position;
     parser->in.unfilled_fields -= count;
-    set_shaped(out ? out : &parser->top[-1].value, fields, count);
+    fm_json_set_value(out ? out : &parser->top[-1].value,
+                      (fm_value){.kind = FM_MAP, .plain = true, .shaped = true}, count, field - count);
     return at;
 }
 
 const char *fm_json_parse(fm_json_input *input, const char *at, size_t depth, fm_value *value) {
     fm_field first_stack[FIRST_STACK_FIELDS];
     parser_state inner = {.in = *input,
+                          .short_limit = fm_json_short_limit(at, input->end),
                           .stack = first_stack,
                           .top = first_stack + 1,
                           .stack_end = first_stack + FIRST_STACK_FIELDS};

@@ -12,9 +12,12 @@ fm_json_prediction *fm_json_prediction_for(const fm_map_shape *shape) {
         fm_json_expected *field = &prediction->fields[i];
         fm_str text = fm_punctuated(field->name = shape->names[i]);
         size_t length = FM_MIN(text.length, sizeof field->words);
+        field->position = i;
         memcpy(field->words, text.data, length);
         memset(field->masks, 0xFF, length);
     }
+    prediction->fields[shape->count] =
+        (fm_json_expected){.words = {1}, .position = shape->count}; /* No text matches. */
     *(char *)prediction->fields[0].words = '{';
     return prediction;
 }

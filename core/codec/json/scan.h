@@ -25,6 +25,12 @@ static inline unsigned fm_json_stops(const char *at) {
     return (unsigned)_mm_movemask_epi8(_mm_or_si128(marks, _mm_cmplt_epi8(bytes, _mm_set1_epi8(' '))));
 }
 
+/* A bit for each of 16 bytes that is no digit. The sum makes the digits the ten lowest signed bytes. */
+static inline unsigned fm_json_non_digits(const char *at) {
+    __m128i bytes = _mm_add_epi8(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8(0x80 - '0'));
+    return (unsigned)_mm_movemask_epi8(_mm_cmpgt_epi8(bytes, _mm_set1_epi8(INT8_MIN + 9)));
+}
+
 const char *fm_json_scan_long(const char *at, const char *end);
 #endif
 
@@ -37,20 +43,6 @@ static inline const char *fm_json_scan(const char *at, const char *end) {
     }
 #endif
     return fm_json_scan_portable(at, end);
-}
-
-static inline const char *fm_json_skip_digits(const char *at, const char *end) {
-#ifdef __x86_64__
-    if (fm_json_simd && end - at >= 16) {
-        /* Shifted so that the digits are the ten lowest signed bytes. */
-        __m128i bytes = _mm_add_epi8(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8(0x80 - '0'));
-        unsigned others = (unsigned)_mm_movemask_epi8(_mm_cmpgt_epi8(bytes, _mm_set1_epi8(INT8_MIN + 9)));
-        if (others) return at + __builtin_ctz(others);
-    }
-#endif
-    while (at < end && *at >= '0' && *at <= '9')
-        at++;
-    return at;
 }
 
 /* A quick test for text that lies before `end`. Other text may be plain too. */

@@ -49,11 +49,23 @@ static inline char *put_string(fm_buffer *out, char *at, fm_str text, bool plain
     return at;
 }
 
+/* With no branch on the length or the kind, which could not be predicted. */
+static inline char *put_padded(char *at, const fm_value *value) {
+    size_t quotes = value->kind == FM_STRING, length = value->length;
+    const char *text = value->text;
+    *at = '"';
+    at += quotes;
+    memcpy(at, text, FM_PADDED_BYTES);
+    at[length] = '"';
+    return at + length + quotes;
+}
+
 static char *put_container(fm_buffer *out, char *at, const fm_value *container);
 
 /* Leaves room for one more mark. */
 static inline __attribute__((always_inline)) char *put_value(fm_buffer *out, char *at,
                                                              const fm_value *value) {
+    if (value->padded) return put_padded(make_room(out, at, FM_PADDED_BYTES), value);
     if (value->kind == FM_STRING) return put_string(out, at, fm_text(value), value->plain);
     if (value->kind == FM_NUMBER) return fm_copy_bytes(make_room(out, at, value->length), fm_text(value));
     at = make_room(out, at, 0);
@@ -62,33 +74,26 @@ static inline __attribute__((always_inline)) char *put_value(fm_buffer *out, cha
     return make_room(out, put_container(out, at, value), 0);
 }
 
-/* Cached names come with their punctuation, and are copied in whole blocks. */
+/* Cached names come with their punctuation, and most are copied as one block. */
 static char *put_shaped(fm_buffer *out, char *at, const fm_value *map) {
+    enum { ROOM = FM_NAME_PADDING + FM_PADDED_BYTES };
     size_t start = (size_t)(at - out->data);
-    const char *limit = out->data + out->capacity;
+    const char *limit = at;
     for (const fm_field *field = map->fields, *end = field + map->length; field < end; field++) {
-        fm_str name = fm_punctuated(field->name), text = fm_text(&field->value);
-        fm_kind kind = field->value.kind;
-        bool plain = field->value.plain;
-        size_t room = name.length + text.length + FM_NAME_PADDING + MARK_BYTES;
-        if (__builtin_expect((size_t)(limit - at) <= room, false)) {
-            at = make_room(out, at, room);
-            limit = out->data + out->capacity;
+        fm_str name = fm_punctuated(field->name);
+        if (__builtin_expect(at >= limit || name.length > FM_NAME_PADDING, false)) {
+            at = make_room(out, at, name.length + ROOM);
+            limit = out->data + out->capacity - ROOM - MARK_BYTES;
+            for (size_t done = FM_NAME_PADDING; done < name.length; done += FM_NAME_PADDING)
+                memcpy(at + done, name.data + done, FM_NAME_PADDING);
         }
         memcpy(at, name.data, FM_NAME_PADDING);
-        for (size_t done = FM_NAME_PADDING; __builtin_expect(done < name.length, false);
-             done += FM_NAME_PADDING)
-            memcpy(at + done, name.data + done, FM_NAME_PADDING);
         at += name.length;
-        if (kind == FM_STRING && plain) {
-            *at = '"';
-            at = fm_copy_bytes(at + 1, text);
-            *at++ = '"';
-        } else if (kind == FM_NUMBER) {
-            at = fm_copy_bytes(at, text);
+        if (__builtin_expect(field->value.padded, true)) {
+            at = put_padded(at, &field->value);
         } else {
             at = put_value(out, at, &field->value);
-            limit = out->data + out->capacity;
+            limit = out->data + out->capacity - ROOM - MARK_BYTES;
         }
     }
     out->data[start] = '{'; /* In place of the first comma. */

@@ -118,6 +118,7 @@ bool fm_flat_map(const fm_flat_style *style, fm_on_collision on_collision, fm_fl
         *map = fm_map(flat.fields, flat.count);
         map->plain = flat.plain;
         map->shaped = flat.shaped;
+        map->flat = flat.flat;
         map->type = fm_record_type(source.at->value);
         return true;
     }

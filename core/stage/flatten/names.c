@@ -34,18 +34,18 @@ fm_flat_names *fm_flat_names_add(const fm_flat_style *style, const fm_flat_names
                                  const fm_value *container, uintptr_t key) {
     bool is_map = container->kind == FM_MAP;
     size_t count = is_map ? container->length : key;
-    fm_str own = parent ? *(const fm_str *)owner : FM_STR("");
+    fm_str own = parent ? ((const fm_flat_name *)owner)->text : FM_STR("");
     fm_str separator =
         parent && (is_map || style->lists == FM_LISTS_SEPARATOR) ? style->separator : FM_STR("");
     if (!fm_shape_cache_has_room(count * (own.length + separator.length))) return NULL;
-    fm_flat_names *names = fm_shape_plan_add(owner, key, sizeof *names + count * sizeof(fm_str));
+    fm_flat_names *names = fm_shape_plan_add(owner, key, sizeof *names + count * sizeof(fm_flat_name));
     if (!names) return NULL;
     fm_str prefix = fm_shape_cache_name(own, separator);
     names->prefix_length = prefix.length;
     names->parts = parent ? parent->parts + 1 : 1;
     char room[FM_INDEX_BYTES];
     for (size_t i = 0; i < count; i++)
-        names->names[i] = fm_shape_cache_name(prefix, is_map ? container->fields[i].name
-                                                             : fm_flat_index_part(style, i, room));
+        names->names[i].text = fm_shape_cache_name(prefix, is_map ? container->fields[i].name
+                                                                  : fm_flat_index_part(style, i, room));
     return names;
 }

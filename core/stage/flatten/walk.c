@@ -37,11 +37,11 @@ typedef struct {
     FM_VECTOR(fm_field) fields;
     FM_VECTOR(const fm_match *) origins;
     bool are_cached; /* All the names so far. */
-    /* The cached names that were entered, the lists' lengths and what was omitted: they settle the result's
-     * shape. */
+    /* Which cached names were entered, how far, and which were omitted: that settles the result's shape. */
     uintptr_t *trail;
     size_t trail_length; /* May pass MAX_TRAIL, and then the trail is not whole. */
-    uint64_t trail_hash;
+    size_t promised;
+    bool may_be_shared, has_containers;
 } walk;
 
 typedef enum { KEEP, NULLIFY, OMIT, ENTER } action;
@@ -185,100 +185,124 @@ static bool walk_container(walk *w, const level *at) {
 
 /* The same walk where the names are cached, which only moves values. */
 
-INLINE void extend_trail(walk *w, uintptr_t step) {
-    w->trail[w->trail_length++ % MAX_TRAIL] = step;
-    w->trail_hash = fm_shape_mix(w->trail_hash, step);
+INLINE void extend_trail(walk *w, const void *step) {
+    w->trail[w->trail_length++ % MAX_TRAIL] = (uintptr_t)step;
 }
 
 static fm_str last_part(const fm_flat_names *names, size_t position) {
-    fm_str name = names->names[position];
+    fm_str name = names->names[position].text;
     return (fm_str){name.data + names->prefix_length, name.length - names->prefix_length};
 }
 
-static void make_room(walk *w, size_t more) {
-    w->fields.capacity = 2 * (w->fields.count + more);
+/* Room for all the children of the open containers, and `more`. */
+INLINE void promise_fields(walk *w, size_t more) {
+    if (__builtin_expect((w->promised += more) <= w->fields.capacity, true)) return;
+    w->fields.capacity = 2 * w->promised;
     w->fields.items = fm_arena_enlarge(w->arena, w->fields.items, w->fields.count * sizeof(fm_field),
                                        w->fields.capacity * sizeof(fm_field));
 }
 
-INLINE const fm_flat_names *names_inside(const walk *w, const fm_flat_names *names, const fm_value *parent,
-                                         size_t position, const fm_value *child) {
-    uintptr_t key = fm_flat_names_key(child);
-    if (!key) return NULL;
-    fm_flat_names *inner = fm_shape_plan(&names->names[position], key);
-    if (!inner && (inner = fm_flat_names_add(w->style, names, &names->names[position], child, key)))
+static bool find_inner_names(const walk *w, fm_flat_names *names, const fm_value *parent, size_t position) {
+    const fm_value *child = fm_child(parent, position);
+    fm_flat_name *name = &names->names[position];
+    uintptr_t key = fm_is_container(child) ? fm_flat_names_key(child) : 0;
+    if (!key) return false;
+    fm_flat_names *inner = fm_shape_plan(name, key);
+    if (!inner) {
+        if (!(inner = fm_flat_names_add(w->style, names, name, child, key))) return false;
         inner->may_be_shared = fm_flat_may_share_names(w->style, parent, last_part(names, position));
-    return inner;
+    }
+    name->inner = inner;
+    name->key = key;
+    return true;
 }
 
 static bool take_uncached(walk *w, const fm_flat_names *names, const fm_value *parent, size_t position) {
     level at = {.value = parent, .parts = names->parts, .named = names->parts > 1};
+    size_t before = w->fields.count;
     w->are_cached = false;
-    extend_prefix(w, 0, (fm_str){names->names[position].data, names->prefix_length});
-    return take_child(w, &at, position, names->prefix_length, last_part(names, position));
+    extend_prefix(w, 0, (fm_str){names->names[position].text.data, names->prefix_length});
+    if (!take_child(w, &at, position, names->prefix_length, last_part(names, position))) return false;
+    promise_fields(w, w->fields.count - before);
+    return true;
 }
 
-static bool walk_cached(walk *w, const fm_flat_names *names, const fm_value *container);
+static bool walk_cached(walk *w, fm_flat_names *names, const fm_value *container);
 
-/* For a container, or a null that has a type. */
-INLINE bool take_cached(walk *w, const fm_flat_names *names, const fm_value *parent, size_t position,
-                        const fm_value *child) {
+static bool enter_typed(walk *w, fm_flat_names *inner, const fm_value *parent, size_t position) {
+    size_t first = w->fields.count;
+    if (!walk_cached(w, inner, fm_child(parent, position))) return false;
+    note_branches(w, parent, position, fm_child(parent, position), first);
+    return true;
+}
+
+/* For a container unlike the last one at its place, or a null that has a type. */
+__attribute__((noinline)) static bool take_cached(walk *w, fm_flat_names *names, const fm_value *parent,
+                                                  size_t position) {
+    const fm_value *child = fm_child(parent, position);
+    const fm_flat_name *name = &names->names[position];
     action what = action_for(w, &(level){.parts = names->parts}, child, NULL);
     if (what == ENTER) {
-        const fm_flat_names *inner =
-            child->kind == FM_NULL ? NULL : names_inside(w, names, parent, position, child);
-        if (!inner) return take_uncached(w, names, parent, position);
-        size_t first = w->fields.count;
-        w->distinct &= !inner->may_be_shared;
-        if (!walk_cached(w, inner, child)) return false;
-        if (parent->type) note_branches(w, parent, position, child, first);
-        return true;
+        if (!find_inner_names(w, names, parent, position)) return take_uncached(w, names, parent, position);
+        return parent->type ? enter_typed(w, name->inner, parent, position)
+                            : walk_cached(w, name->inner, child);
     }
     if (what == OMIT) {
-        extend_trail(w, (uintptr_t)&names->names[position]);
+        extend_trail(w, &name->key);
         return true;
     }
     fm_field *field = &w->fields.items[w->fields.count++];
-    *field = (fm_field){names->names[position], *child};
+    *field = (fm_field){name->text, *child};
     if (what == NULLIFY) field->value = (fm_value){.kind = FM_NULL, .branches = child->branches};
     if (parent->type && child->length) branches_into(parent, position, child, &field->value.branches);
+    w->has_containers |= fm_is_container(&field->value);
     return !__builtin_sub_overflow(w->budget, field->name.length + FIELD_MARK_BYTES, &w->budget);
 }
 
-static bool walk_cached(walk *w, const fm_flat_names *names, const fm_value *container) {
-    bool is_map = container->kind == FM_MAP;
-    size_t stride = is_map ? sizeof(fm_field) : sizeof(fm_value);
-    const char *next = (const char *)fm_child(container, 0);
-    const fm_str *name = names->names, *end = name + container->length;
-    extend_trail(w, (uintptr_t)names);
-    if (!is_map) extend_trail(w, container->length);
-    for (;; name++, next += stride) {
-        if (w->fields.capacity - w->fields.count < (size_t)(end - name)) make_room(w, (size_t)(end - name));
+/* The children lie `stride` bytes apart from `first` on. */
+INLINE bool move_children(walk *w, fm_flat_names *names, const fm_value *container, const fm_value *first,
+                          size_t stride) {
+    const fm_flat_name *name = names->names, *end = name + container->length;
+    extend_trail(w, end);
+    promise_fields(w, container->length);
+    w->may_be_shared |= names->may_be_shared;
+    for (const fm_value *child = first;; child = (const fm_value *)((const char *)child + stride)) {
         fm_field *field = w->fields.items + w->fields.count;
-        size_t bytes = 0;
-        for (; name < end; name++, next += stride, field++) {
-            const fm_value *child = (const fm_value *)next;
-            if (fm_is_container(child) || (child->kind == FM_NULL && child->type)) break;
-            field->name = *name;
-            field->value = *child;
-            bytes += name->length + FIELD_MARK_BYTES;
+        size_t count = 0, bytes = 0;
+        while (!fm_is_container(child) && (child->kind != FM_NULL || !child->type)) {
+            bytes += name->text.length;
+            field[count].name = name->text;
+            field[count++].value = *child;
+            if (++name == end) break;
+            child = (const fm_value *)((const char *)child + stride);
         }
-        w->fields.count = (size_t)(field - w->fields.items);
-        if (__builtin_sub_overflow(w->budget, bytes, &w->budget)) return false;
+        w->fields.count += count;
+        if (__builtin_sub_overflow(w->budget, bytes + count * FIELD_MARK_BYTES, &w->budget)) return false;
         if (name == end) return true;
-        if (!take_cached(w, names, container, (size_t)(name - names->names), (const fm_value *)next))
+        size_t position = (size_t)(name - names->names);
+        bool is_as_last = name->inner && name->key == fm_flat_names_quick_key(child);
+        if (!(!is_as_last       ? take_cached(w, names, container, position)
+              : container->type ? enter_typed(w, name->inner, container, position)
+                                : walk_cached(w, name->inner, child)))
             return false;
-        if (name + 1 == end) return true;
+        if (++name == end) return true;
     }
 }
 
-static const fm_flat_names *names_at_source(const fm_flat_style *style, const fm_flat_source *source) {
+/* The container is not empty. */
+static bool walk_cached(walk *w, fm_flat_names *names, const fm_value *container) {
+    return container->kind == FM_MAP
+               ? move_children(w, names, container, &container->fields->value, sizeof(fm_field))
+               : move_children(w, names, container, container->items, sizeof(fm_value));
+}
+
+static fm_flat_names *names_at_source(const fm_flat_style *style, const fm_flat_source *source) {
     const fm_value *value = source->at->value;
     if (source->exclusion || source->trace || !style->plain_separator || !fm_is_container(value) ||
         !value->length)
         return NULL;
     uintptr_t key = fm_flat_names_key(value);
-    const fm_flat_names *names = key ? fm_shape_plan(style, key) : NULL;
+    fm_flat_names *names = key ? fm_shape_plan(style, key) : NULL;
     return names || !key ? names : fm_flat_names_add(style, NULL, style, value, key);
 }
 
@@ -292,11 +316,13 @@ static const fm_map_shape *shape_of_result(const walk *w) {
     if (w->trail_length > MAX_TRAIL) return NULL;
     const void *owner = &w->style->lists; /* The style itself owns the names at the source. */
     size_t size = w->trail_length * sizeof *w->trail;
-    result_plan *plan = fm_shape_plan(owner, w->trail_hash);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < w->trail_length; i++)
+        hash = fm_shape_mix(hash, w->trail[i]);
+    result_plan *plan = fm_shape_plan(owner, hash);
     if (plan)
         return plan->length == w->trail_length && !memcmp(plan->trail, w->trail, size) ? plan->shape : NULL;
-    if (!fm_shape_cache_recurs(w->trail_hash) ||
-        !(plan = fm_shape_plan_add(owner, w->trail_hash, sizeof *plan + size)))
+    if (!fm_shape_cache_recurs(hash) || !(plan = fm_shape_plan_add(owner, hash, sizeof *plan + size)))
         return NULL;
     plan->length = w->trail_length;
     memcpy(plan->trail, w->trail, size);
@@ -304,7 +330,7 @@ static const fm_map_shape *shape_of_result(const walk *w) {
 }
 
 static bool walk_source(walk *w, const fm_flat_source *source) {
-    const fm_flat_names *names = names_at_source(w->style, source);
+    fm_flat_names *names = names_at_source(w->style, source);
     w->are_cached = names != NULL;
     if (names) return walk_cached(w, names, source->at->value);
     level top = enter(w, NULL, source->at->value, source->exclusion);
@@ -335,13 +361,14 @@ bool fm_flat_walk(const fm_flat_style *style, const fm_flat_source *source, cons
                        (size_t)step->limits->message_size);
     *budget = w.budget;
     size_t size = w.fields.count * sizeof(fm_field);
+    w.distinct &= !w.may_be_shared;
     if (w.are_cached) {
         const fm_map_shape *shape = shape_of_result(&w);
         w.distinct |= shape != NULL;
         w.fields.items = memcpy(fm_shaped_fields(arena, shape, w.fields.count), w.fields.items, size);
     }
     if (w.fields.items == first_fields) w.fields.items = fm_arena_enlarge(arena, first_fields, size, size);
-    *flat =
-        (fm_flat_fields){w.fields.items, w.origins.items, w.fields.count, w.distinct, w.plain, w.are_cached};
+    *flat = (fm_flat_fields){w.fields.items, w.origins.items, w.fields.count,   w.distinct,
+                             w.plain,        w.are_cached,    !w.has_containers};
     return true;
 }
