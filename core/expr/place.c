@@ -82,14 +82,16 @@ static fm_value *open_child(fm_arena *arena, fm_value *container, size_t positio
     return &fields[position].value;
 }
 
-static fm_value *open_new_field(fm_arena *arena, fm_value *container, fm_str name) {
+static fm_value *open_new_field(fm_arena *arena, fm_value *container, const fm_place_step *step) {
     if (container->kind == FM_NULL) *container = fm_map_in_place_of(container);
     size_t size = container->length * sizeof(fm_field);
     fm_field *fields = fm_arena_enlarge(arena, container->fields, size, size + sizeof(fm_field));
-    fields[container->length] = (fm_field){name, fm_null()};
-    container->fields = fields;
+    fields[container->length] = (fm_field){step->name, fm_null()};
+    const fm_map_shape *shape = fm_shape_derived(step, container, fields, container->length + 1);
+    container->fields = shape ? fm_shape_apply(arena, shape, fields).fields : fields;
     container->hints = 0;
-    return &fields[container->length++].value;
+    container->plain = container->shaped = shape != NULL;
+    return (fm_value *)&container->fields[container->length++].value;
 }
 
 bool fm_place_set(const fm_path *place, fm_arena *arena, fm_value *root, fm_value value, fm_error *error) {
@@ -99,7 +101,7 @@ bool fm_place_set(const fm_path *place, fm_arena *arena, fm_value *root, fm_valu
         if (fm_place_step_find(step, at, &position))
             at = open_child(arena, at, position);
         else if (step->name.data && (at->kind == FM_MAP || at->kind == FM_NULL))
-            at = open_new_field(arena, at, step->name);
+            at = open_new_field(arena, at, step);
         else
             return refuse_parent(place, i, at, arena, error);
     }

@@ -22,13 +22,13 @@ static inline unsigned fm_json_stops(const char *at) {
     __m128i bytes = _mm_loadu_si128((const __m128i *)at);
     __m128i marks =
         _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')), _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
-    return (unsigned)_mm_movemask_epi8(_mm_or_si128(marks, _mm_cmplt_epi8(bytes, _mm_set1_epi8(' '))));
+    return (unsigned)_mm_movemask_epi8(_mm_or_si128(marks, _mm_subs_epi8(bytes, _mm_set1_epi8(' '))));
 }
 
-/* A bit for each of 16 bytes that is no digit. The sum makes the digits the ten lowest signed bytes. */
+/* A bit for each of 16 bytes that is no digit. */
 static inline unsigned fm_json_non_digits(const char *at) {
-    __m128i bytes = _mm_add_epi8(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8(0x80 - '0'));
-    return (unsigned)_mm_movemask_epi8(_mm_cmpgt_epi8(bytes, _mm_set1_epi8(INT8_MIN + 9)));
+    __m128i values = _mm_sub_epi8(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8('0'));
+    return (unsigned)_mm_movemask_epi8(_mm_adds_epu8(values, _mm_set1_epi8(INT8_MAX - 9)));
 }
 
 const char *fm_json_scan_long(const char *at, const char *end);

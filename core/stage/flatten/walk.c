@@ -318,7 +318,8 @@ static const fm_map_shape *shape_of_result(const walk *w) {
     size_t size = w->trail_length * sizeof *w->trail;
     uint64_t hash = 0;
     for (size_t i = 0; i < w->trail_length; i++)
-        hash = fm_shape_mix(hash, w->trail[i]);
+        hash = hash * 33 + w->trail[i];
+    hash = fm_shape_mix(hash, w->trail_length);
     result_plan *plan = fm_shape_plan(owner, hash);
     if (plan)
         return plan->length == w->trail_length && !memcmp(plan->trail, w->trail, size) ? plan->shape : NULL;
