@@ -62,8 +62,8 @@ fm_str fm_arena_printf(fm_arena *arena, const char *format, ...) {
     return (fm_str){text, length};
 }
 
-void fm_arena_rewind(fm_arena *arena, fm_arena_mark mark) {
-    while (arena->block != mark.block) {
+__attribute__((noinline)) static void release_blocks(fm_arena *arena, block *kept) {
+    while (arena->block != kept) {
         block *released = arena->block;
         arena->block = released->previous;
         size_t spares = arena->spare ? arena->spare->spares : 0;
@@ -76,8 +76,12 @@ void fm_arena_rewind(fm_arena *arena, fm_arena_mark mark) {
         released->spares = spares + 1;
         arena->spare = released;
     }
+    arena->end = kept ? kept->bytes + kept->size : NULL;
+}
+
+void fm_arena_rewind(fm_arena *arena, fm_arena_mark mark) {
+    if (arena->block != mark.block) release_blocks(arena, mark.block);
     arena->next = mark.next;
-    arena->end = mark.block ? mark.block->bytes + mark.block->size : NULL;
     ASAN_POISON_MEMORY_REGION(arena->next, (uintptr_t)arena->end - (uintptr_t)arena->next);
 }
 

@@ -86,12 +86,12 @@ static bool write_value(const fm_output *self, const fm_scope *scope, fm_outgoin
                        pipeline->limits.depth);
     const fm_value *record = scope->record;
     if (!scope->has_no_binary && !self->encoder.takes_binary) record = fm_avro_spelled(scope->arena, record);
-    size_t start = fm_effects_bytes(self->effects)->length;
+    fm_buffer *bytes = fm_effects_bytes(self->effects);
+    size_t start = bytes->length;
     if (!self->encoder.encode(self->encoder.context, scope->arena,
-                              pipeline->output.targets.items[result->target], record,
-                              fm_effects_bytes(self->effects), scope->error))
+                              pipeline->output.targets.items[result->target], record, bytes, scope->error))
         return false;
-    *value = fm_effects_span(self->effects, start);
+    *value = (fm_span){start, bytes->length - start, true};
     return value->length <= (size_t)pipeline->limits.message_size ||
            fm_fail(scope->error, FM_E_LIMIT_EXCEEDED,
                    "the result has %zu bytes, more than %" PRId64 "; raise limits.message_size",

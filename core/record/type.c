@@ -45,16 +45,6 @@ const fm_type *fm_type_unit_open(fm_logical_type logical) {
     return fm_type_logical(logical) + FM_TYPE_UNIT_OPEN;
 }
 
-const fm_type *fm_type_absent_record(const fm_type *type) {
-    if (type && type->base == FM_TYPE_UNION && type->count == 2) {
-        if (type->branches[0]->base == FM_TYPE_NULL)
-            type = type->branches[1];
-        else if (type->branches[1]->base == FM_TYPE_NULL)
-            type = type->branches[0];
-    }
-    return type && type->base == FM_TYPE_RECORD ? type : NULL;
-}
-
 fm_value fm_map_in_place_of(const fm_value *null) {
     fm_value map = fm_map(NULL, 0);
     const fm_type *type = null ? null->type : NULL;

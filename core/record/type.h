@@ -82,7 +82,17 @@ const fm_type *fm_type_logical(fm_logical_type logical);
 const fm_type *fm_type_shared(fm_base_type base, fm_logical_type logical, fm_type_origin origin);
 /* For a time or datetime from a bare cast; `logical` is the unit that its text is spelled in. */
 const fm_type *fm_type_unit_open(fm_logical_type logical);
+
 /* The record that a null of this type stands for: the one branch beside null. Otherwise NULL. */
-const fm_type *fm_type_absent_record(const fm_type *type);
+static inline const fm_type *fm_type_absent_record(const fm_type *type) {
+    if (type && type->base == FM_TYPE_UNION && type->count == 2) {
+        if (type->branches[0]->base == FM_TYPE_NULL)
+            type = type->branches[1];
+        else if (type->branches[1]->base == FM_TYPE_NULL)
+            type = type->branches[0];
+    }
+    return type && type->base == FM_TYPE_RECORD ? type : NULL;
+}
+
 /* An empty map to write where `null` is, or is missing: of the Avro record or map that it stands for. */
 fm_value fm_map_in_place_of(const fm_value *null);

@@ -26,7 +26,7 @@ typedef struct fm_value {
             /* The fields are from fm_shaped_fields. Clear it with any change to `fields` or `length`. */
             bool shaped : 1;
             bool flat : 1; /* Counts only if `shaped`: no value of the map is a container. */
-            /* The text is plain and shorter than FM_PADDED_BYTES, and that many may be read. Clear it with
+            /* The text is shorter than FM_PADDED_BYTES, and that many may be read. Clear it with
              * any change to `text`. */
             bool padded : 1;
         };
@@ -72,6 +72,15 @@ static inline fm_value fm_list(const fm_value *items, size_t count) {
 
 static inline fm_value fm_map(const fm_field *fields, size_t count) {
     return (fm_value){.kind = FM_MAP, .length = (uint32_t)count, .fields = fields};
+}
+
+/* For hot paths, with the kind and hints of `head`. Member by member: a whole value would be built aside, and
+ * loading that stalls on its narrow stores. */
+static inline void fm_value_set(fm_value *value, fm_value head, size_t length, const void *data) {
+    memcpy(value, &head, offsetof(fm_value, length));
+    value->length = (uint32_t)length;
+    value->text = data;
+    value->type = NULL;
 }
 
 fm_value fm_integer(fm_arena *arena, int64_t number);

@@ -318,8 +318,8 @@ static bool permute(ordering *work, const permutation *plan, fm_value *result) {
         if (!fill_column(work, &work->self->columns.items[i], &fields[i].value)) return false;
         flat &= !fm_is_container(&fields[i].value);
     }
-    *result = fm_shaped_map(fields, shape->count);
-    result->flat = flat;
+    fm_value_set(result, (fm_value){.kind = FM_MAP, .plain = true, .shaped = true, .flat = flat},
+                 shape->count, fields);
     return refuse_missing(work);
 }
 
@@ -327,7 +327,8 @@ static bool apply(const void *config, fm_step *step) {
     const order *self = config;
     fm_edits discards = {0};
     if (self->discard_fields.count && !fm_plan_removals(step, self->discard_fields, &discards)) return false;
-    ordering work = {.self = self, .scope = step->scope};
+    /* Every member is named, which spares clearing the whole first. */
+    ordering work = {self, step->scope, {NULL, NULL, 0, 0, NULL}, false, 0, false, {0}, {0}};
     if (discards.count) work.scope.record = fm_edited_record(step, &discards);
     const permutation *plan = permutation_for(self, work.scope.arena, work.scope.record);
     fm_value result;

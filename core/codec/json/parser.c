@@ -39,7 +39,7 @@ INLINE char peek(const char **at, const char *end) {
 }
 
 INLINE void set_value(fm_value *value, fm_kind kind, bool plain, size_t length, const void *data) {
-    fm_json_set_value(value, (fm_value){.kind = (uint8_t)kind, .plain = plain}, length, data);
+    fm_value_set(value, (fm_value){.kind = (uint8_t)kind, .plain = plain}, length, data);
 }
 
 INLINE const char *read_digits(parser_state *parser, const char *start, const char *end) {
@@ -300,8 +300,8 @@ static const char *read_map(parser_state *parser, const char *at, size_t depth, 
     }
     size_t count = next->position;
     parser->in.unfilled_fields -= count;
-    fm_json_set_value(out ? out : &parser->top[-1].value,
-                      (fm_value){.kind = FM_MAP, .plain = true, .shaped = true}, count, field - count);
+    fm_value_set(out ? out : &parser->top[-1].value,
+                 (fm_value){.kind = FM_MAP, .plain = true, .shaped = true}, count, field - count);
     return at;
 }
 
@@ -310,12 +310,10 @@ const char *fm_json_parse(fm_json_input *input, const char *at, size_t depth, fm
     parser_state inner = {.in = *input,
                           .short_limit = fm_json_short_limit(at, input->end),
                           .stack = first_stack,
-                          .top = first_stack + 1,
+                          .top = first_stack,
                           .stack_end = first_stack + FIRST_STACK_FIELDS};
     fm_json_prediction *none = NULL, **prediction = input->uses_shapes ? fm_json_first_prediction() : NULL;
-    at = read_value(&inner, at, input->end, depth, &first_stack[0].value, true,
-                    prediction ? prediction : &none);
-    if (at) *value = inner.stack[0].value;
+    at = read_value(&inner, at, input->end, depth, value, false, prediction ? prediction : &none);
     *input = inner.in;
     if (inner.stack_on_heap) free(inner.stack);
     return at;

@@ -4,14 +4,6 @@
 #include "core/codec/json/scan.h"
 #include "core/record/value.h"
 
-/* Member by member: a whole value would be built aside, and loading that stalls on its narrow stores. */
-static inline void fm_json_set_value(fm_value *value, fm_value head, size_t length, const void *data) {
-    memcpy(value, &head, offsetof(fm_value, length));
-    value->length = (uint32_t)length;
-    value->text = data;
-    value->type = NULL;
-}
-
 /* The first position of this text at which fm_json_read_short may not be called. */
 static inline const char *fm_json_short_limit(const char *start, const char *end) {
     return fm_json_simd && end - start > FM_PADDED_BYTES ? end - FM_PADDED_BYTES : start;
@@ -26,7 +18,7 @@ static inline __attribute__((always_inline)) bool fm_json_read_short(const char 
         if (!stops && !(stops = fm_json_stops(start + 16) << 16)) return false;
         size_t length = (unsigned)__builtin_ctz(stops);
         if (start[length] != '"') return false;
-        fm_json_set_value(value, (fm_value){.kind = FM_STRING, .plain = true, .padded = true}, length, start);
+        fm_value_set(value, (fm_value){.kind = FM_STRING, .plain = true, .padded = true}, length, start);
         *at = start + length + 1;
         return true;
     }
@@ -39,7 +31,7 @@ static inline __attribute__((always_inline)) bool fm_json_read_short(const char 
         if (length == point + 1) return false;
     }
     if (length >= 16 || (start[length] | 0x20) == 'e') return false;
-    fm_json_set_value(value, (fm_value){.kind = FM_NUMBER, .padded = true}, length, start);
+    fm_value_set(value, (fm_value){.kind = FM_NUMBER, .plain = true, .padded = true}, length, start);
     *at = start + length;
     return true;
 #else

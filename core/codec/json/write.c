@@ -65,7 +65,8 @@ static char *put_container(fm_buffer *out, char *at, const fm_value *container);
 /* Leaves room for one more mark. */
 static inline __attribute__((always_inline)) char *put_value(fm_buffer *out, char *at,
                                                              const fm_value *value) {
-    if (value->padded) return put_padded(make_room(out, at, FM_PADDED_BYTES), value);
+    if (value->padded && (value->plain || value->kind == FM_NUMBER))
+        return put_padded(make_room(out, at, FM_PADDED_BYTES), value);
     if (value->kind == FM_STRING) return put_string(out, at, fm_text(value), value->plain);
     if (value->kind == FM_NUMBER) return fm_copy_bytes(make_room(out, at, value->length), fm_text(value));
     at = make_room(out, at, 0);
@@ -89,7 +90,7 @@ static char *put_shaped(fm_buffer *out, char *at, const fm_value *map) {
         }
         memcpy(at, name.data, FM_NAME_PADDING);
         at += name.length;
-        if (__builtin_expect(field->value.padded, true)) {
+        if (__builtin_expect(field->value.padded && field->value.plain, true)) {
             at = put_padded(at, &field->value);
         } else {
             at = put_value(out, at, &field->value);

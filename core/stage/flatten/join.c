@@ -103,7 +103,7 @@ static bool join(joiner *j, const fm_flat_fields *flat, fm_value *map) {
                             : add_untraced(j, &flat->fields[i])))
             return false;
     *map = fm_map_builder_finish(&j->map);
-    map->plain = flat->plain && (own.plain || !own.length);
+    map->plain = flat->head.plain && (own.plain || !own.length);
     map->type = j->target ? own.type : fm_record_type(j->source->value);
     return true;
 }
@@ -115,11 +115,9 @@ bool fm_flat_map(const fm_flat_style *style, fm_on_collision on_collision, fm_fl
     fm_flat_fields flat;
     if (!fm_flat_walk(style, &source, step, budget, &flat)) return false;
     if (flat.distinct && !target) {
-        *map = fm_map(flat.fields, flat.count);
-        map->plain = flat.plain;
-        map->shaped = flat.shaped;
-        map->flat = flat.flat;
-        map->type = fm_record_type(source.at->value);
+        const fm_type *type = fm_record_type(source.at->value);
+        fm_value_set(map, flat.head, flat.count, flat.fields);
+        map->type = type;
         return true;
     }
     /* They are branches of the source's type, which the target does not have. */

@@ -123,6 +123,10 @@ static bool branches_into(const fm_value *parent, size_t position, const fm_valu
     return !declared || container->kind == FM_LIST || fm_branches_of(declared, container->type, branches);
 }
 
+INLINE bool may_branch(const fm_value *parent, const fm_value *child) {
+    return parent->type && (!parent->type->is_unbranched || child->branches);
+}
+
 /* For the fields from `first` on, which came from that container. */
 static void note_branches(walk *w, const fm_value *parent, size_t position, const fm_value *container,
                           size_t first) {
@@ -146,7 +150,7 @@ static bool take_child(walk *w, const level *at, size_t position, size_t prefix_
         if (at->origin) inner.origin = trace(w->arena, inner.value, at->origin, position);
         size_t first = w->fields.count;
         if (!walk_container(w, &inner)) return false;
-        if (at->value->type) note_branches(w, at->value, position, inner.value, first);
+        if (may_branch(at->value, child)) note_branches(w, at->value, position, inner.value, first);
         return true;
     }
     fm_field *field = add_field(w, prefix_length, part, child);
@@ -236,7 +240,7 @@ static bool enter_typed(walk *w, fm_flat_names *inner, const fm_value *parent, s
     return true;
 }
 
-/* For a container unlike the last one at its place, or a null that has a type. */
+/* For a container unlike the last one at its place, or an absent record. */
 __attribute__((noinline)) static bool take_cached(walk *w, fm_flat_names *names, const fm_value *parent,
                                                   size_t position) {
     const fm_value *child = fm_child(parent, position);
@@ -244,8 +248,8 @@ __attribute__((noinline)) static bool take_cached(walk *w, fm_flat_names *names,
     action what = action_for(w, &(level){.parts = names->parts}, child, NULL);
     if (what == ENTER) {
         if (!find_inner_names(w, names, parent, position)) return take_uncached(w, names, parent, position);
-        return parent->type ? enter_typed(w, name->inner, parent, position)
-                            : walk_cached(w, name->inner, child);
+        return may_branch(parent, child) ? enter_typed(w, name->inner, parent, position)
+                                         : walk_cached(w, name->inner, child);
     }
     if (what == OMIT) {
         extend_trail(w, &name->key);
@@ -269,7 +273,7 @@ INLINE bool move_children(walk *w, fm_flat_names *names, const fm_value *contain
     for (const fm_value *child = first;; child = (const fm_value *)((const char *)child + stride)) {
         fm_field *field = w->fields.items + w->fields.count;
         size_t count = 0, bytes = 0;
-        while (!fm_is_container(child) && (child->kind != FM_NULL || !child->type)) {
+        while (!fm_is_container(child) && (child->kind != FM_NULL || !fm_type_absent_record(child->type))) {
             bytes += name->text.length;
             field[count].name = name->text;
             field[count++].value = *child;
@@ -281,9 +285,9 @@ INLINE bool move_children(walk *w, fm_flat_names *names, const fm_value *contain
         if (name == end) return true;
         size_t position = (size_t)(name - names->names);
         bool is_as_last = name->inner && name->key == fm_flat_names_quick_key(child);
-        if (!(!is_as_last       ? take_cached(w, names, container, position)
-              : container->type ? enter_typed(w, name->inner, container, position)
-                                : walk_cached(w, name->inner, child)))
+        if (!(!is_as_last                    ? take_cached(w, names, container, position)
+              : may_branch(container, child) ? enter_typed(w, name->inner, container, position)
+                                             : walk_cached(w, name->inner, child)))
             return false;
         if (++name == end) return true;
     }
@@ -345,6 +349,7 @@ bool fm_flat_walk(const fm_flat_style *style, const fm_flat_source *source, cons
     fm_field first_fields[FIRST_FIELDS];
     char first_prefix[FIRST_PREFIX_BYTES];
     uintptr_t trail[MAX_TRAIL];
+    /* Every member is named, which spares clearing the whole first. */
     walk w = {.style = style,
               .arena = arena,
               .omit_excluded = source->omit_excluded,
@@ -354,8 +359,14 @@ bool fm_flat_walk(const fm_flat_style *style, const fm_flat_source *source, cons
               .budget = *budget,
               .prefix = first_prefix,
               .prefix_capacity = sizeof first_prefix,
-              .fields = {.items = first_fields, .capacity = FIRST_FIELDS},
-              .trail = trail};
+              .fields = {first_fields, 0, FIRST_FIELDS},
+              .origins = {NULL, 0, 0},
+              .are_cached = false,
+              .trail = trail,
+              .trail_length = 0,
+              .promised = 0,
+              .may_be_shared = false,
+              .has_containers = false};
     if (!walk_source(&w, source))
         return fm_fail(step->scope.error, FM_E_LIMIT_EXCEEDED,
                        "the flat names would take more than limits.message_size, %zu bytes",
@@ -369,7 +380,13 @@ bool fm_flat_walk(const fm_flat_style *style, const fm_flat_source *source, cons
         w.fields.items = memcpy(fm_shaped_fields(arena, shape, w.fields.count), w.fields.items, size);
     }
     if (w.fields.items == first_fields) w.fields.items = fm_arena_enlarge(arena, first_fields, size, size);
-    *flat = (fm_flat_fields){w.fields.items, w.origins.items, w.fields.count,   w.distinct,
-                             w.plain,        w.are_cached,    !w.has_containers};
+    flat->fields = w.fields.items;
+    flat->origins = w.origins.items;
+    flat->count = w.fields.count;
+    flat->distinct = w.distinct;
+    fm_value_set(
+        &flat->head,
+        (fm_value){.kind = FM_MAP, .plain = w.plain, .shaped = w.are_cached, .flat = !w.has_containers}, 0,
+        NULL);
     return true;
 }

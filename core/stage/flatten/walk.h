@@ -17,8 +17,8 @@ typedef struct {
     fm_field *fields;
     const fm_match **origins; /* If traced. */
     size_t count;
-    bool distinct;            /* If true, it is certain that no name repeats. */
-    bool plain, shaped, flat; /* As for a map. */
+    bool distinct; /* If true, it is certain that no name repeats. */
+    fm_value head; /* The hints that a map of these fields has. */
 } fm_flat_fields;
 
 /* Takes the names' bytes from `*budget`. Fails with limit_exceeded as soon as that is spent. */
