@@ -313,7 +313,9 @@ const char *fm_json_parse(fm_json_input *input, const char *at, size_t depth, fm
                           .top = first_stack,
                           .stack_end = first_stack + FIRST_STACK_FIELDS};
     fm_json_prediction *none = NULL, **prediction = input->uses_shapes ? fm_json_first_prediction() : NULL;
-    at = read_value(&inner, at, input->end, depth, value, false, prediction ? prediction : &none);
+    fm_value read;
+    at = read_value(&inner, at, input->end, depth, &read, false, prediction ? prediction : &none);
+    if (at) *value = read;
     *input = inner.in;
     if (inner.stack_on_heap) free(inner.stack);
     return at;
