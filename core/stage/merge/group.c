@@ -177,6 +177,7 @@ bool fm_group_add(fm_group *group, const fm_merge *merge, const fm_scope *scope,
         *complete = false;
     }
     group->is_known_incomplete = !*complete;
+    if (fm_group_is_busy(group) && !*complete) fm_group_compact(group, merge, scope->arena);
     limit_garbage(group);
     return true;
 }

@@ -35,10 +35,11 @@ static void combine(const fm_merge *merge, fm_tree *tree, fm_arena *scratch, fm_
 }
 
 /* The records, with the members that were waiting. They belong to the tree. */
-static fm_accumulator unpack(const fm_merge *merge, fm_tree *tree, fm_arena *scratch, fm_str bytes) {
+static fm_accumulator unpack(const fm_merge *merge, fm_tree *tree, fm_arena *scratch, fm_str bytes,
+                             size_t spare) {
     fm_accumulator held, member;
     bytes = fm_packed_copy(tree, bytes);
-    const char *at = unpack_pair(merge, tree, bytes.data, SPARE_CHILDREN, &held);
+    const char *at = unpack_pair(merge, tree, bytes.data, spare, &held);
     tree->adopts = true;
     while (at < bytes.data + bytes.length) {
         at = unpack_pair(merge, tree, at, 0, &member);
@@ -50,7 +51,7 @@ static fm_accumulator unpack(const fm_merge *merge, fm_tree *tree, fm_arena *scr
 
 fm_accumulator fm_records_get(const fm_group *group, const fm_merge *merge, fm_arena *arena) {
     if (!group->packed_bytes) return group->records;
-    return unpack(merge, &(fm_tree){.arena = arena}, arena, packed_text(group));
+    return unpack(merge, &(fm_tree){.arena = arena}, arena, packed_text(group), SPARE_CHILDREN);
 }
 
 /* Leaves the group as it was if the records are too large. */
@@ -79,7 +80,8 @@ static void set_records(fm_group *group, const fm_merge *merge, const fm_accumul
 static void expand(fm_group *group, const fm_merge *merge, fm_arena *scratch) {
     fm_str bytes = packed_text(group);
     group->tree.grows_fast = true;
-    group->records = unpack(merge, &group->tree, scratch, bytes);
+    group->records =
+        unpack(merge, &group->tree, scratch, bytes, fm_group_is_busy(group) ? 0 : SPARE_CHILDREN);
     group->packed_bytes = 0;
     group->has_waiting = false;
     group->is_trimmed = false;
