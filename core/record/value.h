@@ -1,7 +1,8 @@
 /* The record tree. Values are immutable: a stage builds new nodes along the path it changes and
  * shares the rest. Every value is held in its JSON form, whatever it was read from: an Avro timestamp
  * is its ISO 8601 text and a decimal is its digits, each with a `type` that says what it was. So no
- * stage, expression or stored format needs a second case for Avro. */
+ * stage, expression or stored format needs a second case for Avro. Only scalars that nothing reads may
+ * stay binary. */
 #pragma once
 
 #include "core/base/arena.h"

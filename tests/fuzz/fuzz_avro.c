@@ -1,5 +1,6 @@
 /* The input is three parts: a line with the writer's schema, a line with another schema or nothing, and a
  * datum. The other schema serves as the first one's reference, or else as a reader and output schema. */
+#include "core/codec/avro/binary.h"
 #include "core/codec/avro/decode.h"
 #include "core/codec/avro/derive.h"
 #include "core/codec/avro/encode.h"
@@ -25,6 +26,20 @@ static void check_text(fm_arena *arena, const fm_avro_schema *schema) {
     check_same(fm_avro_schema_canonical(schema), fm_avro_schema_canonical(again));
 }
 
+/* Binary values spell what the other reader gave: `value`, or else `failure`. */
+static void check_binary(fm_arena *arena, const fm_avro_schema *written, const fm_avro_schema *wanted,
+                         fm_limits limits, fm_str bytes, const fm_value *value, const fm_error *failure) {
+    fm_avro_reader *reader = fm_avro_binary_reader_new(written, wanted);
+    fm_value binary;
+    fm_error error;
+    assert(fm_avro_decode(reader, &limits, arena, bytes, &binary, &error) == (value != NULL));
+    if (value)
+        check_same(checked_json(arena, value), checked_json(arena, fm_avro_spelled(arena, &binary)));
+    else
+        check_same(fm_str_of(failure->message), fm_str_of(error.message));
+    fm_avro_reader_destroy(reader);
+}
+
 static bool decode(fm_arena *arena, const fm_avro_schema *written, const fm_avro_schema *wanted,
                    fm_limits limits, fm_str bytes, fm_value *value) {
     fm_avro_reader *reader = fm_avro_reader_new(written, wanted);
@@ -32,6 +47,8 @@ static bool decode(fm_arena *arena, const fm_avro_schema *written, const fm_avro
     fm_error error;
     bool is_read = fm_avro_decode_first(reader, &limits, arena, &rest, &datum, value, &error);
     if (!is_read) check_error(&error);
+    if (!is_read || !rest.length)
+        check_binary(arena, written, wanted, limits, bytes, is_read ? value : NULL, &error);
     bool is_split = fm_avro_split(reader, &limits, &bytes, &measured, &error);
     if (is_read && !wanted) assert(is_split && measured.length == datum.length);
     fm_avro_reader_destroy(reader);

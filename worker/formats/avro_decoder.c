@@ -14,7 +14,8 @@ typedef struct {
     const fm_limits *limits;
     fm_avro_readers readers;
     const fm_avro_reader *given; /* For input.schema. */
-    fm_buffer plan_key;
+    fm_buffer plan_key;          /* Of the latest message: a schema's name, and then the topic. */
+    const fm_avro_reader *latest_plan;
     int unknown_in_a_row;
 } decoder;
 
@@ -62,15 +63,18 @@ static bool fail_unnamed(const fm_message *message, fm_error *error) {
 
 /* Two topics may be in different contexts, where one id names different schemas. */
 static const fm_avro_reader *plan_for(decoder *d, fm_str name, fm_str topic, fm_error *error) {
+    fm_str key = fm_buffer_text(&d->plan_key);
+    if (d->latest_plan && key.length == name.length + topic.length && fm_str_starts_with(key, name) &&
+        fm_str_equal(after(key, name.length), topic))
+        return d->latest_plan;
     d->plan_key.length = 0;
     fm_buffer_add(&d->plan_key, name);
     fm_buffer_add(&d->plan_key, topic);
-    fm_str key = fm_buffer_text(&d->plan_key);
-    const fm_avro_reader *plan = fm_table_get(&d->readers.plans, key);
-    if (plan) return plan;
+    key = fm_buffer_text(&d->plan_key);
+    if ((d->latest_plan = fm_table_get(&d->readers.plans, key))) return d->latest_plan;
     const fm_avro_schema *written =
         fm_registry_schema(d->setup->registry, name, topic, *d->wait_until_ms, error);
-    return written ? fm_avro_readers_add(&d->readers, key, written) : NULL;
+    return d->latest_plan = written ? fm_avro_readers_add(&d->readers, key, written) : NULL;
 }
 
 static bool decode_confluent(decoder *d, fm_arena *arena, const fm_message *message, fm_value *values,
