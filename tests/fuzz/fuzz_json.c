@@ -2,6 +2,7 @@
 #include <jansson.h>
 
 #include "core/record/equality.h"
+#include "core/record/shape.h"
 #include "tests/fuzz/support/checks.h"
 
 enum { DEPTH = 64 };
@@ -89,7 +90,11 @@ static void check_canonical(fm_arena *arena, const fm_value *value) {
 
 void fuzz_one(fm_arena *arena, fm_str input) {
     fm_str portable = decoded(arena, input, false);
-    check_same(portable, decoded(arena, input, true));
+    /* By the last round its shapes are predicted. */
+    for (int round = 0; round < 3; round++) {
+        fm_shape_cache_end_message();
+        check_same(portable, decoded(arena, input, true));
+    }
     check_cut(arena, input, input.length / 2);
     check_cut(arena, input, input.length - (input.length > 0));
 
@@ -99,4 +104,5 @@ void fuzz_one(fm_arena *arena, fm_str input) {
     if (is_json) check_canonical(arena, &value);
     if (is_json || error.code == FM_E_INVALID_JSON)
         compare_with_jansson(arena, input, is_json ? &value : NULL);
+    fm_shape_cache_free();
 }
