@@ -77,6 +77,10 @@ fm_map_builder fm_map_builder_start(fm_arena *arena, size_t expected) {
     return builder;
 }
 
+void fm_map_builder_reserve(fm_map_builder *builder, size_t count) {
+    if (count > builder->capacity) make_room(builder, capacity_for(count));
+}
+
 fm_value *fm_map_builder_find(const fm_map_builder *builder, fm_str name) {
     if (builder->slots) {
         uint32_t slot = *slot_for(builder, name, fm_hash(name));

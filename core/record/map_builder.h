@@ -12,6 +12,8 @@ typedef struct {
 
 /* `expected` is a guess at the number of fields. */
 fm_map_builder fm_map_builder_start(fm_arena *arena, size_t expected);
+/* Makes room for this many fields in all. */
+void fm_map_builder_reserve(fm_map_builder *builder, size_t count);
 /* Appends the field and returns NULL; if the name is taken, changes nothing and returns its value,
  * which the caller may overwrite. The pointer lasts until the next addition. */
 fm_value *fm_map_builder_add(fm_map_builder *builder, fm_str name, fm_value value);

@@ -4,6 +4,8 @@
 #include "core/stage/list_style.h"
 #include "core/stage/places.h"
 
+enum { MANY_PARTS = 4096 };
+
 typedef struct {
     fm_paths sources;
     fm_str separator;
@@ -160,7 +162,8 @@ static const fm_type *take_branch(const group *groups, size_t count, const fm_ty
 /* Builds the value for entries whose names agree so far. `declared` may be NULL. */
 static bool build(builder *b, entry *first, size_t depth, const fm_type *declared, fm_value *value) {
     bool bracketed = at_bracket(first);
-    for (const entry *e = first->next; e; e = e->next)
+    size_t count = 1;
+    for (const entry *e = first->next; e; e = e->next, count++)
         if (is_finished(first) || is_finished(e) || at_bracket(e) != bracketed) return collide(b, first, e);
     if (is_finished(first)) {
         *value = first->field->value;
@@ -178,6 +181,13 @@ static bool build(builder *b, entry *first, size_t depth, const fm_type *declare
     for (entry *e = first, *next; e; e = next) {
         next = e->next;
         e->next = NULL;
+        /* A map that has come this far is likely wide, and is spared its growing step by step. */
+        if (groups.count == MANY_PARTS && groups.capacity < count) {
+            fm_map_builder_reserve(&parts, count);
+            groups.items = fm_arena_enlarge(&b->scratch, groups.items, sizeof(group) * MANY_PARTS,
+                                            sizeof(group) * count);
+            groups.capacity = count;
+        }
         const fm_value *known =
             fm_map_builder_add(&parts, next_part(b->self, e), (fm_value){.length = (uint32_t)groups.count});
         if (!known || !groups.items) {

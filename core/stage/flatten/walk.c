@@ -111,6 +111,12 @@ INLINE fm_field *add_field(walk *w, size_t prefix_length, fm_str part, const fm_
     return &w->fields.items[w->fields.count - 1];
 }
 
+static void make_room(walk *w, size_t capacity) {
+    w->fields.capacity = capacity;
+    w->fields.items = fm_arena_enlarge(w->arena, w->fields.items, w->fields.count * sizeof(fm_field),
+                                       capacity * sizeof(fm_field));
+}
+
 static bool walk_container(walk *w, const level *at);
 
 /* The union branches on the way from a typed parent into a container. False if they are unknown. */
@@ -176,6 +182,8 @@ static bool walk_container(walk *w, const level *at) {
         return true;
     }
     w->plain &= container->plain;
+    if (w->fields.count + container->length > w->fields.capacity)
+        make_room(w, FM_MAX(w->fields.count + container->length + FIRST_FIELDS, 2 * w->fields.capacity));
     for (const fm_field *field = container->fields, *end = field + container->length; field < end; field++) {
         /* Most values are scalars in a map, with nothing to decide. */
         if (is_simple && field->value.kind != FM_NULL && !fm_is_container(&field->value)) {
@@ -200,10 +208,7 @@ static fm_str last_part(const fm_flat_names *names, size_t position) {
 
 /* Room for all the children of the open containers, and `more`. */
 INLINE void promise_fields(walk *w, size_t more) {
-    if (__builtin_expect((w->promised += more) <= w->fields.capacity, true)) return;
-    w->fields.capacity = 2 * w->promised;
-    w->fields.items = fm_arena_enlarge(w->arena, w->fields.items, w->fields.count * sizeof(fm_field),
-                                       w->fields.capacity * sizeof(fm_field));
+    if ((w->promised += more) > w->fields.capacity) make_room(w, 2 * w->promised);
 }
 
 static bool find_inner_names(const walk *w, fm_flat_names *names, const fm_value *parent, size_t position) {
