@@ -120,7 +120,7 @@ void fm_inputs_digest(const fm_str *topics, size_t count, char digest[FM_RULE_DI
 fm_state_key fm_state_key_read(fm_arena *arena, fm_str key) {
     fm_value name;
     fm_error error;
-    fm_state_key read = {FM_STATE_KEY_FOREIGN};
+    fm_state_key read = {.kind = FM_STATE_KEY_FOREIGN};
     if (!key.data || !fm_json_read(arena, key, FM_MAX_STORED_DEPTH, &name, &error)) return read;
     if (name.kind == FM_MAP && name.length == 2 && fm_stored_read_text(&name, "committed", &read.topic) &&
         fm_stored_read_number(&name, "partition", &read.partition))

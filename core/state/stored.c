@@ -3,7 +3,7 @@
 #include "core/base/base64.h"
 #include "core/base/copy.h"
 #include "core/codec/json/json.h"
-#include "core/record/integer_text.h"
+#include "core/record/digits.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -57,7 +57,7 @@ static inline void end_field(fm_buffer *out, const char *end) {
 }
 
 static inline void write_number(fm_buffer *out, char mark, fm_str name, int64_t number) {
-    end_field(out, fm_integer_write(number, start_field(out, mark, name, FM_INTEGER_TEXT_BYTES)));
+    end_field(out, fm_put_integer(start_field(out, mark, name, FM_DIGITS_ROOM), number));
 }
 
 static inline void write_value(fm_buffer *out, char mark, fm_str name, fm_value value) {

@@ -23,7 +23,7 @@ CONSUMER = {
 PRODUCER = {
     **CLIENT,
     "compression.type": COMPRESSION,
-    "linger.ms": 100,
+    "linger.ms": 1000,
     "partitioner": "murmur2_random",
     "queue.buffering.max.kbytes": 16384,
 }

@@ -26,10 +26,9 @@ static const setting defaults[] = {
     {ADMIN | FETCHER | PRODUCER, "connections.max.idle.ms", "180000"},
     {MEMBER | FETCHER | PRODUCER, "topic.metadata.refresh.interval.ms", "10000"},
     {FETCHER, "fetch.error.backoff.ms", "100"},
-    {FETCHER, "queued.max.messages.kbytes", "4096"},
+    {FETCHER, "queued.max.messages.kbytes", "2048"},
     {FETCHER, "fetch.queue.backoff.ms", "10"},
     {FETCHER, "check.crcs", "true"},
-    {PRODUCER, "linger.ms", "100"},
     {PRODUCER, "retry.backoff.ms", "5"},
     {PRODUCER, "partitioner", "murmur2_random"},
 };
@@ -132,6 +131,19 @@ static void capitalise_mechanism(rd_kafka_conf_t *conf) {
     rd_kafka_conf_set(conf, "sasl.mechanisms", name, NULL, 0);
 }
 
+/* Longer than a commit interval, so that a batch is sent when it is full or flushed: librdkafka spins while
+ * one is due and the one before it is under way. It refuses a linger as long as a timeout. */
+static void set_linger(rd_kafka_conf_t *conf, const fm_pipeline *pipeline) {
+    enum { LINGER_MS = 1000, LINGERS_PER_TIMEOUT = 4 };
+    if (*fm_client_property(pipeline, FM_CLIENT_PRODUCER, "linger.ms") ||
+        *fm_client_property(pipeline, FM_CLIENT_PRODUCER, "queue.buffering.max.ms"))
+        return;
+    int64_t timeout_ms = fm_client_number(conf, "transaction.timeout.ms");
+    int64_t message_timeout_ms = fm_client_number(conf, "message.timeout.ms");
+    if (message_timeout_ms > 0) timeout_ms = FM_MIN(timeout_ms, message_timeout_ms);
+    fm_client_set(conf, "linger.ms", "%" PRId64, FM_MIN(LINGER_MS, timeout_ms / LINGERS_PER_TIMEOUT));
+}
+
 rd_kafka_conf_t *fm_client_configure(const fm_pipeline *pipeline, fm_client_role role, fm_error *error) {
     bool is_classic = strcasecmp(fm_client_property(pipeline, role, "group.protocol"), "consumer") != 0;
     if (!is_classic && rd_kafka_version() < FIRST_VERSION_WITH_CONSUMER_PROTOCOL) {
@@ -152,6 +164,7 @@ rd_kafka_conf_t *fm_client_configure(const fm_pipeline *pipeline, fm_client_role
         rd_kafka_conf_destroy(conf);
         return NULL;
     }
+    if (role == FM_CLIENT_PRODUCER) set_linger(conf, pipeline);
     set_all(conf, role, fixed, FM_COUNT(fixed));
     return conf;
 }

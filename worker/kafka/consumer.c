@@ -11,7 +11,7 @@
 enum { LOG_TRUNCATION = -139 };
 enum { FIRST_VERSION_THAT_WAKES = 0x02020000, WAKINGS_PER_QUEUE = 3 };
 /* A batch stays small enough for the processor's cache. */
-enum { BATCH_MESSAGES = 32, BATCH_BYTES = 32 << 10 };
+enum { BATCH_MESSAGES = 32, BATCH_BYTES = 32 << 10, PREFETCH_BYTES = 1024, CACHE_LINE_BYTES = 64 };
 
 typedef struct {
     fm_str topic;
@@ -137,7 +137,9 @@ static bool unpack(kafka_consumer *consumer, const rd_kafka_message_t *event, fm
     fetched->message.key = (fm_str){event->key, event->key_len};
     fetched->message.value = (fm_str){event->payload, event->len};
     fetched->message.timestamp_ms = FM_MAX(rd_kafka_message_timestamp(event, NULL), FM_NO_TIME);
-    read_headers(&consumer->headers, event, &fetched->message);
+    /* Another thread wrote these bytes, so they are in no near cache. */
+    for (size_t at = 0; at <= FM_MIN(event->len, (size_t)PREFETCH_BYTES); at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)event->payload + at);
     return true;
 }
 
@@ -182,6 +184,9 @@ static size_t poll_batch(fm_consumer *port, int timeout_ms, fm_fetched **batch, 
         bytes += event->len;
         if (fetched->kind != FM_FETCHED_MESSAGE && fetched->kind != FM_FETCHED_END) break;
     }
+    for (size_t i = 0; i < consumer->held_count; i++)
+        if (consumer->batch[i].kind == FM_FETCHED_MESSAGE)
+            read_headers(&consumer->headers, consumer->held[i], &consumer->batch[i].message);
     consumer->taken_bytes += (int64_t)bytes;
     consumer->taken_messages += (int64_t)consumer->held_count;
     if (consumer->taken_bytes * WAKINGS_PER_QUEUE >= consumer->queue_bytes ||

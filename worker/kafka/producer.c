@@ -8,7 +8,8 @@
 
 #include <inttypes.h>
 
-enum { QUEUE_BYTES = 16 << 20, SLACK_BYTES = 1024, LARGEST_REQUEST = 1000000000, ADVISE_AFTER_MS = 8000 };
+enum { QUEUE_BYTES = 16 << 20, SLACK_BYTES = 1024, LARGEST_REQUEST = 1000000000 };
+enum { ADVISE_AFTER_MS = 8000, BATCH_WAIT_MS = 100, DRAIN_MS = 10 };
 
 typedef struct {
     fm_producer port;
@@ -19,6 +20,11 @@ typedef struct {
     rd_kafka_topic_t **handles;
     bool is_transactional, is_in_transaction, knows_partitions;
     int64_t asking_since_ms;
+    size_t batch_bytes, *unflushed_bytes; /* The second for each topic. */
+    /* The values sent since the last flush, end to end. The client's own copies would each be allocated by
+     * this thread and freed by another, which is slow. */
+    char *values;
+    size_t values_length;
 } kafka_producer;
 
 static fm_code code_of(rd_kafka_resp_err_t code) {
@@ -108,6 +114,8 @@ static void destroy(fm_producer *port) {
         rd_kafka_destroy(producer->client);
     }
     free(producer->handles);
+    free(producer->unflushed_bytes);
+    free(producer->values);
     free(producer);
 }
 
@@ -169,32 +177,62 @@ static rd_kafka_headers_t *headers_of(const fm_message *message) {
     return headers;
 }
 
+/* NULL if there is no room. */
+static const char *keep_until_flush(kafka_producer *producer, fm_str value) {
+    if (!value.data || value.length > QUEUE_BYTES - producer->values_length) return NULL;
+    char *kept = producer->values + producer->values_length;
+    producer->values_length += value.length;
+    return memcpy(kept, value.data, value.length);
+}
+
 static void send_message(fm_producer *port, size_t place, int32_t partition, const fm_message *message) {
     kafka_producer *producer = (kafka_producer *)port;
     if (!begin(producer)) return;
     rd_kafka_headers_t *headers = headers_of(message);
     rd_kafka_resp_err_t code;
-    /* A full queue drains, or its messages time out. */
-    while (
-        (code = rd_kafka_producev(producer->client, RD_KAFKA_V_RKT(producer->handles[place]),
-                                  RD_KAFKA_V_PARTITION(partition), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
-                                  RD_KAFKA_V_KEY(message->key.data, message->key.length),
-                                  RD_KAFKA_V_VALUE((void *)message->value.data, message->value.length),
-                                  RD_KAFKA_V_TIMESTAMP(message->timestamp_ms), RD_KAFKA_V_HEADERS(headers),
-                                  RD_KAFKA_V_END)) == RD_KAFKA_RESP_ERR__QUEUE_FULL &&
-        !producer->port.failure.code)
-        rd_kafka_poll(producer->client, 1);
+    producer->unflushed_bytes[place] += message->key.length + message->value.length;
+    const char *kept = keep_until_flush(producer, message->value);
+    const char *value = kept ? kept : message->value.data;
+    int flags = kept ? 0 : RD_KAFKA_MSG_F_COPY;
+    /* A full queue drains without lingering, or its messages time out. */
+    while ((code = rd_kafka_producev(producer->client, RD_KAFKA_V_RKT(producer->handles[place]),
+                                     RD_KAFKA_V_PARTITION(partition), RD_KAFKA_V_MSGFLAGS(flags),
+                                     RD_KAFKA_V_KEY(message->key.data, message->key.length),
+                                     RD_KAFKA_V_VALUE((void *)value, message->value.length),
+                                     RD_KAFKA_V_TIMESTAMP(message->timestamp_ms), RD_KAFKA_V_HEADERS(headers),
+                                     RD_KAFKA_V_END)) == RD_KAFKA_RESP_ERR__QUEUE_FULL &&
+           !producer->port.failure.code)
+        rd_kafka_flush(producer->client, DRAIN_MS);
     if (!code) return;
     if (headers) rd_kafka_headers_destroy(headers);
     rd_kafka_poll(producer->client, 0);
     note_failure(producer, code_of(code), "write to", producer->topics[place].name, rd_kafka_err2str(code));
 }
 
+/* librdkafka sends a partition's next batch only once the last is acknowledged, and during a flush it spins
+ * while it waits for that. Brokers answer in order, so the reply to any other request tells that those
+ * batches are through. */
+static void await_full_batches(kafka_producer *producer) {
+    rd_kafka_topic_partition_list_t *busy = rd_kafka_topic_partition_list_new(0);
+    for (size_t i = 0; i < producer->topic_count; i++) {
+        const fm_topic *topic = &producer->topics[i];
+        if (producer->unflushed_bytes[i] >= producer->batch_bytes)
+            rd_kafka_topic_partition_list_add_range(busy, topic->name, 0, topic->partitions - 1);
+        producer->unflushed_bytes[i] = 0;
+    }
+    for (int i = 0; i < busy->cnt; i++)
+        busy->elems[i].offset = RD_KAFKA_OFFSET_END;
+    if (busy->cnt) rd_kafka_offsets_for_times(producer->client, busy, BATCH_WAIT_MS);
+    rd_kafka_topic_partition_list_destroy(busy);
+}
+
 static bool flush(fm_producer *port) {
     kafka_producer *producer = (kafka_producer *)port;
     if (producer->port.failure.code) return false;
+    await_full_batches(producer);
     rd_kafka_resp_err_t code = rd_kafka_flush(producer->client, (int)producer->port.timeout_ms);
     if (code) note_failure(producer, FM_E_UNAVAILABLE, "write to", "Kafka", rd_kafka_err2str(code));
+    if (!producer->port.failure.code) producer->values_length = 0;
     return !producer->port.failure.code;
 }
 
@@ -256,6 +294,9 @@ fm_producer *fm_kafka_producer_new(fm_client_context context, const fm_topic *to
     producer->context.owner = producer;
     if (transactional_id) fm_client_set(conf, "transactional.id", "%s", transactional_id);
     fit_topics(conf, topics, count);
+    producer->batch_bytes = (size_t)fm_client_number(conf, "batch.size");
+    producer->unflushed_bytes = fm_alloc_zeroed(count, sizeof(size_t));
+    producer->values = fm_alloc(QUEUE_BYTES);
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
     rd_kafka_conf_set_throttle_cb(conf, on_throttle);
     if (!(producer->client = fm_client_open(&producer->context, FM_CLIENT_PRODUCER, conf, error))) {

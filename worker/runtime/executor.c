@@ -259,7 +259,7 @@ static const fm_error *give_up_cause(fm_executor *executor, const fm_assigned *p
     return &executor->give_up_cause;
 }
 
-static step begin_step(fm_executor *executor, fm_assigned *partition, int64_t offset) {
+static step begin_step(fm_executor *executor, fm_assigned *partition, int64_t offset, int64_t now_ms) {
     const fm_pacing *pacing = &executor->pacing;
     /* The rest of the transaction's time is kept for its commit. */
     int64_t wait_until_ms = executor->sent->messages ? pacing->open.began_ms + pacing->timeout_ms / 2 : 0;
@@ -272,7 +272,7 @@ static step begin_step(fm_executor *executor, fm_assigned *partition, int64_t of
                                                              : give_up_cause(executor, partition, offset),
                                       .give_up_entry = give_up_cause(executor, partition, FM_CLOSING),
                                       .skips_unreadable = offset < partition->skips_unreadable_before});
-    return (step){partition, offset, fm_clock_uptime_ms(executor->clock), *executor->sent};
+    return (step){partition, offset, now_ms, *executor->sent};
 }
 
 /* Returns the uptime. */
@@ -298,7 +298,7 @@ static bool follow(fm_executor *executor, fm_outcome outcome, fm_error *error) {
 bool fm_executor_punctuate(fm_executor *executor, fm_assigned *partition, bool closes_all, fm_error *error) {
     fm_outcome outcome;
     do {
-        step closing = begin_step(executor, partition, FM_CLOSING);
+        step closing = begin_step(executor, partition, FM_CLOSING, fm_clock_uptime_ms(executor->clock));
         outcome = closes_all ? fm_task_close_entries(partition->task)
                              : fm_task_tick(partition->task, partition->end_as_of_ms);
         end_step(executor, &closing);
@@ -313,15 +313,20 @@ static bool process(fm_executor *executor, fm_assigned *partition, const fm_mess
     int64_t offset = message->origin.offset;
     bool goes_alone = partition->waiting_offset == offset + 1 || message->value.length > LARGE_MESSAGE_BYTES;
     if (goes_alone && !fm_executor_commit(executor, error)) return false;
+    if (goes_alone) *now_ms = fm_clock_uptime_ms(executor->clock);
 
-    step feeding = begin_step(executor, partition, offset);
+    step feeding = begin_step(executor, partition, offset, *now_ms);
     fm_pacing_touch(&executor->pacing, feeding.began_ms);
     fm_outcome outcome = fm_task_feed(partition->task, message, feeding.began_ms + epoch_ms);
     if (outcome != FM_DONE) feeding.offset = FM_CLOSING;
     *now_ms = end_step(executor, &feeding);
     /* If this drops the work before the message, that work is committed first the next time. */
     if (outcome == FM_WAIT) partition->waiting_offset = offset + 1;
-    if (outcome != FM_DONE) return follow(executor, outcome, error);
+    if (outcome != FM_DONE) {
+        bool goes_on = follow(executor, outcome, error);
+        *now_ms = fm_clock_uptime_ms(executor->clock);
+        return goes_on;
+    }
 
     if (partition->is_input) {
         executor->metrics->messages_in++;
@@ -355,7 +360,9 @@ bool fm_executor_process(fm_executor *executor, bool is_ending, fm_error *error)
         fm_cursor *cursor;
         bool may_commit_sooner = open->commit_at_ms > open->soonest_ms;
         int64_t wait_ms = may_commit_sooner ? 0 : is_ending ? FM_MIN(left_ms, ENDING_POLL_MS) : left_ms;
+        bool polls = !fm_reader_has_message(executor->reader);
         fm_read read = fm_reader_peek(executor->reader, (int)wait_ms, &message, &cursor, error);
+        if (polls) now_ms = fm_clock_uptime_ms(executor->clock);
         if (read == FM_READ_NOTHING && may_commit_sooner) open->commit_at_ms = open->soonest_ms;
         if (read == FM_READ_NOTHING) return true;
         if (read == FM_READ_FAILED) return fail_read(executor, cursor, error);

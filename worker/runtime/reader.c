@@ -148,3 +148,7 @@ void fm_reader_take(fm_reader *reader) {
     const fm_fetched *taken = reader->next++;
     move(reader, taken->owner, taken->message.origin.offset + 1, taken->leader_epoch);
 }
+
+bool fm_reader_has_message(const fm_reader *reader) {
+    return reader->next != reader->end && reader->next->kind == FM_FETCHED_MESSAGE;
+}

@@ -51,4 +51,6 @@ typedef enum {
  * closed or its end is set. */
 fm_read fm_reader_peek(fm_reader *reader, int timeout_ms, const fm_message **message, fm_cursor **cursor,
                        fm_error *error);
+/* Whether the next peek gives a message that has been fetched already. */
+bool fm_reader_has_message(const fm_reader *reader);
 void fm_reader_take(fm_reader *reader);
