@@ -11,6 +11,9 @@
 enum { QUEUE_BYTES = 16 << 20, SLACK_BYTES = 1024, LARGEST_REQUEST = 1000000000 };
 enum { ADVISE_AFTER_MS = 8000, BATCH_WAIT_MS = 100, DRAIN_MS = 10 };
 
+/* From here on, a request for offsets that outlasts its wait may cost the connection. */
+enum { FIRST_VERSION_THAT_DISCONNECTS = 0x02020000 };
+
 typedef struct {
     fm_producer port;
     fm_client_context context;
@@ -229,7 +232,7 @@ static void await_full_batches(kafka_producer *producer) {
 static bool flush(fm_producer *port) {
     kafka_producer *producer = (kafka_producer *)port;
     if (producer->port.failure.code) return false;
-    await_full_batches(producer);
+    if (rd_kafka_version() < FIRST_VERSION_THAT_DISCONNECTS) await_full_batches(producer);
     rd_kafka_resp_err_t code = rd_kafka_flush(producer->client, (int)producer->port.timeout_ms);
     if (code) note_failure(producer, FM_E_UNAVAILABLE, "write to", "Kafka", rd_kafka_err2str(code));
     if (!producer->port.failure.code) producer->values_length = 0;
