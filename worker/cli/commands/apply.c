@@ -1,6 +1,7 @@
 /* flatmill apply: the pipeline's stages over files or standard input. */
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -181,10 +182,18 @@ static fm_exit apply_job(const fm_file_job *job, const fm_arguments *arguments) 
     return status;
 }
 
+/* What one large record frees, the next would fault in again. A worker lives on, so it does give memory back.
+ */
+static void keep_freed_memory(void) {
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+}
+
 static fm_exit apply(const fm_arguments *arguments) {
     /* A closed pipe and a file size limit then show as errors of write(). */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    keep_freed_memory();
     fm_file_job job;
     fm_exit status = FM_EXIT_USAGE;
     if (fm_file_job_load(&job, 0, arguments) &&
