@@ -272,6 +272,13 @@ static bool compile_literal_pattern(parser_state *parser, fm_term *term, fm_rege
     return true;
 }
 
+static bool prepare_call(parser_state *parser, fm_term *term) {
+    fm_preparation preparation = {.arena = parser->in.arena, .term = term, .error = parser->in.error};
+    if (term->function->prepare(&preparation)) return true;
+    parser->in.at = term->operands.items[preparation.wrong_argument]->source.data;
+    return fm_scanner_fail(&parser->in, "%s(): %s", term->function->name, parser->in.error->message);
+}
+
 static bool parse_call(parser_state *parser, fm_term *term, fm_str name) {
     const fm_function *function = term->function = fm_function_named(name);
     if (!function)
@@ -283,13 +290,18 @@ static bool parse_call(parser_state *parser, fm_term *term, fm_str name) {
     parser->in.at += name.length;
     if (!fm_scanner_expect(&parser->in, "(") || !parse_operands(parser, term, ")")) return false;
     size_t count = term->operands.count;
-    if (count < function->arguments || (count > function->arguments && !function->takes_more)) {
+    size_t most = function->arguments + function->optional_arguments;
+    if (count < function->arguments || (count > most && !function->takes_more)) {
         parser->in.at = name.data;
-        return fm_scanner_fail(&parser->in, "%s() takes %s%zu argument%s, not %zu", function->name,
-                               function->takes_more ? "at least " : "", function->arguments,
-                               function->arguments == 1 ? "" : "s", count);
+        const char *least = function->takes_more ? "at least "
+                            : function->optional_arguments
+                                ? fm_arena_printf(parser->in.arena, "%zu to ", function->arguments).data
+                                : "";
+        return fm_scanner_fail(&parser->in, "%s() takes %s%zu argument%s, not %zu", function->name, least,
+                               most, most == 1 ? "" : "s", count);
     }
-    return !function->pattern || compile_literal_pattern(parser, term, function->pattern);
+    return (!function->pattern || compile_literal_pattern(parser, term, function->pattern)) &&
+           (!function->prepare || prepare_call(parser, term));
 }
 
 static fm_term *parse_number(parser_state *parser) {

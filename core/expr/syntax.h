@@ -57,6 +57,7 @@ struct fm_term {
     const struct fm_function *function;
     unsigned relations;
     const struct fm_regex *regex; /* The second operand, if that is a literal pattern. */
+    const void *prepared;         /* What the function compiled from its literal arguments. */
     size_t climb;                 /* The lowest of its paths': it reads nothing nearer to `.`. */
     bool shared;                  /* In a condition, it has one result for many candidates. */
 };

@@ -1,0 +1,3 @@
+#include "core/expr/functions/arguments.h"
+
+const fm_function fm_encoding_functions[] = {{0}};
