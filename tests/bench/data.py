@@ -114,6 +114,13 @@ def orders(count: int) -> list[dict]:
     return [_order(rng, number) for number in range(count)]
 
 
+def orders_with_typed_dates(count: int) -> Iterator[dict]:
+    """With a date as people type it, which is another for each order."""
+    for number, order in enumerate(orders(count)):
+        placed = datetime.fromtimestamp(1_700_000_000 + number * 4099, timezone.utc)
+        yield {**order, "placed": placed.strftime("%d/%m/%Y %H:%M")}
+
+
 def _with_suffix(value, suffix: str):
     if isinstance(value, dict):
         return {key + suffix: _with_suffix(child, suffix) for key, child in value.items()}

@@ -1,8 +1,10 @@
 """The jobs on files: their pipelines, and their input with the output that it must give."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 
 from . import data, jobs
@@ -37,12 +39,46 @@ def _flat_from_avro(orders: Iterable[dict]) -> Iterator[dict]:
         yield {name: int(v) if isinstance(v, float) and v.is_integer() else v for name, v in flat.items()}
 
 
+def with_computed_fields(order: dict) -> dict:
+    item, customer = order["items"][0], order["customer"]
+    return {
+        **order,
+        "placed_at": datetime.strptime(order["placed"], "%d/%m/%Y %H:%M").isoformat() + ".000Z",
+        "names": customer["name"].split(" "),
+        "size": "large" if order["payment"]["total"] > 100 else "small",
+        "email_hash": hashlib.sha256(customer["email"].encode()).hexdigest(),
+        "amount": item["qty"] * Decimal(repr(item["price"])),
+    }
+
+
+def _line_with_exact_amount(result: dict) -> bytes:
+    others = {name: value for name, value in result.items() if name != "amount"}
+    return data.to_json(others)[:-1] + f',"amount":{result["amount"]}}}\n'.encode()
+
+
+COMPUTED_FIELDS = {
+    "/placed_at": "toDate(/placed, 'dd/MM/yyyy HH:mm')",
+    "/names": "split(/customer/name, ' ')",
+    "/size": "if(/payment/total > 100, 'large', 'small')",
+    "/email_hash": "hash(/customer/email, 'SHA-256')",
+    "/amount": "/items[0]/qty * /items[0]/price",
+}
+COMPUTE = FileJob(
+    "compute",
+    "Five computed fields",
+    500_000,
+    {"stages": [{"set": {"fields": COMPUTED_FIELDS}}]},
+    lambda orders: map(with_computed_fields, orders),
+    data.orders_with_typed_dates,
+    encode_output=_line_with_exact_amount,
+)
 CONTAINER = {"format": "avro", "framing": "container"}
 FLATTEN = FileJob("flatten", jobs.FLATTEN.title, 500_000, {"stages": jobs.FLATTEN.stages}, _flat)
 FILE_JOBS = {
     job.name: job
     for job in [
         FLATTEN,
+        COMPUTE,
         FileJob(
             "pivot",
             "Pivot, flatten",

@@ -3,15 +3,17 @@
 import filecmp
 import itertools
 import json
+import subprocess
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import fastavro
+from pytest import approx
 
 from . import data, jobs
 from .context import Bench
-from .file_jobs import CONTAINER, FILE_JOBS, FLATTEN, FileJob, Input, input_of
+from .file_jobs import COMPUTE, CONTAINER, FILE_JOBS, FLATTEN, FileJob, Input, input_of, with_computed_fields
 from .measure import CellFailed, run
 
 JQ_FLATTEN = """
@@ -21,13 +23,33 @@ def leaves($name):
   else {($name): .} end;
 [keys_unsorted[] as $k | .[$k] | leaves($k)] | add
 """
-PEER_COMMANDS = {"jq": ["jq", "-c", JQ_FLATTEN], "miller": ["mlr", "--ijsonl", "--ojsonl", "flatten"]}
+MILLER = ["mlr", "--ijsonl", "--ojsonl"]
+MILLER_COMPUTE = """
+$placed_at = sec2gmt(strptime($placed, "%d/%m/%Y %H:%M"), 3);
+$names = splitax($customer["name"], " ");
+$size = $payment["total"] > 100 ? "large" : "small";
+$email_hash = sha256($customer["email"]);
+$amount = $items[1]["qty"] * $items[1]["price"];
+"""
+PEER_COMMANDS = {
+    FLATTEN.name: {"jq": ["jq", "-c", JQ_FLATTEN], "miller": [*MILLER, "flatten"]},
+    COMPUTE.name: {"miller": [*MILLER, "put", MILLER_COMPUTE]},
+}
 # Slower tools get less input, so that each runs for some seconds and start-up counts for little.
 PEER_RECORDS = {"jq": 15_000, "miller": 30_000}
+
+
+def _with_float_amount(order: dict) -> dict:
+    """Miller multiplies in binary floating point."""
+    result = with_computed_fields(order)
+    return result | {"amount": approx(float(result["amount"]))}
+
+
 PEER_MODELS = {
-    "jq": jobs.flatten,
+    (FLATTEN.name, "jq"): jobs.flatten,
     # Miller's own verb is its fastest way; it names a list's first item `a.1`.
-    "miller": partial(jobs.flatten, index=lambda position: f".{position + 1}"),
+    (FLATTEN.name, "miller"): partial(jobs.flatten, index=lambda position: f".{position + 1}"),
+    (COMPUTE.name, "miller"): _with_float_amount,
 }
 
 
@@ -70,8 +92,16 @@ def _compare_on_long_strings(bench: Bench, command: list, portable: dict) -> Non
         raise CellFailed(f"{fast} and {plain} differ")
 
 
+def _baseline_accepts(bench: Bench, job: FileJob) -> bool:
+    """An older commit may lack what a job uses."""
+    command = bench.flatmill("check", f"files-{job.name}", job.pipeline, tool="baseline")
+    return subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+
 def _tools(bench: Bench, job: FileJob) -> list[str]:
-    return bench.wanted("baseline", "flatmill", *(["portable", *PEER_COMMANDS] if job is FLATTEN else []))
+    baseline = ["baseline"] if bench.baseline and _baseline_accepts(bench, job) else []
+    portable = ["portable"] if job is FLATTEN else []
+    return bench.wanted(*baseline, "flatmill", *portable, *PEER_COMMANDS.get(job.name, {}))
 
 
 def _input(bench: Bench, job: FileJob, tool: str) -> Input:
@@ -80,8 +110,8 @@ def _input(bench: Bench, job: FileJob, tool: str) -> Input:
 
 def _command(bench: Bench, job: FileJob, tool: str) -> list:
     file = _input(bench, job, tool).file
-    if tool in PEER_COMMANDS:
-        return bench.show([*PEER_COMMANDS[tool], file])
+    if tool in PEER_RECORDS:
+        return bench.show([*PEER_COMMANDS[job.name][tool], file])
     return bench.flatmill("apply", f"files-{job.name}", job.pipeline, file, tool=tool)
 
 
@@ -93,8 +123,8 @@ def _check(bench: Bench, job: FileJob, tool: str, command: list) -> None:
     """In a run of its own, so that the timed ones do not pay for storing their output."""
     output, source = bench.folder / "output", _input(bench, job, tool)
     run(command, output, _environment(bench, tool))
-    if tool in PEER_MODELS:
-        _check_values(PEER_MODELS[tool], output, source)
+    if tool in PEER_RECORDS:
+        _check_values(PEER_MODELS[job.name, tool], output, source)
     elif CONTAINER.items() <= job.pipeline.get("output", {}).items():
         _check_container(output, source)
     else:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from support.commits import RELEASED
 
-from .figures import Figures
+from .figures import Figures, ratio
 from .file_jobs import FILE_JOBS
 from .jobs import JOBS
 from .scaling import CASES
@@ -44,6 +44,11 @@ def _files(figures: Figures) -> Iterator[Goal]:
     now, then = (figures.get("files", "unique-keys", tool, "peak_mib") for tool in ("flatmill", "baseline"))
     more = now - then if is_released and now and then else None
     yield Goal(f"Files, {FILE_JOBS['unique-keys'].title}: peak MiB above {RELEASED}'s", more, "≤", 32)
+    title = f"Files, {FILE_JOBS['compute'].title}"
+    compute, flatten = (figures.get("files", job, "flatmill", "cpu_us") for job in ("compute", "flatten"))
+    yield Goal(f"{title}: CPU / flatten's", ratio(compute, flatten), "≤", 2.5)
+    share = figures.versus("files", "compute", "cpu_us", "flatmill", "miller")
+    yield Goal(f"{title}: CPU / Miller's", share, "≤", Fraction(1, 20))
 
 
 def _scaling(figures: Figures) -> Iterator[Goal]:
