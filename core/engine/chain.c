@@ -88,6 +88,7 @@ fm_str fm_chain_stage_name(const fm_chain *chain, size_t stage) {
 
 fm_scope fm_chain_scope(fm_chain *chain, const fm_value *record, const fm_message *message) {
     return (fm_scope){.arena = &chain->workspace.arena,
+                      .max_bytes = (size_t)chain->pipeline->limits.message_size,
                       .record = record,
                       .message = message,
                       .error = &chain->error,
