@@ -17,6 +17,10 @@ const fm_path *fm_expression_path(const fm_expression *expression) {
     return expression->term->climb == FM_CLIMB_TO_ROOT ? expression->term->path : NULL;
 }
 
+bool fm_expression_is_relative(const fm_expression *expression) {
+    return expression->term->climb != FM_CLIMB_TO_ROOT;
+}
+
 const fm_path *const *fm_expression_paths(const fm_expression *expression, size_t *count) {
     *count = expression->path_count;
     return expression->paths;

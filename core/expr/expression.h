@@ -16,6 +16,8 @@ const fm_expression *fm_expression_compile(fm_arena *arena, fm_str text, unsigne
 const char *fm_expression_text(const fm_expression *expression);
 /* The path, if the expression is nothing more; otherwise NULL. */
 const fm_path *fm_expression_path(const fm_expression *expression);
+/* Whether it reads `.`, or a path that starts there. */
+bool fm_expression_is_relative(const fm_expression *expression);
 /* The paths from the record's root that it reads, in no order. */
 const fm_path *const *fm_expression_paths(const fm_expression *expression, size_t *count);
 

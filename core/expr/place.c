@@ -110,3 +110,45 @@ bool fm_place_set(const fm_path *place, fm_arena *arena, fm_value *root, fm_valu
     *root = changed;
     return true;
 }
+
+static void own_fields(fm_place_writer *writer, fm_arena *arena) {
+    fm_value *map = &writer->record;
+    if (writer->own && writer->own == map->fields) return;
+    writer->own = fm_shaped_fields(arena, fm_shape_of(map), map->length + writer->writes_left);
+    if (map->length) memcpy(writer->own, map->fields, map->length * sizeof(fm_field));
+    map->fields = writer->own;
+}
+
+static size_t append_field(fm_place_writer *writer, const fm_place_step *step) {
+    fm_value *map = &writer->record;
+    writer->own[map->length] = (fm_field){step->name, fm_null()};
+    const fm_map_shape *shape = fm_shape_derived(step, map, writer->own, map->length + 1);
+    if (shape) {
+        ((const fm_map_shape **)writer->own)[-1] = shape;
+        writer->own[map->length].name = shape->names[map->length];
+    } else {
+        map->hints = 0;
+    }
+    return map->length++;
+}
+
+bool fm_place_write(fm_place_writer *writer, const fm_path *place, fm_arena *arena, fm_value value,
+                    fm_error *error) {
+    assert(writer->writes_left);
+    const fm_place_step *step = place->place;
+    /* A container may hold the record as it is now, which must then stay so. */
+    if (place->steps.count != 1 || !step->name.data || writer->record.kind != FM_MAP ||
+        fm_is_container(&value)) {
+        writer->own = NULL;
+        writer->writes_left--;
+        return fm_place_set(place, arena, &writer->record, value, error);
+    }
+    size_t position;
+    bool exists = fm_place_step_find(step, &writer->record, &position);
+    own_fields(writer, arena);
+    writer->writes_left--;
+    fm_value *at = &writer->own[exists ? position : append_field(writer, step)].value;
+    value.branches = at->branches;
+    *at = value;
+    return true;
+}

@@ -21,3 +21,16 @@ const fm_value *fm_place_get(const fm_path *place, const fm_value *root);
  * Missing or null parents become maps; any other parent, or an index outside its list, is wrong_type
  * and leaves `*root` alone. */
 bool fm_place_set(const fm_path *place, fm_arena *arena, fm_value *root, fm_value value, fm_error *error);
+
+/* Writes several places in turn, and copies the record's own fields once for a run of scalars. Start from
+ * {.record = ..., .writes_left = ...}. A later write may change what an earlier copy of `record` points to.
+ */
+typedef struct {
+    fm_value record;
+    size_t writes_left; /* At most. */
+    fm_field *own;      /* Fields that nothing else refers to, with room for the writes that are left. */
+} fm_place_writer;
+
+/* As fm_place_set. */
+bool fm_place_write(fm_place_writer *writer, const fm_path *place, fm_arena *arena, fm_value value,
+                    fm_error *error);

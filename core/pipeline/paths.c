@@ -23,7 +23,9 @@ static const struct {
              {"filter", "keep"},      {"filter", "drop"},
              {"set", "from"},         {"rename", "fields"},
              {"remove", "fields"},    {"cast", "fields"},
-             {"parse_json", "field"}, {"to_map", "field"}};
+             {"parse_json", "field"}, {"to_map", "field"},
+             {"set", "fields"},       {"rename", "names"},
+             {"rename", "source"}};
 
 static bool is(const fm_stage *stage, const char *type) {
     return strcmp(stage->type->name, type) == 0;
@@ -63,8 +65,16 @@ static bool merge_may_create(const fm_merge *merge, const fm_path *path) {
 /* Whether the path may select something after the stage, though it selected nothing before. */
 static bool may_create(const fm_stage *stage, const fm_path *path) {
     if (is(stage, "filter") || is(stage, "remove") || is(stage, "cast")) return false;
+    if (is(stage, "set") && !SETTING(const fm_path *, stage, "field")) {
+        fm_path_map fields = SETTING(fm_path_map, stage, "fields");
+        return overlaps_any(path, (fm_paths){fields.paths, fields.count});
+    }
     if (is(stage, "set") || is(stage, "parse_json") || is(stage, "to_map"))
         return overlaps_option(path, stage, "field");
+    if (is(stage, "rename") && SETTING(const fm_expression *, stage, "names")) {
+        fm_paths sources = SETTING(fm_paths, stage, "source");
+        return !sources.count || overlaps_any(path, sources);
+    }
     if (is(stage, "rename")) {
         fm_path_map fields = SETTING(fm_path_map, stage, "fields");
         return overlaps_any(path, (fm_paths){fields.values, fields.count});
@@ -161,6 +171,22 @@ static void refuse_if_hopeless(fm_loader *loader, const fm_pipeline *pipeline, s
     }
 }
 
+/* Each of a set's fields sees those before it. A path to many is read too, since it adds nothing. */
+static bool set_reads_arriving_record(const fm_stage *stage, const fm_path *path) {
+    fm_path_map fields = SETTING(fm_path_map, stage, "fields");
+    const fm_expression *const *expressions = fields.values;
+    for (size_t i = 0; i < fields.count; i++) {
+        if (fields.paths[i] == path)
+            return !fm_path_is_place(path) || fm_expression_is_relative(expressions[i]);
+        size_t count;
+        const fm_path *const *read = fm_expression_paths(expressions[i], &count);
+        for (size_t j = 0; j < count; j++)
+            if (read[j] == path) return true;
+        if (overlaps(path, fields.paths[i])) return false;
+    }
+    return false;
+}
+
 /* `stage` is NULL at the output. */
 static bool reads_arriving_record(const fm_stage *stage, const fm_path_use *use) {
     const char *type = stage ? stage->type->name : "output";
@@ -169,6 +195,9 @@ static bool reads_arriving_record(const fm_stage *stage, const fm_path_use *use)
         reads |= (!READS[i].stage || strcmp(READS[i].stage, type) == 0) &&
                  strcmp(READS[i].option, use->option) == 0;
     if (!reads || !stage) return reads;
+    if (is(stage, "set") && strcmp(use->option, "fields") == 0)
+        return set_reads_arriving_record(stage, use->path);
+    if (is(stage, "rename")) return !use->is_target;
     if (strcmp(use->option, "source") == 0) return use->path == SETTING(fm_paths, stage, "source").items[0];
     if (strcmp(use->option, "complete_when") == 0) return !may_create(stage, use->path);
     if (strcmp(use->option, "reduce") != 0) return !use->is_target;

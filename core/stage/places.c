@@ -46,7 +46,7 @@ bool fm_check_spellings(const fm_scope *scope, const fm_expression *expression) 
     return true;
 }
 
-static bool select_checked(const fm_scope *scope, const fm_path *path, fm_matches *matches) {
+bool fm_select_checked(const fm_scope *scope, const fm_path *path, fm_matches *matches) {
     return fm_path_select(path, scope, scope->record, matches) &&
            ((matches->count && !fm_path_may_select_too_few(path)) ||
             fm_check_spelling(scope, path, scope->record));
@@ -55,7 +55,7 @@ static bool select_checked(const fm_scope *scope, const fm_path *path, fm_matche
 bool fm_plan_removals(fm_step *step, fm_paths paths, fm_edits *edits) {
     for (size_t i = 0; i < paths.count; i++) {
         fm_matches matches = {0};
-        if (!select_checked(&step->scope, paths.items[i], &matches)) return false;
+        if (!fm_select_checked(&step->scope, paths.items[i], &matches)) return false;
         for (size_t j = 0; j < matches.count; j++)
             FM_ARENA_PUSH(step->scope.arena, *edits, (fm_edit){.at = matches.items[j], .remove = true});
     }
@@ -65,7 +65,7 @@ bool fm_plan_removals(fm_step *step, fm_paths paths, fm_edits *edits) {
 bool fm_plan_replacements(fm_step *step, const fm_path *path, fm_replacer *replace, const void *context,
                           fm_edits *edits) {
     fm_matches matches = {0};
-    if (!select_checked(&step->scope, path, &matches)) return false;
+    if (!fm_select_checked(&step->scope, path, &matches)) return false;
     for (size_t i = 0; i < matches.count; i++) {
         const fm_match *at = matches.items[i];
         fm_value value = *at->value;

@@ -16,6 +16,8 @@ bool fm_paths_may_contain(fm_paths paths, const fm_path *place);
 bool fm_check_spelling(const fm_scope *scope, const fm_path *path, const fm_value *root);
 /* The same for each path that the expression would miss in the scope's record. Accepts NULL. */
 bool fm_check_spellings(const fm_scope *scope, const fm_expression *expression);
+/* What the path selects in the scope's record, with that check. */
+bool fm_select_checked(const fm_scope *scope, const fm_path *path, fm_matches *matches);
 
 typedef FM_VECTOR(fm_edit) fm_edits;
 
