@@ -1,4 +1,4 @@
-"""Rewrites all that comes from the binary's command and option tables: `python3 docs/generate`."""
+"""Rewrites all that comes from the binary's command, option and function tables: `python3 docs/generate`."""
 
 import argparse
 import json
@@ -12,7 +12,7 @@ from typing import Any
 from completion import completion
 from json_schema import pipeline_schema
 from man_page import man_page
-from markdown_pages import fill_blocks, stages_page
+from markdown_pages import fill_blocks, functions_page, stages_page
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -22,6 +22,7 @@ def contents(tables: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "deploy/flatmill.1", man_page(tables)
     yield "deploy/flatmill.bash", completion(tables)
     yield "docs/stages.md", stages_page(tables)
+    yield "docs/functions.md", functions_page(tables)
     for page in ("docs/pipeline.md", "docs/commands.md"):
         yield page, fill_blocks((ROOT / page).read_text(), tables)
 

@@ -15,7 +15,7 @@ def value_case(flag: dict[str, Any]) -> str:
     if flag["argument"] != "FORMAT":
         return ":"
     formats = re.findall(r"\b(?:json|avro|csv|text)\b", flag["help"])
-    return f"words='{' '.join(formats)}'"
+    return f"words='{' '.join(dict.fromkeys(formats))}'"
 
 
 def completion(tables: dict[str, Any]) -> str:
@@ -25,13 +25,16 @@ def completion(tables: dict[str, Any]) -> str:
         first, *second = command["name"].split()
         families.setdefault(first, []).extend(second)
     sections = [option["name"] for option in tables["pipeline"] if "options" in option]
+    functions = [function["name"] for function in tables["functions"]]
     topics = [
         *(stage["name"] for stage in tables["stages"]),
         "stages",
         "pipeline",
         "expressions",
+        "functions",
         *sections,
         *families,
+        *functions,
     ]
 
     flag_cases = []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from markdown_pages import shared_flags, synopsis
+from markdown_pages import shared_flags, signature, synopsis
 
 
 def roff(text: str) -> str:
@@ -35,6 +35,7 @@ def man_page(tables: dict[str, Any]) -> str:
         for command in tables["commands"]
     )
     stages = "".join(entry(f"`{stage['name']}`", stage["summary"]) for stage in tables["stages"])
+    functions = "".join(entry(f"`{signature(f)}`", f["help"]) for f in tables["functions"])
     return rf""".\" Written by `python3 docs/generate`.
 .TH FLATMILL 1 "" flatmill "User Commands"
 .SH NAME
@@ -53,7 +54,9 @@ Every command takes these.
 {flag_entries(shared)}.SH COMMANDS
 {commands}.SH STAGES
 \fBflatmill help\fR \fISTAGE\fR gives the options and an example.
-{stages}.SH EXIT STATUS
+{stages}.SH FUNCTIONS
+\fBflatmill help\fR \fIFUNCTION\fR gives an example.
+{functions}.SH EXIT STATUS
 .TP
 0
 Done.
@@ -65,7 +68,7 @@ Failed or stopped.
 Bad usage or a bad pipeline file.
 .TP
 3
-\fBapply\fR finished, with dead letters.
+\fBapply\fR finished with dead letters, or \fBeval\fR with records that failed.
 .SH ENVIRONMENT
 A pipeline file may name any variable, as \fB${{NAME}}\fR or \fB${{NAME:\-default}}\fR.
 .TP

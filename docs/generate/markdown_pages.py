@@ -1,4 +1,4 @@
-"""The stage reference, and the generated blocks inside written pages."""
+"""The stage and function references, and the generated blocks inside written pages."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -86,6 +86,49 @@ A record goes through a pipeline's `stages` in order. `flatmill help STAGE` prin
 A stage that fails leaves the record as it was. A record that is dropped on purpose is counted, by stage and
 reason.
 {"".join(map(stage_section, stages))}"""
+
+
+def signature(function: dict[str, Any]) -> str:
+    return f"{function['name']}({function['parameters']})"
+
+
+def function_section(function: dict[str, Any]) -> str:
+    example = function["example"]
+    record = "" if example["record"] == "{}" else f"in:  {example['record']}\n"
+    return f"""
+### {function["name"]}
+
+`{signature(function)}`: {function["help"]}
+
+```text
+{example["expression"]}
+{record}out: {example["value"]}
+```
+"""
+
+
+def functions_page(tables: dict[str, Any]) -> str:
+    subjects: dict[str, list[dict[str, Any]]] = {}
+    for function in tables["functions"]:
+        subjects.setdefault(function["subject"], []).append(function)
+    overview = table(
+        ["Subject", "Functions"],
+        [
+            [title, ", ".join(f"[`{f['name']}`](#{f['name'].lower()})" for f in functions)]
+            for title, functions in subjects.items()
+        ],
+    )
+    sections = "".join(
+        f"\n## {title}\n{''.join(map(function_section, functions))}" for title, functions in subjects.items()
+    )
+    return f"""<!-- Written by `python3 docs/generate` from the function tables in core/expr/functions. -->
+# Functions
+
+`flatmill help FUNCTION` prints one entry, and [`flatmill eval`](commands.md#eval) tries it on your records.
+Parameters in brackets may be left out. [Paths and expressions](expressions.md#functions) has the rules that
+functions share.
+
+{overview}{sections}"""
 
 
 def pipeline_options(tables: dict[str, Any]) -> str:

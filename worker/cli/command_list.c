@@ -8,6 +8,7 @@
     COMMAND(apply) \
     COMMAND(check) \
     COMMAND(preview) \
+    COMMAND(eval) \
     COMMAND(test) \
     COMMAND(status) \
     COMMAND(dlq_list) \

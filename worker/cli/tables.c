@@ -2,6 +2,7 @@
 
 #include <jansson.h>
 
+#include "core/expr/functions/function_list.h"
 #include "core/pipeline/options.h"
 #include "core/pipeline/stages.h"
 #include "worker/cli/arguments.h"
@@ -84,6 +85,21 @@ static json_t *command_json(fm_arena *arena, const fm_command *command) {
                      command->operands ? command->operands : "", "summary", command->summary, "flags", flags);
 }
 
+static json_t *functions_json(void) {
+    json_t *list = json_array();
+    for (const fm_function_subject *subject = fm_function_subjects; subject->title; subject++)
+        for (const fm_function *function = subject->functions; function->name; function++)
+            json_array_append_new(list, json_pack("{s:s, s:s, s:s?, s:s?, s:{s:s?, s:s?, s:s?}}",        //
+                                                  "name", function->name,                                //
+                                                  "subject", subject->title,                             //
+                                                  "parameters", function->parameters,                    //
+                                                  "help", function->help,                                //
+                                                  "example", "expression", function->example.expression, //
+                                                  "record", function->example.record,                    //
+                                                  "value", function->example.value));
+    return list;
+}
+
 void fm_tables_write_json(fm_buffer *out) {
     fm_arena arena = {0};
     json_t *commands = json_array(), *stages = json_array();
@@ -91,9 +107,10 @@ void fm_tables_write_json(fm_buffer *out) {
         json_array_append_new(commands, command_json(&arena, *command));
     for (const fm_stage_type *const *type = fm_stage_types; *type; type++)
         json_array_append_new(stages, stage_json(&arena, *type));
-    json_t *all = json_pack("{s:i, s:o, s:o, s:o, s:o}", "version", 1, "commands", commands, "pipeline",
-                            options_json(fm_pipeline_options), "stage_options",
-                            options_json(fm_common_stage_options), "stages", stages);
+    json_t *all =
+        json_pack("{s:i, s:o, s:o, s:o, s:o, s:o}", "version", 1, "commands", commands, "pipeline",
+                  options_json(fm_pipeline_options), "stage_options", options_json(fm_common_stage_options),
+                  "stages", stages, "functions", functions_json());
     char *text = json_dumps(all, JSON_INDENT(2));
     fm_buffer_printf(out, "%s\n", text);
     free(text);

@@ -1,10 +1,10 @@
-/* flatmill help: the commands, a stage, expressions, or a section of the pipeline file. */
+/* flatmill help: the commands, a stage, expressions, a function, or a section of the pipeline file. */
 #include "core/config/keyword.h"
-#include "core/expr/functions/function_list.h"
 #include "core/pipeline/options.h"
 #include "core/pipeline/stages.h"
 #include "worker/cli/arguments.h"
 #include "worker/cli/command_list.h"
+#include "worker/cli/function_help.h"
 #include "worker/cli/render/print.h"
 #include "worker/cli/tables.h"
 #include "worker/cli/usage.h"
@@ -73,9 +73,8 @@ static void describe_expressions(fm_arena *arena, fm_buffer *out) {
          "/a/b, /'a b', /a[0], /a[-1], /a[0..2], /a[*]/b, //name, /a[*][./qty > 1]. A dot is part of a "
          "name: /a.b is one field."},
         {"Literals", "'text', 7, 1.5, true, false, null"},
-        {"Operators",
-         "== != < <= > >=, =~ and !~ (a pattern for the whole text), in {1, 2}, not in, not, and, "
-         "or. There is no arithmetic."},
+        {"Operators", "* / %, + - (each with a space on both sides), == != < <= > >=, =~ and !~ (a pattern "
+                      "for the whole text), in {1, 2}, not in, not, and, or"},
         {"Functions", fm_function_names(arena)},
     };
     fm_buffer_add(
@@ -83,6 +82,19 @@ static void describe_expressions(fm_arena *arena, fm_buffer *out) {
                     "Example:\n  - filter: {keep: \"/status in {'paid', 'shipped'} and /total > 0\"}\n\n"));
     for (size_t i = 0; i < FM_COUNT(rows); i++)
         fm_usage_row(rows[i][0], (int)strlen("Operators"), rows[i][1], out);
+    fm_buffer_add(out, FM_STR("\n`flatmill help functions` gives their parameters.\n"));
+}
+
+/* Functions are too many to list, so one is named only if it is near. */
+static void refuse_topic(fm_arena *arena, fm_str topic, const char *const *topics) {
+    FM_VECTOR(const char *) names = {0};
+    for (const fm_function_subject *subject = fm_function_subjects; subject->title; subject++)
+        for (const fm_function *function = subject->functions; function->name; function++)
+            FM_ARENA_PUSH(arena, names, function->name);
+    FM_ARENA_PUSH(arena, names, NULL);
+    bool means_function = !fm_keyword_nearest(topic, topics) && fm_keyword_nearest(topic, names.items);
+    fm_log(FM_LOG_ERROR, "no help on '%s'; %s", topic.data,
+           fm_keyword_advice(arena, topic, means_function ? names.items : topics));
 }
 
 static bool describe(fm_arena *arena, fm_str topic, fm_buffer *out) {
@@ -90,6 +102,7 @@ static bool describe(fm_arena *arena, fm_str topic, fm_buffer *out) {
     FM_ARENA_PUSH(arena, topics, "stages");
     FM_ARENA_PUSH(arena, topics, "pipeline");
     FM_ARENA_PUSH(arena, topics, "expressions");
+    FM_ARENA_PUSH(arena, topics, "functions");
     if (fm_keyword_equal(topic, "stages")) {
         list_stages(out);
         add_options(arena, "Every stage takes", fm_common_stage_options, out);
@@ -99,6 +112,8 @@ static bool describe(fm_arena *arena, fm_str topic, fm_buffer *out) {
         add_options(arena, "Options", fm_pipeline_options, out);
     } else if (fm_keyword_equal(topic, "expressions") || fm_keyword_equal(topic, "paths")) {
         describe_expressions(arena, out);
+    } else if (fm_keyword_equal(topic, "functions")) {
+        fm_help_list_functions(out);
     }
     for (const fm_stage_type *const *type = fm_stage_types; *type; type++) {
         FM_ARENA_PUSH(arena, topics, (*type)->name);
@@ -117,9 +132,12 @@ static bool describe(fm_arena *arena, fm_str topic, fm_buffer *out) {
         if (out->length) fm_buffer_add_byte(out, '\n');
         fm_usage_of_command(*command, out);
     }
+    const fm_function *function = fm_function_named(topic);
+    if (function && out->length) fm_buffer_add_byte(out, '\n');
+    if (function) fm_help_describe_function(function, out);
     if (out->length) return true;
     FM_ARENA_PUSH(arena, topics, NULL);
-    fm_log(FM_LOG_ERROR, "no help on '%s'; %s", topic.data, fm_keyword_advice(arena, topic, topics.items));
+    refuse_topic(arena, topic, topics.items);
     return false;
 }
 
@@ -140,7 +158,7 @@ static fm_exit help(const fm_arguments *arguments) {
         list_stages(&text);
         fm_buffer_add(&text, FM_STR("\n`flatmill help STAGE` gives a stage's options and an example; "
                                     "`flatmill help pipeline`, the file's;\n`flatmill help expressions`, "
-                                    "paths and functions.\n"));
+                                    "paths and operators; `flatmill help functions`, the functions.\n"));
     }
     fm_arena_free(&arena);
     if (!known) return FM_EXIT_USAGE;
@@ -148,12 +166,12 @@ static fm_exit help(const fm_arguments *arguments) {
 }
 
 static const fm_flag flags[] = {
-    {"json", 0, NULL, "Print every command, option and stage as JSON, for tools."}, {0}};
+    {"json", 0, NULL, "Print every command, option, stage and function as JSON, for tools."}, {0}};
 
 const fm_command fm_help_command = {
     .name = "help",
     .operands = "[TOPIC]",
-    .summary = "Describe a stage, a command or a section of the pipeline file",
+    .summary = "Describe a stage, a function, a command or a section of the pipeline file",
     .max_operands = 2,
     .flags = flags,
     .run = help,
