@@ -85,7 +85,8 @@ static void expand_reference(expansion *state, const char *reference) {
     else if (fallback)
         expand(state, fallback);
     else
-        fail(state, fm_arena_printf(arena, "the variable %s is not set", name));
+        fail(state, fm_arena_printf(arena, "the variable %s is not set (if it is no variable, write $${%s})",
+                                    name, name));
 }
 
 /* The } that closes the ${ at `start`, or NULL. */

@@ -13,6 +13,12 @@ size_t fm_unicode_length(fm_str text) {
     return length;
 }
 
+fm_str fm_unicode_prefix(fm_str text, size_t count) {
+    for (size_t i = 0; i < text.length; i++)
+        if ((text.data[i] & 0xC0) != 0x80 && count-- == 0) return (fm_str){text.data, i};
+    return text;
+}
+
 fm_str fm_unicode_trim(fm_str text) {
     if (!text.length) return text;
     const uint8_t *start = (const uint8_t *)text.data, *end = start + text.length;

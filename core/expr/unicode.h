@@ -8,3 +8,5 @@ size_t fm_unicode_length(fm_str text);
 fm_str fm_unicode_trim(fm_str text);
 /* The text in the other case, by Unicode's full rules. The caller frees it. */
 char *fm_unicode_recase(fm_str text, bool upper, size_t *length);
+/* At most the first `count` characters. */
+fm_str fm_unicode_prefix(fm_str text, size_t count);

@@ -80,7 +80,8 @@ TEST(variables_expand_once_inside_a_scalar) {
 
 TEST(an_unset_variable_matters_only_where_it_is_used) {
     assert_text(load("name: ${UNSET}", 0), "");
-    assert_text(load("name: ${UNSET}", 1), "f:1:7: the variable UNSET is not set\n");
+    assert_text(load("name: ${UNSET}", 1),
+                "f:1:7: the variable UNSET is not set (if it is no variable, write $${UNSET})\n");
     assert_text(load("max_wait: ${UNSET:-}", 1), "");
     assert_int_equal(loaded.wait_ms, 1000);
 }
