@@ -1,9 +1,11 @@
 #include "core/expr/evaluate.h"
 
 #include "core/codec/avro/binary.h"
+#include "core/expr/arithmetic.h"
 #include "core/expr/functions/function.h"
 #include "core/expr/marks.h"
 #include "core/expr/place.h"
+#include "core/expr/unspaced.h"
 #include "core/record/map_builder.h"
 
 struct fm_run {
@@ -134,6 +136,11 @@ static const fm_match *climb(const fm_run *run, const fm_match *current, size_t 
     return current;
 }
 
+bool fm_evaluate_matches(fm_run *run, const fm_path *path, const fm_match *current, fm_matches *matches) {
+    const fm_match *start = climb(run, current, path->climb);
+    return !start || select_from(run, path, start, matches);
+}
+
 static bool select_values(fm_run *run, const fm_path *path, const fm_match *current, fm_values *values) {
     const fm_match *start = climb(run, current, path->climb);
     if (!start || path->place) {
@@ -157,6 +164,16 @@ static bool evaluate_path(fm_run *run, const fm_path *path, const fm_match *curr
     if (!run->scope->has_no_binary)
         values->items = fm_avro_all_spelled(run->scope->arena, values->items, values->count);
     return true;
+}
+
+/* For a missing /n+1, which would otherwise be a silent null. */
+static bool check_unspaced(fm_run *run, const fm_term *term, const fm_match *current) {
+    fm_values operand;
+    if (!evaluate_path(run, &term->unspaced->operand, current, &operand)) return false;
+    if (!operand.count || operand.items->kind != FM_NUMBER) return true;
+    return fm_fail_at(run->scope->error, FM_E_MISSING_FIELD, fm_term_path_text(term),
+                      "%.*s is missing; write %s to compute, or %s for a field that may be missing",
+                      FM_STR_ARG(term->source), term->unspaced->sum, term->unspaced->quoted);
 }
 
 static bool evaluate_or_null(fm_run *run, const fm_term *term, const fm_match *current, fm_values *values) {
@@ -205,15 +222,46 @@ static bool test_logic(fm_run *run, const fm_term *term, const fm_match *current
     return true;
 }
 
+static bool evaluate_number(fm_run *run, const fm_term *chain, size_t position, const fm_match *current,
+                            fm_value *value) {
+    return fm_evaluate_single(run, chain->operands.items[position], current, value) &&
+           (value->kind == FM_NUMBER || value->kind == FM_NULL ||
+            fm_arithmetic_refuse_operand(run->scope, chain, position, value));
+}
+
+static bool evaluate_arithmetic(fm_run *run, const fm_term *chain, const fm_match *current,
+                                fm_value *result) {
+    if (!evaluate_number(run, chain, 0, current, result)) return false;
+    for (size_t i = 1; i < chain->operands.count; i++) {
+        fm_value right;
+        if (!evaluate_number(run, chain, i, current, &right) ||
+            !fm_arithmetic_apply(run->scope, chain, chain->operands.items[i], result,
+                                 (fm_operator)chain->operators.items[i - 1], &right, result))
+            return false;
+    }
+    return true;
+}
+
+static bool evaluate_call(fm_run *run, const fm_term *term, const fm_match *current, fm_values *values) {
+    values->computed = fm_null();
+    fm_call call = {run, run->scope, term, current, run->scope->arena, &(bool){false}};
+    if (!term->function->call(&call, &values->computed)) return false;
+    if (term->gives_several) {
+        values->items = values->computed.items;
+        values->count = values->computed.length;
+    }
+    return true;
+}
+
 static bool evaluate_anew(fm_run *run, const fm_term *term, const fm_match *current, fm_values *values) {
     *values = (fm_values){.items = &values->computed, .count = 1, .computed = fm_bool(false)};
     switch (term->kind) {
     case FM_TERM_LITERAL: values->items = &term->literal; return true;
-    case FM_TERM_PATH: return evaluate_path(run, term->path, current, values);
-    case FM_TERM_CALL:
-        values->computed = fm_null();
-        return term->function->call(
-            &(fm_call){run, run->scope, term, current, run->scope->arena, &(bool){false}}, &values->computed);
+    case FM_TERM_PATH:
+        return evaluate_path(run, term->path, current, values) &&
+               (values->count || !term->unspaced || check_unspaced(run, term, current));
+    case FM_TERM_ARITHMETIC: return evaluate_arithmetic(run, term, current, &values->computed);
+    case FM_TERM_CALL: return evaluate_call(run, term, current, values);
     case FM_TERM_COMPARE:
     case FM_TERM_MATCH: return test_comparison(run, term, current, &values->computed.boolean);
     default: return test_logic(run, term, current, &values->computed.boolean);

@@ -18,6 +18,8 @@ typedef struct fm_run fm_run;
 
 bool fm_evaluate(fm_run *run, const fm_term *term, const fm_match *current, fm_values *values);
 bool fm_evaluate_single(fm_run *run, const fm_term *term, const fm_match *current, fm_value *value);
+/* Appends what the path selects, with the way to each. */
+bool fm_evaluate_matches(fm_run *run, const fm_path *path, const fm_match *current, fm_matches *matches);
 /* Whether any left value has one of the relations to any right value. */
 bool fm_evaluate_related(fm_run *run, const fm_values *left, unsigned relations, const fm_values *right);
 /* Whether the text of any subject matches the term's second operand. */

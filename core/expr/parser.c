@@ -1,5 +1,6 @@
 #include "core/expr/parser.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "core/expr/compare.h"
@@ -8,6 +9,7 @@
 #include "core/expr/regex.h"
 #include "core/expr/scanner.h"
 #include "core/expr/spell.h"
+#include "core/expr/unspaced.h"
 #include "core/record/limits.h"
 #include "core/record/number.h"
 
@@ -216,10 +218,14 @@ static fm_term *literal(parser_state *parser, fm_value value) {
     return term;
 }
 
-static fm_term *path_term(parser_state *parser, const fm_path *path) {
+static fm_term *parse_path_term(parser_state *parser, const fm_path *(*parse)(parser_state *)) {
+    const char *start = parser->in.at;
+    const fm_path *path = parse(parser);
     if (!path) return NULL;
     fm_term *term = new_term(parser, FM_TERM_PATH);
+    term->source = (fm_str){start, (size_t)(parser->in.at - start)};
     term->path = path;
+    term->unspaced = fm_unspaced_find(parser->in.arena, path, term->source);
     term->climb = path->climb;
     return term;
 }
@@ -307,7 +313,8 @@ static bool parse_call(parser_state *parser, fm_term *term, fm_str name) {
 static fm_term *parse_number(parser_state *parser) {
     fm_str spelling = {parser->in.at, strspn(parser->in.at, "0123456789+-.eE")};
     if (!fm_number_valid(spelling) || word_at(spelling.data + spelling.length).length) {
-        fm_scanner_report(&parser->in, "expected a number such as 5, -0.5 or 1e3; text goes in quotes");
+        fm_scanner_report(&parser->in, "expected a number such as 5, -0.5 or 1e3; text goes in quotes, and "
+                                       "an operator has white space on both sides");
         return NULL;
     }
     parser->in.at += spelling.length;
@@ -323,12 +330,14 @@ static fm_term *parse_word(parser_state *parser) {
     ahead.at += word.length;
     if (!word.length) {
         fm_scanner_report(&parser->in, "expected a path, a literal or a function call");
-    } else if (!fm_scanner_take(&ahead, "(")) {
-        fm_scanner_report(&parser->in, "unknown word; write %s/%.*s for a field, or '%.*s' for text",
-                          parser->conditions ? "." : "", FM_STR_ARG(word), FM_STR_ARG(word));
-    } else {
+    } else if (fm_scanner_take(&ahead, "(")) {
         fm_term *call = new_term(parser, FM_TERM_CALL);
         if (parse_call(parser, call, word)) return call;
+    } else if (word.data >= parser->in.text.data + fm_quotable(parser->in.text).length) {
+        fm_scanner_report(&parser->in, "unknown word; a field starts with '/', and text goes in quotes");
+    } else {
+        fm_scanner_report(&parser->in, "unknown word; write %s/%.*s for a field, or '%.*s' for text",
+                          parser->conditions ? "." : "", FM_STR_ARG(word), FM_STR_ARG(word));
     }
     return NULL;
 }
@@ -336,7 +345,7 @@ static fm_term *parse_word(parser_state *parser) {
 static fm_term *parse_operand_text(parser_state *parser) {
     char first = *parser->in.at;
     fm_str text;
-    if (first == '/' || first == '.') return path_term(parser, parse_path(parser));
+    if (first == '/' || first == '.') return parse_path_term(parser, parse_path);
     if (fm_is_quote(first))
         return fm_scanner_take_quoted(&parser->in, &text) ? literal(parser, fm_string(text)) : NULL;
     if (first == '-' || (first >= '0' && first <= '9')) return parse_number(parser);
@@ -351,6 +360,45 @@ static fm_term *parse_operand(parser_state *parser) {
     fm_term *term = parse_operand_text(parser);
     if (term) term->source = (fm_str){start, (size_t)(parser->in.at - start)};
     return term;
+}
+
+/* Only with white space on both sides, since /n+1 is a name. */
+static char take_operator(parser_state *parser, const char *symbols) {
+    fm_scanner_skip_space(&parser->in);
+    const char *at = parser->in.at;
+    if (!*at || !strchr(symbols, *at) || !isspace((unsigned char)at[-1]) || !isspace((unsigned char)at[1]))
+        return '\0';
+    return *parser->in.at++;
+}
+
+/* One term holds the whole chain, so that its length costs no recursion. */
+static fm_term *parse_arithmetic(parser_state *parser, const char *symbols,
+                                 fm_term *(*parse)(parser_state *)) {
+    fm_term *first = parse(parser);
+    if (!first) return NULL;
+    char symbol = take_operator(parser, symbols);
+    if (!symbol) return first;
+    fm_term *chain = wrap(parser, FM_TERM_ARITHMETIC, first);
+    for (; symbol; symbol = take_operator(parser, symbols)) {
+        FM_ARENA_PUSH(parser->in.arena, chain->operators, symbol);
+        if (!add_operand(parser, chain, parse(parser))) return NULL;
+    }
+    fm_str last = chain->operands.items[chain->operands.count - 1]->source;
+    chain->source = (fm_str){first->source.data, (size_t)(last.data + last.length - first->source.data)};
+    return chain;
+}
+
+static fm_term *parse_product(parser_state *parser) {
+    return parse_arithmetic(parser, "*/%", parse_operand);
+}
+
+static fm_term *parse_sum(parser_state *parser) {
+    fm_term *term = parse_arithmetic(parser, "+-", parse_product);
+    if (!term || !*parser->in.at || !strchr("+-*/%", *parser->in.at)) return term;
+    fm_scanner_report(&parser->in,
+                      "an operator has white space on both sides, as in /a * 2; a name has no wildcard "
+                      "inside, and is quoted if it holds white space or punctuation, as in /'a b'");
+    return NULL;
 }
 
 static fm_term *parse_membership(parser_state *parser, fm_term *left) {
@@ -375,13 +423,13 @@ static fm_term *parse_comparison(parser_state *parser) {
         {"==", FM_EQUAL}, {"!=", FM_EQUAL}, {">=", FM_ABOVE | FM_EQUAL},
         {"=", FM_EQUAL},  {"<", FM_BELOW},  {">", FM_ABOVE},
     };
-    fm_term *left = parse_operand(parser);
+    fm_term *left = parse_sum(parser);
     if (!left) return NULL;
     for (size_t i = 0; i < FM_COUNT(operators); i++) {
         if (!fm_scanner_take(&parser->in, operators[i].symbol)) continue;
         fm_term *term = wrap(parser, operators[i].relations ? FM_TERM_COMPARE : FM_TERM_MATCH, left);
         term->relations = operators[i].relations;
-        if (!add_operand(parser, term, parse_operand(parser))) return NULL;
+        if (!add_operand(parser, term, parse_sum(parser))) return NULL;
         if (!term->relations && !compile_literal_pattern(parser, term, FM_REGEX_WHOLE)) return NULL;
         return operators[i].symbol[0] == '!' ? wrap(parser, FM_TERM_NOT, term) : term;
     }
@@ -436,24 +484,16 @@ static bool is_bare_path(const char *text) {
 }
 
 static const fm_term *parse_whole(parser_state *parser) {
-    if (parser->options.allows_bare_path && is_bare_path(parser->in.at)) {
-        fm_term *term = path_term(parser, parse_bare_path(parser));
-        if (term) term->source = parser->in.text;
-        return term;
-    }
+    if (parser->options.allows_bare_path && is_bare_path(parser->in.at))
+        return parse_path_term(parser, parse_bare_path);
     const fm_term *term = parse_or(parser);
     if (!term) return NULL;
     fm_scanner_skip_space(&parser->in);
     if (fm_scanner_at_end(&parser->in)) return term;
-    if (*parser->in.at && strchr("+-*%", *parser->in.at)) {
-        fm_scanner_report(&parser->in,
-                          "there is no arithmetic, and no wildcard inside a name; concat() joins texts, "
-                          "and a name that holds white space or punctuation is quoted, as in /'a b'");
-        return NULL;
-    }
-    fm_scanner_report(&parser->in,
-                      "expected an operator (== != < <= > >= =~ !~ in, not in, and, or) or the end; "
-                      "quote a name that holds white space or punctuation, as in /'a b'");
+    fm_scanner_report(
+        &parser->in,
+        "expected an operator (+ - * / %% == != < <= > >= =~ !~ in, not in, and, or) or the end; "
+        "quote a name that holds white space or punctuation, as in /'a b'");
     return NULL;
 }
 

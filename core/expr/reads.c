@@ -9,7 +9,7 @@ static bool add_fields(const fm_term *term, fm_arena *arena, field_names *names)
     if (term->kind == FM_TERM_CALL || term->kind == FM_TERM_MATCH) return false;
     if (term->kind == FM_TERM_PATH) {
         const fm_path *path = term->path;
-        if (!path->place || !path->steps.count || !path->place[0].name.data) return false;
+        if (term->unspaced || !path->place || !path->steps.count || !path->place[0].name.data) return false;
         FM_ARENA_PUSH(arena, *names, path->place[0].name);
     }
     for (size_t i = 0; i < term->operands.count; i++)

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "core/expr/unicode.h"
 
@@ -15,6 +16,17 @@ bool fm_scanner_start(fm_scanner *scanner, fm_arena *arena, fm_str text, fm_erro
     return fm_utf8_valid(text) || fm_fail(error, FM_E_INVALID_VALUE, "the text is not valid UTF-8");
 }
 
+fm_str fm_quotable(fm_str text) {
+    for (size_t i = 0; i + 4 < text.length; i++) {
+        if (strncasecmp(text.data + i, "hmac", 4) != 0) continue;
+        size_t next = i + 4;
+        while (next + 1 < text.length && strchr(spaces, text.data[next]))
+            next++;
+        if (text.data[next] == '(') return (fm_str){text.data, next + 1};
+    }
+    return text;
+}
+
 void fm_scanner_report(fm_scanner *scanner, const char *format, ...) {
     char cause[sizeof scanner->error->message / 2];
     va_list arguments;
@@ -23,7 +35,7 @@ void fm_scanner_report(fm_scanner *scanner, const char *format, ...) {
     va_end(arguments);
     size_t before =
         fm_unicode_length((fm_str){scanner->text.data, (size_t)(scanner->at - scanner->text.data)});
-    fm_str quoted = fm_utf8_prefix(scanner->text, QUOTED_BYTES);
+    fm_str quoted = fm_utf8_prefix(fm_quotable(scanner->text), QUOTED_BYTES);
     fm_error_set(scanner->error, FM_E_INVALID_VALUE, "at position %zu of `%.*s%s`: %s", before + 1,
                  FM_STR_ARG(quoted), quoted.length < scanner->text.length ? "..." : "", cause);
 }

@@ -12,6 +12,8 @@ typedef struct {
 } fm_scanner;
 
 bool fm_scanner_start(fm_scanner *scanner, fm_arena *arena, fm_str text, fm_error *error);
+/* What a message may quote of an expression: up to the first hmac(, whose key is a secret. */
+fm_str fm_quotable(fm_str text);
 /* Reports a mistake at the current position. */
 void fm_scanner_report(fm_scanner *scanner, const char *format, ...) __attribute__((format(printf, 2, 3)));
 #define fm_scanner_fail(...) (fm_scanner_report(__VA_ARGS__), false)

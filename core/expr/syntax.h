@@ -41,7 +41,8 @@ typedef enum {
     FM_TERM_LITERAL,
     FM_TERM_PATH,
     FM_TERM_CALL,
-    FM_TERM_COMPARE, /* The first operand with any of the others. */
+    FM_TERM_ARITHMETIC, /* From left to right. */
+    FM_TERM_COMPARE,    /* The first operand with any of the others. */
     FM_TERM_MATCH,
     FM_TERM_NOT,
     FM_TERM_AND,
@@ -52,13 +53,16 @@ struct fm_term {
     fm_term_kind kind;
     fm_str source;
     FM_VECTOR(fm_term *) operands;
+    FM_VECTOR(char) operators; /* Between the operands of arithmetic. */
     fm_value literal;
     const fm_path *path;
+    const struct fm_unspaced *unspaced; /* Set if the path reads like arithmetic. */
     const struct fm_function *function;
     unsigned relations;
     const struct fm_regex *regex; /* The second operand, if that is a literal pattern. */
     const void *prepared;         /* What the function compiled from its literal arguments. */
     size_t climb;                 /* The lowest of its paths': it reads nothing nearer to `.`. */
+    bool gives_several;           /* Of a call: it selects the items of the list that its function gives. */
     bool shared;                  /* In a condition, it has one result for many candidates. */
 };
 

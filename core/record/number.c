@@ -428,10 +428,15 @@ fm_value fm_number_from_unscaled(fm_arena *arena, __int128 unscaled, int scale) 
     size_t room = sizeof "-0." + 39 + (size_t)scale;
     char *end = (char *)fm_arena_alloc(arena, room) + room, *start = end;
     unsigned __int128 rest = unscaled < 0 ? -(unsigned __int128)unscaled : (unsigned __int128)unscaled;
-    do {
+    for (; rest > UINT64_MAX; rest /= 10) {
         *--start = (char)('0' + rest % 10);
         if (--scale == 0) *--start = '.';
-    } while ((rest /= 10) || scale >= 0);
+    }
+    uint64_t narrow = (uint64_t)rest; /* Far quicker to divide. */
+    do {
+        *--start = (char)('0' + narrow % 10);
+        if (--scale == 0) *--start = '.';
+    } while ((narrow /= 10) || scale >= 0);
     if (unscaled < 0) *--start = '-';
     return fm_number((fm_str){start, (size_t)(end - start)});
 }

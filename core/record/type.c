@@ -37,6 +37,22 @@ const fm_type *fm_type_logical(fm_logical_type logical) {
     return &logicals[logical][FM_TYPE_COMPUTED];
 }
 
+#define DECIMAL(digits, places)                                                                              \
+    { .base = FM_TYPE_BYTES, .logical = FM_LOGICAL_DECIMAL, .precision = (digits), .scale = (places) }
+#define SCALE(n)                                                                                             \
+    { DECIMAL(FM_DECIMAL_128_DIGITS, n), DECIMAL(FM_DECIMAL_256_DIGITS, n) }
+#define SEVEN_SCALES(n)                                                                                      \
+    SCALE(n), SCALE((n) + 1), SCALE((n) + 2), SCALE((n) + 3), SCALE((n) + 4), SCALE((n) + 5), SCALE((n) + 6)
+
+const fm_type *fm_type_decimal(int precision, int scale) {
+    static const fm_type by_scale[FM_DECIMAL_256_DIGITS + 1][2] = {
+        SEVEN_SCALES(0),  SEVEN_SCALES(7),  SEVEN_SCALES(14), SEVEN_SCALES(21),
+        SEVEN_SCALES(28), SEVEN_SCALES(35), SEVEN_SCALES(42), SEVEN_SCALES(49),
+        SEVEN_SCALES(56), SEVEN_SCALES(63), SEVEN_SCALES(70)};
+    assert(scale >= 0 && scale <= precision && precision <= FM_DECIMAL_256_DIGITS);
+    return &by_scale[scale][precision > FM_DECIMAL_128_DIGITS];
+}
+
 const fm_type *fm_type_shared(fm_base_type base, fm_logical_type logical, fm_type_origin origin) {
     return (logical ? fm_type_logical(logical) : fm_type_primitive(base)) + origin;
 }

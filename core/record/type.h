@@ -78,7 +78,11 @@ struct fm_type {
 const fm_type *fm_type_primitive(fm_base_type base);
 /* The shared, computed type for a logical type with no parameters: all but decimal and duration. */
 const fm_type *fm_type_logical(fm_logical_type logical);
-/* Either of those with any origin. */
+/* The precisions of 128 and 256 bits, which most readers take. */
+enum { FM_DECIMAL_128_DIGITS = 38, FM_DECIMAL_256_DIGITS = 76 };
+/* The shared, computed decimal of one of those precisions. */
+const fm_type *fm_type_decimal(int precision, int scale);
+/* A primitive or logical type with any origin. */
 const fm_type *fm_type_shared(fm_base_type base, fm_logical_type logical, fm_type_origin origin);
 /* For a time or datetime from a bare cast; `logical` is the unit that its text is spelled in. */
 const fm_type *fm_type_unit_open(fm_logical_type logical);

@@ -246,7 +246,7 @@ def test_a_path_may_start_with_a_dot():
 
 @rows(
     ("field: /colour, value: #fff\n", "'value' has no value"),
-    ("field: /total, from: /price * 2", "there is no arithmetic"),
+    ("field: /total, from: /price*2", "an operator has white space on both sides"),
 )
 def test_refused(row):
     check_refused("set", row)

@@ -29,7 +29,14 @@ static bool read_non_finite(const fm_value *value, double *number) {
     return isinf(*number) || fm_str_equal(fm_text(value), FM_STR("NaN"));
 }
 
-static bool write_real(const fm_type *type, const fm_value *value, fm_buffer *out) {
+/* Arithmetic is exact, so a double that it gives may have more digits than it can keep. */
+static bool read_double(fm_str number, bool is_own, double *result) {
+    if (fm_number_to_double(number, result)) return true;
+    if (is_own) *result = fm_number_nearest_double(number);
+    return is_own && isnormal(*result);
+}
+
+static bool write_real(const fm_type *type, bool is_own, const fm_value *value, fm_buffer *out) {
     double wide = 0;
     if (value->kind != FM_NUMBER && !read_non_finite(value, &wide)) return false;
     float narrow = (float)wide;
@@ -37,7 +44,7 @@ static bool write_real(const fm_type *type, const fm_value *value, fm_buffer *ou
         if (value->kind == FM_NUMBER && !fm_number_to_float(fm_text(value), &narrow)) return false;
         fm_buffer_add(out, (fm_str){(char *)&narrow, sizeof narrow});
     } else {
-        if (value->kind == FM_NUMBER && !fm_number_to_double(fm_text(value), &wide)) return false;
+        if (value->kind == FM_NUMBER && !read_double(fm_text(value), is_own, &wide)) return false;
         fm_buffer_add(out, (fm_str){(char *)&wide, sizeof wide});
     }
     return true;
@@ -82,7 +89,7 @@ static inline bool write_as(const fm_type *type, bool is_own, fm_arena *scratch,
     case FM_TYPE_INT:
     case FM_TYPE_LONG: return write_integer(type, value, out);
     case FM_TYPE_FLOAT:
-    case FM_TYPE_DOUBLE: return write_real(type, value, out);
+    case FM_TYPE_DOUBLE: return write_real(type, is_own, value, out);
     case FM_TYPE_BYTES:
     case FM_TYPE_FIXED: return write_bytes(type, is_own, scratch, value, out);
     case FM_TYPE_STRING: return write_string(type, is_own, value, out);
