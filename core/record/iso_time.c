@@ -38,7 +38,7 @@ static inline char *write_parts(char *out, uint64_t first, uint64_t second, uint
     return out + sizeof text;
 }
 
-static inline char *write_date(char *out, int64_t epoch_days) {
+static inline fm_date date_of(int64_t epoch_days) {
     int64_t rest, era = divide(epoch_days, ERA_DAYS, &rest);
     uint32_t day = (uint32_t)rest + EPOCH_DAY;
     era += day / ERA_DAYS;
@@ -46,13 +46,21 @@ static inline char *write_date(char *out, int64_t epoch_days) {
     uint32_t years = (day - day / 1460 + day / 36524 - day / (ERA_DAYS - 1)) / 365;
     day -= 365 * years + years / 4 - years / 100;
     uint32_t months = (5 * day + 2) / 153;
-    int64_t year = era * ERA_YEARS + years + (months >= 10);
+    return (fm_date){era * ERA_YEARS + years + (months >= 10), months < 10 ? months + 3 : months - 9,
+                     day - (153 * months + 2) / 5 + 1};
+}
 
+fm_date fm_date_of(int64_t epoch_days) {
+    return date_of(epoch_days);
+}
+
+static inline char *write_date(char *out, int64_t epoch_days) {
+    fm_date date = date_of(epoch_days);
+    int64_t year = date.year;
     uint64_t centuries = (uint64_t)llabs(year) / 100;
     if (year < 0 || year > 9999) *out++ = year < 0 ? '-' : '+';
     out = centuries < 100 ? write_parts(out, centuries, 0, 0, 0) - 6 : fm_put_unsigned(out, centuries);
-    return write_parts(out, (uint64_t)llabs(year) % 100, months < 10 ? months + 3 : months - 9,
-                       day - (153 * months + 2) / 5 + 1, '-');
+    return write_parts(out, (uint64_t)llabs(year) % 100, (uint64_t)date.month, (uint64_t)date.day, '-');
 }
 
 /* Each case divides by a constant, which takes no division. */
@@ -131,6 +139,12 @@ static int days_in_month(int64_t year, int64_t month) {
     return days[month - 1] + (month == 2 && year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
 }
 
+static inline wide epoch_days_of(fm_date date) {
+    int64_t year, era = divide(date.year - (date.month <= 2), ERA_YEARS, &year);
+    int64_t day = 365 * year + year / 4 - year / 100 + (153 * ((date.month + 9) % 12) + 2) / 5 + date.day - 1;
+    return (wide)era * ERA_DAYS + day - EPOCH_DAY;
+}
+
 /* `basic` also allows the form without separators. */
 static bool take_date(fm_str *rest, bool basic, wide *epoch_days) {
     bool negative = take(rest, '-'), has_sign = negative || take(rest, '+');
@@ -140,9 +154,7 @@ static bool take_date(fm_str *rest, bool basic, wide *epoch_days) {
     if ((!extended && !basic) || !take_part(rest, 1, 12, &month) || take(rest, '-') != extended ||
         !take_part(rest, 1, days_in_month(year, month), &day))
         return false;
-    int64_t era = divide((negative ? -year : year) - (month <= 2), ERA_YEARS, &year);
-    day += 365 * year + year / 4 - year / 100 + (153 * ((month + 9) % 12) + 2) / 5 - 1;
-    *epoch_days = (wide)era * ERA_DAYS + day - EPOCH_DAY;
+    *epoch_days = epoch_days_of((fm_date){negative ? -year : year, month, day});
     return true;
 }
 
@@ -208,6 +220,11 @@ static bool narrow(wide number, int64_t *result) {
     if (number < INT64_MIN || number > INT64_MAX) return false;
     *result = (int64_t)number;
     return true;
+}
+
+bool fm_date_count(fm_date date, int64_t *epoch_days) {
+    return date.month >= 1 && date.month <= 12 && date.day >= 1 &&
+           date.day <= days_in_month(date.year, date.month) && narrow(epoch_days_of(date), epoch_days);
 }
 
 bool fm_date_parse(fm_str text, int64_t *epoch_days) {

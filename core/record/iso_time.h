@@ -3,6 +3,15 @@
 
 #include "core/record/instant.h"
 
+/* In the Gregorian calendar, also before it was in use. */
+typedef struct {
+    int64_t year, month, day;
+} fm_date;
+
+fm_date fm_date_of(int64_t epoch_days);
+/* False if there is no such day. */
+bool fm_date_count(fm_date date, int64_t *epoch_days);
+
 /* 2023-11-14. Years outside 0000 to 9999 get a sign and the digits they need. */
 fm_str fm_date_format(fm_arena *arena, int64_t epoch_days);
 /* 22:13:20.123, always with the unit's digits. False unless `count` is within a day. */
