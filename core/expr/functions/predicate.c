@@ -1,4 +1,4 @@
-/* The functions that give true or false. */
+/* The functions that give true or false, and `if`. */
 #include "core/expr/evaluate.h"
 #include "core/expr/functions/arguments.h"
 #include "core/expr/unicode.h"
@@ -7,9 +7,10 @@
 static bool exists(const fm_call *call, fm_value *result) {
     fm_values values;
     if (!fm_argument_values(call, 0, &values)) return false;
-    /* A call always gives a value: null, where a header or a key is not there. */
-    bool is_path = call->term->operands.items[0]->kind == FM_TERM_PATH;
-    *result = fm_bool(is_path ? values.count > 0 : values.items[0].kind != FM_NULL);
+    /* A call gives null where a header or a key is not there. */
+    const fm_term *argument = call->term->operands.items[0];
+    bool selects = argument->kind == FM_TERM_PATH || argument->gives_several;
+    *result = fm_bool(selects ? values.count > 0 : values.items[0].kind != FM_NULL);
     return true;
 }
 
@@ -75,14 +76,38 @@ static bool test_pattern(const fm_call *call, fm_value *result) {
                              &result->boolean);
 }
 
+static bool choose(const fm_call *call, fm_value *result) {
+    fm_value condition;
+    return fm_argument(call, 0, &condition) &&
+           fm_argument(call, condition.kind == FM_BOOL && condition.boolean ? 1 : 2, result);
+}
+
 const fm_function fm_predicate_functions[] = {
-    {"exists", exists, .arguments = 1},
-    {"isEmpty", is_empty, .arguments = 1},
-    {"isBlank", is_blank, .arguments = 1},
-    {"contains", contains, .arguments = 2},
-    {"startsWith", starts_with, .arguments = 2},
-    {"endsWith", ends_with, .arguments = 2},
-    {"matchesRegex", test_pattern, .arguments = 2, .pattern = FM_REGEX_WHOLE},
-    {"containsRegex", test_pattern, .arguments = 2, .pattern = FM_REGEX_ANYWHERE},
+    {"if", choose, .arguments = 3, .parameters = "condition, a, b",
+     .help = "`a` if the condition is true, otherwise `b`. Only the one that is taken is evaluated.",
+     .example = {"if(/qty > 5, 'many', 'few')", "{\"qty\":3}", "\"few\""}},
+    {"exists", exists, .arguments = 1, .parameters = "path",
+     .help = "Whether the path selects anything, even null. Of a function, whether it gives other than null.",
+     .example = {"exists(/note)", "{\"note\":null}", "true"}},
+    {"isEmpty", is_empty, .arguments = 1, .parameters = "value",
+     .help = "Whether it is missing, null, or an empty text, list or map.",
+     .example = {"isEmpty(/tags)", "{\"tags\":[]}", "true"}},
+    {"isBlank", is_blank, .arguments = 1, .parameters = "value",
+     .help = "Whether it is empty, or text of nothing but white space.",
+     .example = {"isBlank(/note)", "{\"note\":\" \"}", "true"}},
+    {"contains", contains, .arguments = 2, .parameters = "whole, part",
+     .help = "Whether the text holds the part, or the list has an item equal to it.",
+     .example = {"contains(/tags, 'new')", "{\"tags\":[\"new\",\"sale\"]}", "true"}},
+    {"startsWith", starts_with, .arguments = 2, .parameters = "text, start",
+     .help = "Whether the text starts so.",
+     .example = {"startsWith(/sku, 'A-')", "{\"sku\":\"A-17\"}", "true"}},
+    {"endsWith", ends_with, .arguments = 2, .parameters = "text, end", .help = "Whether the text ends so.",
+     .example = {"endsWith(/file, '.csv')", "{\"file\":\"a.json\"}", "false"}},
+    {"matchesRegex", test_pattern, .arguments = 2, .pattern = FM_REGEX_WHOLE, .parameters = "text, pattern",
+     .help = "Whether the whole text matches the regular expression.",
+     .example = {"matchesRegex(/sku, '[0-9]+')", "{\"sku\":\"A-17\"}", "false"}},
+    {"containsRegex", test_pattern, .arguments = 2, .pattern = FM_REGEX_ANYWHERE,
+     .parameters = "text, pattern", .help = "Whether any part of the text matches the regular expression.",
+     .example = {"containsRegex(/sku, '[0-9]+')", "{\"sku\":\"A-17\"}", "true"}},
     {0},
 };
