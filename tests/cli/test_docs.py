@@ -80,8 +80,9 @@ def test_pipeline_is_valid_and_passes_its_cases(cli, pipeline):
 @pytest.mark.parametrize(("expression", "value"), EXPRESSIONS)
 def test_expression_gives_what_its_row_says(cli, expression, value):
     record = re.search(r"use this record:\s+```json\n(.*)", EXPRESSIONS_PAGE)[1]
-    done = cli("apply", "-e", json.dumps({"set": {"field": "/", "from": expression}}), stdin=record)
-    assert json.loads(done.stdout) == json.loads(value), done.stderr
+    done = cli("eval", "--", expression, stdin=record)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout, parse_float=str) == json.loads(value, parse_float=str)
 
 
 def test_generated_files_are_fresh():
@@ -117,7 +118,9 @@ def test_the_schema_refuses_what_check_refuses(cli, pipeline):
     ("line", "offered"),
     [
         ("pre", "preview"),
-        ("help unf", "unflatten"),
+        ("help unfl", "unflatten"),
+        ("help toLow", "toLowerCase"),
+        ("eval --input-format ", "json avro"),
         ("apply p.yaml --out", "--output --output-format"),
         ("apply --output-format ", "json avro csv"),
         ("apply p.yaml -o out --log-format j", "json"),

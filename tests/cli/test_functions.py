@@ -1,0 +1,53 @@
+"""Every function describes itself, and its example holds."""
+
+import json
+
+import pytest
+
+from support.worker import flatmill
+
+FUNCTIONS = json.loads(flatmill("help", "--json").stdout)["functions"]
+each_function = pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function["name"])
+
+
+def spelled(text):
+    return json.loads(text, parse_float=lambda digits: ("number", digits), object_pairs_hook=tuple)
+
+
+def test_the_list_has_each_function_once(cli):
+    names = [function["name"].lower() for function in FUNCTIONS]
+    assert len(set(names)) == len(names) > 60
+    listed = [line.strip() for line in cli("help", "functions").stdout.splitlines() if line.startswith(" ")]
+    assert listed == [f"{function['name']}({function['parameters']})" for function in FUNCTIONS]
+
+
+@each_function
+def test_help_has_parameters_a_sentence_and_an_example(cli, function):
+    assert function["parameters"] is not None
+    assert function["help"].endswith(".")
+    assert f"{function['name']}(" in function["example"]["expression"]
+    shown = cli("help", function["name"].upper()).stdout
+    assert f"{function['name']}({function['parameters']})\n" in shown
+    assert all(part in shown for part in function["example"].values())
+
+
+@each_function
+def test_example(cli, function):
+    example = function["example"]
+    if function["name"] == "groupSize":
+        # Only a merge has a group. One that is complete at once leaves the second record a group of its own.
+        stage = {
+            "merge": {"group_by": "/k", "complete_when": f"({example['expression']}) == {example['value']}"}
+        }
+        done = cli("apply", "-e", json.dumps(stage), stdin='{"k":1}\n' * 12)
+        assert 1 < len(done.stdout.splitlines()) <= 12, done.stderr
+        return
+    done = cli("eval", "--", example["expression"], stdin=example["record"])
+    assert done.returncode == 0, done.stderr
+    assert spelled(done.stdout) == spelled(example["value"])
+
+
+def test_a_misspelt_function_gets_advice(cli):
+    done = cli("help", "toLowerCas")
+    assert done.returncode == 2
+    assert "did you mean 'toLowerCase'?" in done.stderr
