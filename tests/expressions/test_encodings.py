@@ -263,3 +263,8 @@ def test_no_message_shows_the_key_of_an_hmac(tmp_path, expression, status):
     checked = flatmill("check", file, env={"SALT": KEY})
     assert applied.returncode == status
     assert "pepper" not in applied.stdout + applied.stderr + checked.stdout + checked.stderr
+
+
+def test_json_that_is_too_deep_is_a_letter(run):
+    _, letters = run("unescapeJson(/text)", *({"text": "[" * depth + "]" * depth} for depth in (600, 5000)))
+    assert [letter["code"] for letter in letters] == ["limit_exceeded"] * 2

@@ -121,8 +121,9 @@ static bool unescape_json(const fm_call *call, fm_value *result) {
     fm_error error;
     if (!fm_argument_text(call, 0, &text)) return false;
     if (!text.data || fm_json_read(call->arena, text, FM_MAX_DEPTH, result, &error)) return true;
-    return fm_argument_fail(call, 0, error.code == FM_E_LIMIT_EXCEEDED ? error.code : FM_E_INVALID_VALUE,
-                            "cannot read the JSON (%s)", error.message);
+    if (error.code == FM_E_LIMIT_EXCEEDED)
+        return fm_argument_fail(call, 0, error.code, "found JSON nested deeper than %d", FM_MAX_DEPTH);
+    return fm_argument_fail(call, 0, FM_E_INVALID_VALUE, "cannot read the JSON (%s)", error.message);
 }
 
 /* Reads every member, as gzip does. Stops as soon as `out` is longer than `most`. */
