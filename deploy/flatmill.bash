@@ -9,8 +9,8 @@ _flatmill() {
         typed+="$word "
     done
     case $typed in
-    '') words='run apply check preview test status dlq schema demo help --version' ;;
-    'help ') words='flatten pivot order merge filter set rename remove cast parse_json to_map unflatten stages pipeline expressions kafka schema_registry input output errors http limits tests run apply check preview test status dlq schema demo help' ;;
+    '') words='run apply check preview eval test status dlq schema demo help --version' ;;
+    'help ') words='flatten pivot order merge filter set rename remove cast parse_json to_map unflatten stages pipeline expressions functions kafka schema_registry input output errors http limits tests run apply check preview eval test status dlq schema demo help if exists isEmpty isBlank contains startsWith endsWith matchesRegex containsRegex add subtract multiply divide toNumber round floor ceil abs sum avg min max concat join split trim toLowerCase toUpperCase substring substringBefore substringAfter substringBeforeLast substringAfterLast replace padLeft padRight replaceRegex extract toDate format toEpoch fromEpoch truncate dateAdd count length coalesce arrayOf replaceNull mapOf recordOf at anchored fieldName typeName toString toBytes base64Encode base64Decode escapeJson unescapeJson gunzip hash hmac uuid5 parseUrl urlDecode key header topic partition offset timestamp hasTags groupSize' ;;
     'dlq ') words='list show replay' ;;
     'run '*' --threads ' | \
         'run '*' --instance-id ' | \
@@ -79,6 +79,7 @@ _flatmill() {
         'apply '*' --log-format ' | \
         'check '*' --log-format ' | \
         'preview '*' --log-format ' | \
+        'eval '*' --log-format ' | \
         'test '*' --log-format ' | \
         'status '*' --log-format ' | \
         'dlq list '*' --log-format ' | \
@@ -89,6 +90,7 @@ _flatmill() {
         'help '*' --log-format ') words='text json' ;;
     'apply '*' --input-format ' | \
         'preview '*' --input-format ' | \
+        'eval '*' --input-format ' | \
         'schema '*' --input-format ') words='json avro' ;;
     'apply '*' --output-format ') words='json avro csv' ;;
     *)
@@ -97,6 +99,7 @@ _flatmill() {
         'apply '*) words='--stage --output --errors --input-format --output-format --log-format --help' ;;
         'check '*) words='--connect --brokers --property --properties-file --log-format --help' ;;
         'preview '*) words='--stage --count --full --input-format --brokers --property --properties-file --log-format --help' ;;
+        'eval '*) words='--input-format --log-format --help' ;;
         'test '*) words='--log-format --help' ;;
         'status '*) words='--json --brokers --property --properties-file --log-format --help' ;;
         'dlq list '*) words='--code --stage --brokers --property --properties-file --log-format --help' ;;

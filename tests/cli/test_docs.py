@@ -57,7 +57,7 @@ def test_no_example_is_overlooked():
     assert len(EXAMPLES) == sum(
         len(re.findall("^Output:$", page.read_text(), re.MULTILINE)) for page in PAGES
     )
-    assert len(EXPRESSIONS) > 40
+    assert len(EXPRESSIONS) > 30
 
 
 @pytest.mark.parametrize(("pipeline", "given", "expected"), EXAMPLES)

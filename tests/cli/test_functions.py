@@ -35,12 +35,12 @@ def test_help_has_parameters_a_sentence_and_an_example(cli, function):
 def test_example(cli, function):
     example = function["example"]
     if function["name"] == "groupSize":
-        # Only a merge has a group. One that is complete at once leaves the second record a group of its own.
-        stage = {
-            "merge": {"group_by": "/k", "complete_when": f"({example['expression']}) == {example['value']}"}
-        }
-        done = cli("apply", "-e", json.dumps(stage), stdin='{"k":1}\n' * 12)
-        assert 1 < len(done.stdout.splitlines()) <= 12, done.stderr
+        # Only a merge has a group. If the example holds for a group of one, the two records stay apart.
+        holds = f"({example['expression']}) == {example['value']}"
+        stage = json.dumps({"merge": {"group_by": "/k", "complete_when": holds}})
+        record = json.dumps({"k": 1, **json.loads(example["record"])})
+        done = cli("apply", "-e", stage, stdin=f"{record}\n{record}")
+        assert len(done.stdout.splitlines()) == 2, done.stderr
         return
     done = cli("eval", "--", example["expression"], stdin=example["record"])
     assert done.returncode == 0, done.stderr

@@ -87,3 +87,20 @@ def test_check(stages, mistake):
     done = apply(stages, [])
     assert done.returncode == (2 if mistake else 0), done.stderr
     assert (mistake or "") in done.stderr
+
+
+def test_avro_values_keep_their_types():
+    def avro(stages, given, *flags):
+        words = (word for stage in stages for word in ("-e", stage))
+        done = flatmill("apply", *words, *flags, stdin=given, text=False)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    cast = 'cast: {fields: {P: "decimal(10,2)", /M/D: date}}'
+    given = avro([cast], '{"P":1.5,"N":2,"M":{"D":"2024-03-05"}}\n' * 4, "--output-format", "avro")
+    stages = ["set: {fields: {Q: /P, N: . * /Q}}", "rename: {names: toLowerCase(.), source: [/, /M]}"]
+    written = avro(stages, given, "--input-format", "avro", "--output-format", "avro")
+    assert written.count(b'"decimal"') == 3
+    assert b'"date"' in written
+    read = avro(["flatten"], written, "--input-format", "avro")
+    assert read == b'{"p":1.50,"n":3.00,"m.d":"2024-03-05","q":1.50}\n' * 4
