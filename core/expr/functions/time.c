@@ -79,15 +79,60 @@ static bool give_moved_time(const fm_call *call, const fm_value *original, fm_in
     return give_time_in_open_unit(call, &instant, result);
 }
 
+#define OR_NULL(...)                                                                                         \
+    {                                                                                                        \
+        .base = FM_TYPE_UNION, .count = 2, .branches = (const fm_type *const[]) {                            \
+            &null_type, &(const fm_type) {                                                                   \
+                __VA_ARGS__                                                                                  \
+            }                                                                                                \
+        }                                                                                                    \
+    }
+
+/* A null says what it could have been, so that a derived schema does not depend on which record is first. */
+static const fm_type null_type = {.base = FM_TYPE_NULL};
+static const fm_type text_or_null = OR_NULL(.base = FM_TYPE_STRING),
+                     count_or_null = OR_NULL(.base = FM_TYPE_LONG);
+static const fm_type datetime_or_null[] = {
+    OR_NULL(.base = FM_TYPE_LONG, .logical = FM_LOGICAL_TIMESTAMP_MILLIS),
+    OR_NULL(.base = FM_TYPE_LONG, .logical = FM_LOGICAL_TIMESTAMP_MICROS),
+    OR_NULL(.base = FM_TYPE_LONG, .logical = FM_LOGICAL_TIMESTAMP_NANOS)};
+
+static bool give_null(const fm_type *type, fm_value *result) {
+    result->type = type;
+    return true;
+}
+
+/* Its digits are known only from a literal pattern or unit. */
+static bool give_null_datetime(const fm_call *call, fm_value *result) {
+    const fm_time_arguments *with = call->term->prepared;
+    if (!with->has_second) return true;
+    int digits = !with->unit_nanos                     ? (int)with->pattern.unit
+                 : with->unit_nanos == FM_SECOND_NANOS ? FM_MICROS
+                                                       : digits_that_hold(fm_unit_digits(with->unit_nanos));
+    return give_null(&datetime_or_null[digits / FM_MILLIS - 1], result);
+}
+
+/* Keeps the type of a null that stands for a time, where give_moved_time would. */
+static bool give_moved_null(const fm_call *call, const fm_value *original, fm_value *result) {
+    const fm_time_arguments *with = call->term->prepared;
+    const fm_type *type = original->type;
+    if (!type || type->base != FM_TYPE_UNION || type->count != 2) return true;
+    fm_logical_type logical = type->branches[type->branches[0]->base == FM_TYPE_NULL]->logical;
+    bool is_kept = logical == FM_LOGICAL_DATE ? with->has_second && with->millis % DAY_MILLIS == 0
+                                              : logical >= FM_LOGICAL_TIMESTAMP_MILLIS &&
+                                                    logical <= FM_LOGICAL_LOCAL_TIMESTAMP_NANOS;
+    return give_null(is_kept ? type : NULL, result);
+}
+
 static bool to_date(const fm_call *call, fm_value *result) {
     fm_time_arguments computed;
     const fm_time_arguments *with;
     fm_str text;
     fm_instant instant;
     if (!fm_argument_text(call, 0, &text)) return false;
-    if (!text.data) return true;
+    if (!text.data) return give_null_datetime(call, result);
     if (!fm_time_arguments_get(call, FM_TIME_PATTERN_TO_READ, &computed, &with)) return false;
-    if (!with) return true;
+    if (!with) return give_null_datetime(call, result);
     if (!fm_time_read(&with->pattern, text, &with->zone, &instant))
         return fm_argument_fail(call, 0, FM_E_INVALID_VALUE, "found no real time of the form '%.*s'",
                                 FM_STR_ARG(with->pattern.source));
@@ -112,7 +157,7 @@ static bool format(const fm_call *call, fm_value *result) {
     operands given;
     fm_instant instant = {0};
     if (!read_operands(call, FM_TIME_PATTERN_TO_WRITE, &given)) return false;
-    if (!given.with) return true;
+    if (!given.with) return give_null(&text_or_null, result);
     if (!(given.value.kind == FM_NUMBER ? read_count(call, &given.value, FM_MILLI_NANOS, &instant)
                                         : read_time(call, &given.value, &instant)))
         return false;
@@ -129,7 +174,7 @@ static bool to_epoch(const fm_call *call, fm_value *result) {
     fm_instant instant = {0};
     int64_t count;
     if (!read_operands(call, FM_TIME_EPOCH_UNIT, &given)) return false;
-    if (!given.with) return true;
+    if (!given.with) return give_null(&count_or_null, result);
     if (!read_time(call, &given.value, &instant)) return false;
     if (!fm_instant_count(&instant, given.with->unit_nanos, FM_ROUND_DOWN, &count))
         return fm_argument_fail(call, 0, FM_E_INVALID_VALUE,
@@ -143,7 +188,7 @@ static bool from_epoch(const fm_call *call, fm_value *result) {
     operands given;
     fm_instant instant = {0};
     if (!read_operands(call, FM_TIME_EPOCH_UNIT, &given)) return false;
-    if (!given.with) return true;
+    if (!given.with) return give_null_datetime(call, result);
     int64_t unit = given.with->unit_nanos;
     if (!read_count(call, &given.value, unit, &instant)) return false;
     /* Seconds often come with a fraction, of any length. */
@@ -171,7 +216,7 @@ static bool truncate_time(const fm_call *call, fm_value *result) {
     operands given;
     fm_instant instant = {0};
     if (!read_operands(call, FM_TIME_STEP, &given)) return false;
-    if (!given.with) return true;
+    if (!given.with) return give_moved_null(call, &given.value, result);
     if (!read_time(call, &given.value, &instant)) return false;
     instant.nanos =
         step_start(instant.nanos, given.with->millis, instant.kind == FM_DATE ? &utc : &given.with->zone);
@@ -183,7 +228,7 @@ static bool date_add(const fm_call *call, fm_value *result) {
     operands given;
     fm_instant instant = {0};
     if (!read_operands(call, FM_TIME_DURATION, &given)) return false;
-    if (!given.with) return true;
+    if (!given.with) return give_moved_null(call, &given.value, result);
     if (!read_time(call, &given.value, &instant)) return false;
     instant.nanos += (__int128)given.with->millis * FM_MILLI_NANOS;
     return give_moved_time(call, &given.value, instant, given.with->millis, result);
