@@ -1,15 +1,7 @@
 #include "core/expr/number_type.h"
 
-/* The one branch beside null, or NULL. */
-static const fm_type *without_null(const fm_type *type) {
-    if (!type || type->base != FM_TYPE_UNION) return type;
-    if (type->count != 2) return NULL;
-    if (type->branches[0]->base == FM_TYPE_NULL) return type->branches[1];
-    return type->branches[1]->base == FM_TYPE_NULL ? type->branches[0] : NULL;
-}
-
 fm_number_type fm_number_type_of(const fm_value *value) {
-    const fm_type *type = without_null(value->type);
+    const fm_type *type = fm_type_without_null(value->type);
     fm_base_type base = type ? type->base : FM_TYPE_NULL;
     if (type && type->logical == FM_LOGICAL_DECIMAL)
         return (fm_number_type){FM_NUMBER_DECIMAL, type->scale,

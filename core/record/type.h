@@ -87,14 +87,16 @@ const fm_type *fm_type_shared(fm_base_type base, fm_logical_type logical, fm_typ
 /* For a time or datetime from a bare cast; `logical` is the unit that its text is spelled in. */
 const fm_type *fm_type_unit_open(fm_logical_type logical);
 
+/* Of a union of null and one other branch, that branch. Any other type, or NULL, is itself. */
+static inline const fm_type *fm_type_without_null(const fm_type *type) {
+    if (!type || type->base != FM_TYPE_UNION || type->count != 2) return type;
+    if (type->branches[0]->base == FM_TYPE_NULL) return type->branches[1];
+    return type->branches[1]->base == FM_TYPE_NULL ? type->branches[0] : type;
+}
+
 /* The record that a null of this type stands for: the one branch beside null. Otherwise NULL. */
 static inline const fm_type *fm_type_absent_record(const fm_type *type) {
-    if (type && type->base == FM_TYPE_UNION && type->count == 2) {
-        if (type->branches[0]->base == FM_TYPE_NULL)
-            type = type->branches[1];
-        else if (type->branches[1]->base == FM_TYPE_NULL)
-            type = type->branches[0];
-    }
+    type = fm_type_without_null(type);
     return type && type->base == FM_TYPE_RECORD ? type : NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "core/expr/functions/aggregate.h"
 #include "core/expr/functions/arguments.h"
 #include "core/expr/number_type.h"
+#include "core/record/iso_time.h"
 
 static bool check_number(const fm_call *call, size_t position, const fm_value *value) {
     return value->kind == FM_NUMBER || value->kind == FM_NULL ||
@@ -35,8 +36,26 @@ static fm_str json_spelling(fm_arena *arena, fm_str text) {
     return fm_number_valid(text) ? text : (fm_str){0};
 }
 
+/* A date or time counts as its milliseconds, as in NiFi. */
+static bool read_milliseconds(const fm_call *call, size_t position, fm_value *value) {
+    fm_instant instant;
+    int64_t count;
+    if (!fm_instant_parse(fm_text(value), &instant) ||
+        !fm_instant_count(&instant, FM_MILLI_NANOS, FM_ROUND_DOWN, &count))
+        return fm_argument_fail(call, position, FM_E_INVALID_VALUE, "found a time too far from 1970");
+    *value = fm_integer(call->arena, count);
+    value->type = fm_type_primitive(FM_TYPE_LONG);
+    return true;
+}
+
+static bool stands_for_instant(const fm_value *null) {
+    return fm_is_instant(&(fm_value){.kind = FM_STRING, .type = fm_type_without_null(null->type)});
+}
+
 static bool read_numeric_text(const fm_call *call, size_t position, fm_value *value) {
+    if (value->kind == FM_NULL && stands_for_instant(value)) value->type = fm_type_primitive(FM_TYPE_LONG);
     if (value->kind != FM_STRING) return check_number(call, position, value);
+    if (fm_is_instant(value)) return read_milliseconds(call, position, value);
     fm_str text = json_spelling(call->arena, fm_scalar_bytes(call->arena, value));
     if (!text.data)
         return fm_argument_fail(call, position, FM_E_INVALID_VALUE, "found text that is not a number");
@@ -83,8 +102,7 @@ static bool call_divide(const fm_call *call, fm_value *result) {
 
 static bool call_to_number(const fm_call *call, fm_value *result) {
     fm_value value;
-    if (!fm_argument(call, 0, &value)) return false;
-    if (!read_numeric_text(call, 0, &value)) return false;
+    if (!numeric_argument(call, 0, &value)) return false;
     if (value.kind == FM_NUMBER && !fm_number_without_exponent(call->arena, fm_text(&value), result))
         return fm_arithmetic_fail_too_long(call->scope, call->term);
     if (fm_number_type_of(&value).family != FM_NUMBER_UNTYPED) result->type = value.type;
@@ -153,7 +171,7 @@ const fm_function fm_number_functions[] = {
              "fraction, which the operator / keeps.",
      .example = {"divide(/minutes, 60)", "{\"minutes\":150}", "2"}},
     {"toNumber", call_to_number, .arguments = 1, .parameters = "value",
-     .help = "The number that a text spells.",
+     .help = "The number that a text spells, or the milliseconds since 1970 of a date or datetime.",
      .example = {"toNumber(/price)", "{\"price\":\"9.50\"}", "9.50"}},
     {"round", call_round, .arguments = 1, .optional_arguments = 1, .prepare = prepare_round,
      .parameters = "number[, digits]",

@@ -27,20 +27,14 @@ static bool fits_type(fm_str number, const fm_type *type) {
     }
 }
 
-/* A decimal of that scale with room for the sum, or NULL. The precisions are those of 128 and 256 bits,
- * which most readers take. */
+/* A decimal of that scale with room for the sum, or NULL. */
 static const fm_type *wider_decimal(fm_str sum, const fm_type *outgrown) {
-#define ONE(digits, places)                                                                                  \
-    { .base = FM_TYPE_BYTES, .logical = FM_LOGICAL_DECIMAL, .precision = (digits), .scale = (places) }
-#define SCALE(n)                                                                                             \
-    { ONE(38, n), ONE(76, n) }
-#define FIVE(n) SCALE(n), SCALE((n) + 1), SCALE((n) + 2), SCALE((n) + 3), SCALE((n) + 4)
-    static const fm_type by_scale[][2] = {FIVE(0),  FIVE(5),  FIVE(10), FIVE(15),
-                                          FIVE(20), FIVE(25), FIVE(30), FIVE(35)};
-    if (!outgrown || outgrown->logical != FM_LOGICAL_DECIMAL || outgrown->scale >= (int)FM_COUNT(by_scale))
-        return NULL;
-    for (size_t i = 0; i < FM_COUNT(*by_scale); i++)
-        if (fits_decimal(sum, &by_scale[outgrown->scale][i])) return &by_scale[outgrown->scale][i];
+    if (!outgrown || outgrown->logical != FM_LOGICAL_DECIMAL) return NULL;
+    for (int precision = FM_DECIMAL_128_DIGITS; precision <= FM_DECIMAL_256_DIGITS; precision *= 2) {
+        const fm_type *wider =
+            outgrown->scale <= precision ? fm_type_decimal(precision, outgrown->scale) : NULL;
+        if (wider && fits_decimal(sum, wider)) return wider;
+    }
     return NULL;
 }
 
