@@ -96,24 +96,9 @@ ANY_TEXT = text_of('ab Z"\\/\n\t\x01é€😀', 8)
 SCALAR = or_null(mixed(TEXT, TEXT, TEXT, integer(-999, 99999), one_of(True, False)))
 SEPARATOR = text_of("a,é", 2)
 PATTERN = one_of(
-    *[
-        r"(a)",
-        r"(a*)",
-        r"(a)|b",
-        r"(?<n>.),",
-        r"^(.)",
-        r"(.)$",
-        r"(\d+)",
-        r"(\w+)",
-        r"(\s*)",
-        r"(?i)(b)",
-        r"([^,]*)",
-        r"()",
-        r"(.*)",
-        r"(a+?)",
-    ],
-    *[r"(?<=a)(.)", r"(?=(,))", r"(\p{L})", r"(.)\1", r"(é|€)", r"\Q.\E(.?)"],
-)
+    "(a)", "(a*)", "(a)|b", "(?<n>.),", "^(.)", "(.)$", r"(\d+)", r"(\w+)", r"(\s*)", "(?i)(b)", "([^,]*)",
+    "()", "(.*)", "(a+?)", "(?<=a)(.)", "(?=(,))", r"(\p{L})", r"(.)\1", "(é|€)", r"\Q.\E(.?)",
+)  # fmt: skip
 REPLACEMENT = text_of(["x", "é", "$0", "$1", "$1", "$10", r"\$", "\\\\", r"\n", "-"], 3)
 ISO_TIME = time_text("%Y-%m-%dT%H:%M:%S.%fZ")
 READ_ISO_TIME = """toDate(/s, "yyyy-MM-dd'T'HH:mm:ss.SSSX")"""
