@@ -253,11 +253,18 @@ static fm_term *parse_nested(parser_state *parser, fm_term *(*parse)(parser_stat
     return term;
 }
 
+/* The paths in anchored()'s second argument start at the anchor, not at the record. */
+static bool ends_in_anchored_path(const fm_term *term) {
+    return term->function && term->operands.count == 2 && strcmp(term->function->name, "anchored") == 0;
+}
+
 static bool parse_operands(parser_state *parser, fm_term *term, const char *close) {
     if (fm_scanner_take(&parser->in, close)) return true;
-    do
+    do {
+        size_t known_paths = parser->paths.count;
         if (!add_operand(parser, term, parse_nested(parser, parse_or))) return false;
-    while (fm_scanner_take(&parser->in, ","));
+        if (ends_in_anchored_path(term)) parser->paths.count = known_paths;
+    } while (fm_scanner_take(&parser->in, ","));
     return fm_scanner_take(&parser->in, close) || fm_scanner_fail(&parser->in, "expected ',' or '%s'", close);
 }
 
