@@ -1,6 +1,6 @@
 #include "core/config/node.h"
 
-#include "core/config/keyword.h"
+#include "core/base/keyword.h"
 
 bool fm_node_spells(const fm_node *node, const char *lower, const char *title, const char *upper) {
     return fm_str_equal(node->text, fm_str_of(lower)) || fm_str_equal(node->text, fm_str_of(title)) ||

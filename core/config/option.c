@@ -1,7 +1,7 @@
 /* Matches a map's keys to an option table. option_value.c parses each value. */
 #include "core/config/option.h"
 
-#include "core/config/keyword.h"
+#include "core/base/keyword.h"
 
 typedef struct {
     const fm_node *key, *value;

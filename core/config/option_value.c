@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "core/config/keyword.h"
+#include "core/base/keyword.h"
 #include "core/config/literal.h"
 #include "core/config/quantity.h"
 #include "core/config/variables.h"

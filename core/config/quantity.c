@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "core/config/keyword.h"
+#include "core/base/keyword.h"
 
 #define MAX_AMOUNT (INT64_C(1) << 53)
 

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "core/config/keyword.h"
+#include "core/base/keyword.h"
 
 enum { MAX_NESTED_DEFAULTS = 8 };
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "core/base/keyword.h"
 #include "core/expr/compare.h"
 #include "core/expr/functions/function_list.h"
 #include "core/expr/hint.h"
@@ -247,9 +248,12 @@ static fm_term *parse_nested(parser_state *parser, fm_term *(*parse)(parser_stat
         fm_scanner_report(&parser->in, "nested more than %d deep", MAX_NESTING);
         return NULL;
     }
+    fm_scanner_skip_space(&parser->in);
+    const char *start = parser->in.at;
     parser->nesting++;
     fm_term *term = parse(parser);
     parser->nesting--;
+    if (term && !term->source.data) term->source = (fm_str){start, (size_t)(parser->in.at - start)};
     return term;
 }
 
@@ -292,11 +296,18 @@ static bool prepare_call(parser_state *parser, fm_term *term) {
     return fm_scanner_fail(&parser->in, "%s(): %s", term->function->name, parser->in.error->message);
 }
 
+static bool refuse_function(parser_state *parser, fm_str name) {
+    const char *nearest = fm_keyword_nearest(name, fm_function_names(parser->in.arena));
+    if (nearest)
+        return fm_scanner_fail(&parser->in, "unknown function '%.*s'; did you mean '%s'?", FM_STR_ARG(name),
+                               nearest);
+    return fm_scanner_fail(&parser->in, "unknown function '%.*s'; `flatmill help functions` lists them",
+                           FM_STR_ARG(name));
+}
+
 static bool parse_call(parser_state *parser, fm_term *term, fm_str name) {
     const fm_function *function = term->function = fm_function_named(name);
-    if (!function)
-        return fm_scanner_fail(&parser->in, "unknown function '%.*s'; there are %s", FM_STR_ARG(name),
-                               fm_function_names(parser->in.arena));
+    if (!function) return refuse_function(parser, name);
     if (function->needs_group && !parser->options.allows_group_size)
         return fm_scanner_fail(&parser->in, "%s() has a meaning only in a merge's complete_when",
                                function->name);

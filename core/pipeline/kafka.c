@@ -1,6 +1,6 @@
 #include "core/pipeline/kafka.h"
 
-#include "core/config/keyword.h"
+#include "core/base/keyword.h"
 #include "core/stage/advice.h"
 
 enum { LONGEST_TOPIC = 249 };

@@ -1,6 +1,6 @@
 #include "core/pipeline/options.h"
 
-#include "core/config/keyword.h"
+#include "core/base/keyword.h"
 #include "core/pipeline/stages.h"
 #include "core/pipeline/test_cases.h"
 

@@ -1,7 +1,7 @@
 #include "core/pipeline/pipeline.h"
 
+#include "core/base/keyword.h"
 #include "core/config/document.h"
-#include "core/config/keyword.h"
 #include "core/pipeline/kafka.h"
 #include "core/pipeline/options.h"
 #include "core/pipeline/paths.h"

@@ -1,8 +1,8 @@
 #include "core/pipeline/sections.h"
 
+#include "core/base/keyword.h"
 #include "core/codec/avro/schema.h"
 #include "core/codec/avro/type_text.h"
-#include "core/config/keyword.h"
 
 /* Off Kafka it is only a warning, since a flag may choose another format. */
 static void needs_format(fm_loader *loader, const fm_node *section, const char *const *options,

@@ -1,7 +1,7 @@
 #include "core/pipeline/stages.h"
 
+#include "core/base/keyword.h"
 #include "core/base/table.h"
-#include "core/config/keyword.h"
 #include "core/pipeline/segments.h"
 #include "core/stage/advice.h"
 

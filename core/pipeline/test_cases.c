@@ -1,7 +1,7 @@
 #include "core/pipeline/test_cases.h"
 
+#include "core/base/keyword.h"
 #include "core/codec/json/json.h"
-#include "core/config/keyword.h"
 #include "core/config/literal.h"
 
 static void parse_records(fm_loader *loader, const fm_node *node, void *target) {

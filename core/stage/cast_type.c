@@ -1,6 +1,6 @@
 #include "core/stage/cast_type.h"
 
-#include "core/config/keyword.h"
+#include "core/base/keyword.h"
 #include "core/record/iso_time.h"
 #include "core/record/number.h"
 

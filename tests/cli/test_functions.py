@@ -51,3 +51,9 @@ def test_a_misspelt_function_gets_advice(cli):
     done = cli("help", "toLowerCas")
     assert done.returncode == 2
     assert "did you mean 'toLowerCase'?" in done.stderr
+
+
+def test_a_mistaken_call_is_explained_in_full(cli):
+    assert "did you mean 'toLowerCase'?" in cli("eval", "toLowerCas(/a)").stderr
+    assert "`flatmill help functions` lists them" in cli("eval", "zzzzzz()").stderr
+    assert "at position 15" in cli("eval", "mapOf('a', 1, /b < 2)").stderr

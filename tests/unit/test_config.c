@@ -1,9 +1,9 @@
 /* core/config: YAML, variables, quantities, keywords, secrets and option tables. */
 #include "tests/unit/support/test.h"
 
+#include "core/base/keyword.h"
 #include "core/codec/json/json.h"
 #include "core/config/document.h"
-#include "core/config/keyword.h"
 #include "core/config/option.h"
 #include "core/config/quantity.h"
 #include "core/config/secret.h"

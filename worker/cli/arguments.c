@@ -3,7 +3,7 @@
 #include <getopt.h>
 #include <inttypes.h>
 
-#include "core/config/keyword.h"
+#include "core/base/keyword.h"
 #include "worker/monitor/log.h"
 
 /* getopt gives a letter for a short flag, and this plus its index for a long one. */

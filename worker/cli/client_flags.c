@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "core/config/keyword.h"
+#include "core/base/keyword.h"
 #include "worker/cli/arguments.h"
 #include "worker/file/settings_file.h"
 #include "worker/monitor/log.h"

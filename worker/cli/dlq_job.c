@@ -1,6 +1,6 @@
 #include "worker/cli/dlq_job.h"
 
-#include "core/config/keyword.h"
+#include "core/base/keyword.h"
 #include "worker/cli/arguments.h"
 #include "worker/cli/kafka_job.h"
 #include "worker/kafka/kafka.h"

@@ -1,6 +1,6 @@
 #include "worker/cli/load.h"
 
-#include "core/config/keyword.h"
+#include "core/base/keyword.h"
 #include "worker/cli/client_flags.h"
 #include "worker/cli/stage_flags.h"
 #include "worker/file/settings_file.h"

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "core/base/hash.h"
+#include "core/base/keyword.h"
 #include "core/codec/json/json.h"
-#include "core/config/keyword.h"
 #include "worker/cli/arguments.h"
 #include "worker/cli/command_list.h"
 #include "worker/cli/render/print.h"

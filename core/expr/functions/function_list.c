@@ -29,10 +29,11 @@ const fm_function *fm_function_named(fm_str name) {
     return NULL;
 }
 
-const char *fm_function_names(fm_arena *arena) {
-    const char *names = "";
+const char *const *fm_function_names(fm_arena *arena) {
+    FM_VECTOR(const char *) names = {0};
     for (const fm_function_subject *subject = fm_function_subjects; subject->title; subject++)
         for (const fm_function *function = subject->functions; function->name; function++)
-            names = fm_arena_printf(arena, "%s%s%s", names, *names ? ", " : "", function->name).data;
-    return names;
+            FM_ARENA_PUSH(arena, names, function->name);
+    FM_ARENA_PUSH(arena, names, NULL);
+    return names.items;
 }

@@ -13,5 +13,5 @@ extern const fm_function_subject fm_function_subjects[];
 
 /* In any letter case; NULL if there is none. */
 const fm_function *fm_function_named(fm_str name);
-/* All functions, separated by commas. */
-const char *fm_function_names(fm_arena *arena);
+/* Ends with NULL. */
+const char *const *fm_function_names(fm_arena *arena);

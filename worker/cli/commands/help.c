@@ -1,5 +1,5 @@
 /* flatmill help: the commands, a stage, expressions, a function, or a section of the pipeline file. */
-#include "core/config/keyword.h"
+#include "core/base/keyword.h"
 #include "core/pipeline/options.h"
 #include "core/pipeline/stages.h"
 #include "worker/cli/arguments.h"
@@ -67,6 +67,13 @@ static void describe_section(fm_arena *arena, const fm_option *section, fm_buffe
                         out);
 }
 
+static const char *joined_function_names(fm_arena *arena) {
+    const char *const *names = fm_function_names(arena), *joined = *names;
+    while (*++names)
+        joined = fm_arena_printf(arena, "%s, %s", joined, *names).data;
+    return joined;
+}
+
 static void describe_expressions(fm_arena *arena, fm_buffer *out) {
     const char *const rows[][2] = {
         {"Paths",
@@ -75,7 +82,7 @@ static void describe_expressions(fm_arena *arena, fm_buffer *out) {
         {"Literals", "'text', 7, 1.5, true, false, null"},
         {"Operators", "* / %, + - (each with a space on both sides), == != < <= > >=, =~ and !~ (a pattern "
                       "for the whole text), in {1, 2}, not in, not, and, or"},
-        {"Functions", fm_function_names(arena)},
+        {"Functions", joined_function_names(arena)},
     };
     fm_buffer_add(
         out, FM_STR("A path selects values in a record. An expression tests or computes with them.\n\n"

@@ -1,4 +1,4 @@
-#include "core/config/keyword.h"
+#include "core/base/keyword.h"
 
 #include <ctype.h>
 
