@@ -268,3 +268,7 @@ def test_no_message_shows_the_key_of_an_hmac(tmp_path, expression, status):
 def test_json_that_is_too_deep_is_a_letter(run):
     _, letters = run("unescapeJson(/text)", *({"text": "[" * depth + "]" * depth} for depth in (600, 5000)))
     assert [letter["code"] for letter in letters] == ["limit_exceeded"] * 2
+
+
+def test_an_anchored_path_is_not_sought_in_the_record(run):
+    assert run("anchored(/h, /b.c)", {"h": {"b.c": 1}, "b": {"c": 2}}) == ([1], [])
