@@ -7,6 +7,7 @@
 #include "core/config/literal.h"
 #include "core/config/quantity.h"
 #include "core/config/variables.h"
+#include "core/expr/scanner.h"
 #include "core/record/number.h"
 
 /* What every parser below works on. */
@@ -125,12 +126,37 @@ static void parse_path(const parser *in, const fm_node *node, void *target) {
         *(const fm_path **)target = path;
 }
 
+/* A key is pasted into the expression, where a quote or a backslash would change it. */
+static bool has_altered_key(const parser *in, const fm_node *node) {
+    for (size_t i = 0; i < in->loader->secrets.count; i++) {
+        const char *secret = in->loader->secrets.items[i].data;
+        if (strpbrk(secret, "'\\") && strstr(node->text.data, secret)) return true;
+    }
+    return false;
+}
+
+/* The mistake is sought in the text as it was typed, which has the variable in place of the key. */
+static bool explain_without_key(const parser *in, const fm_node *node) {
+    fm_error error;
+    if (fm_expression_compile(in->loader->arena, node->typed, in->option->expression_flags, &error))
+        return false;
+    fm_mistake(in->loader, node, "%s: %s", in->name, error.message);
+    return true;
+}
+
 static void parse_expression(const parser *in, const fm_node *node, void *target) {
     if (!fm_str_equal(node->text, FM_STR("null")) && !is_scalar(in, node, "an expression")) return;
     fm_error error;
     const fm_expression *expression =
         fm_expression_compile(in->loader->arena, node->text, in->option->expression_flags, &error);
-    if (!expression) not_compiled(in, node, "an expression", &error);
+    bool has_key = node->secret && fm_quotable(node->text).length < node->text.length;
+    if (has_key && has_altered_key(in, node))
+        fm_mistake(
+            in->loader, node,
+            "%s: the key holds a quote or a backslash; store it in base64, and write base64Decode('...')",
+            in->name);
+    else if (!expression && !(has_key && explain_without_key(in, node)))
+        not_compiled(in, node, "an expression", &error);
     *(const fm_expression **)target = expression;
     size_t count = 0;
     const fm_path *const *paths = expression ? fm_expression_paths(expression, &count) : NULL;

@@ -35,9 +35,9 @@ static void add_value(expansion *state, const char *reference, fm_str value, boo
     fm_buffer_add(&state->text, value);
 }
 
-static fm_str without_bom_and_line_end(fm_str text) {
+static fm_str without_bom_and_line_ends(fm_str text) {
     if (fm_str_starts_with(text, FM_STR("\xEF\xBB\xBF"))) text = (fm_str){text.data + 3, text.length - 3};
-    if (text.length && text.data[text.length - 1] == '\n') {
+    while (text.length && text.data[text.length - 1] == '\n') {
         text.length--;
         if (text.length && text.data[text.length - 1] == '\r') text.length--;
     }
@@ -58,7 +58,7 @@ static void expand_file(expansion *state, const char *reference, const char *nam
     const char *path = host->locate(host->context, arena, name), *reason = "";
     fm_str content = host->read(host->context, arena, path, &reason);
     if (content.data)
-        add_value(state, reference, without_bom_and_line_end(content), true);
+        add_value(state, reference, without_bom_and_line_ends(content), true);
     else
         fail(state, fm_arena_printf(arena, "cannot read %s: %s", path, reason));
 }

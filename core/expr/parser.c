@@ -314,6 +314,8 @@ static bool parse_call(parser_state *parser, fm_term *term, fm_str name) {
     parser->in.at += name.length;
     if (!fm_scanner_expect(&parser->in, "(") || !parse_operands(parser, term, ")")) return false;
     size_t count = term->operands.count;
+    for (size_t i = 0; i < count && function->expects_missing; i++)
+        term->operands.items[i]->unspaced = NULL;
     size_t most = function->arguments + function->optional_arguments;
     if (count < function->arguments || (count > most && !function->takes_more)) {
         parser->in.at = name.data;

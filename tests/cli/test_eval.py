@@ -42,3 +42,8 @@ def test_refusal(cli, arguments, status, message):
     done = cli("eval", *arguments, stdin="{}")
     assert (done.returncode, done.stdout) == (status, "")
     assert message in done.stderr
+
+
+def test_functions_about_missing_fields_take_a_name_with_a_dash_as_a_name(cli):
+    done = cli("eval", "arrayOf(exists(/line-2), coalesce(/line-2, /line))", stdin='{"line":5}')
+    assert done.stdout == "[false,5]\n"

@@ -272,3 +272,22 @@ def test_json_that_is_too_deep_is_a_letter(run):
 
 def test_an_anchored_path_is_not_sought_in_the_record(run):
     assert run("anchored(/h, /b.c)", {"h": {"b.c": 1}, "b": {"c": 2}}) == ([1], [])
+
+
+@pytest.mark.parametrize("saved", [b"pepper", b"\xef\xbb\xbfpepper\r\n\r\n", b"pepper\n\n"])
+def test_a_key_file_gives_one_digest_however_it_is_saved(tmp_path, saved):
+    (tmp_path / "key").write_bytes(saved)
+    done = flatmill("eval", f"hmac(/name, 'SHA-256', '${{file:{tmp_path}/key}}')", stdin='{"name":"a"}')
+    assert json.loads(done.stdout) == hmac.new(b"pepper", b"a", "sha256").hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "key", "reason"), [("SHA-257", "pepper", "SHA3-512"), ("MD5", "pepper\\n", "base64Decode")]
+)
+def test_a_mistake_beside_a_key_is_named(tmp_path, algorithm, key, reason):
+    (tmp_path / "key").write_text(key)
+    stages = [{"set": {"fields": {"x": f"hmac(/name, '{algorithm}', '${{file:key}}')"}}}]
+    done = flatmill("check", write_pipeline(tmp_path / "pipeline.yaml", {"stages": stages}))
+    assert done.returncode == 2
+    assert reason in done.stderr
+    assert "pepper" not in done.stderr

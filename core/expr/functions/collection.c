@@ -149,18 +149,18 @@ static bool type_name(const fm_call *call, fm_value *result) {
 }
 
 const fm_function fm_collection_functions[] = {
-    {"count", count, .arguments = 1, .parameters = "path", .help = "How many values the path selects.",
-     .example = {"count(/lines[*])", "{\"lines\":[4,7]}", "2"}},
+    {"count", count, .expects_missing = true, .arguments = 1, .parameters = "path",
+     .help = "How many values the path selects.", .example = {"count(/lines[*])", "{\"lines\":[4,7]}", "2"}},
     {"length", length, .arguments = 1, .parameters = "value",
      .help = "The characters of text, the bytes of bytes, the items of a list or the fields of a map.",
      .example = {"length(/name)", "{\"name\":\"Zoë\"}", "3"}},
-    {"coalesce", coalesce, .arguments = 1, .takes_more = true, .parameters = "value, ...",
-     .help = "The first value that is not null.",
+    {"coalesce", coalesce, .expects_missing = true, .arguments = 1, .takes_more = true,
+     .parameters = "value, ...", .help = "The first value that is not null.",
      .example = {"coalesce(/nick, /name)", "{\"name\":\"Ada\"}", "\"Ada\""}},
     {"arrayOf", array_of, .takes_more = true, .parameters = "value, ...",
      .help = "A list of all that the arguments select. A missing field keeps its position, as null.",
      .example = {"arrayOf(/lon, /lat)", "{\"lat\":59.9,\"lon\":10.7}", "[10.7,59.9]"}},
-    {"replaceNull", coalesce, .arguments = 2, .parameters = "value, replacement",
+    {"replaceNull", coalesce, .expects_missing = true, .arguments = 2, .parameters = "value, replacement",
      .help = "The value, or the replacement if it is null or missing.",
      .example = {"replaceNull(/qty, 0)", "{\"qty\":null}", "0"}},
     {"mapOf", map_of, .arguments = 2, .takes_more = true, .prepare = prepare_pairs,

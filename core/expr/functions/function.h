@@ -33,6 +33,7 @@ typedef struct fm_function {
     bool (*prepare)(fm_preparation *preparation);
     fm_regex_mode pattern;  /* Set if the second argument is one. */
     bool needs_group;       /* It has a meaning only in a merge's complete_when. */
+    bool expects_missing;   /* It is about missing fields, so /line-2 is not taken for a subtraction. */
     const char *parameters; /* As in "text, separator[, limit]". */
     const char *help;       /* What it gives. */
     struct {

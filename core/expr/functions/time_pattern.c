@@ -92,18 +92,24 @@ bool fm_time_pattern_compile(fm_arena *arena, fm_str source, bool for_reading, f
                        FM_MAX_TIME_PATTERN);
     if (!source.length) return fm_fail(error, FM_E_INVALID_VALUE, "the pattern is empty");
     bool has[FM_PART_TEXT + 1] = {0};
+    int numbers[FM_PART_TEXT + 1] = {0};
     for (const char *at = source.data, *end = at + source.length; at < end;) {
         fm_time_part part;
         if (!(isalpha((unsigned char)*at) ? take_letters(&at, end, &part, error)
                                           : take_text(arena, &at, end, &part, error)))
             return false;
         has[part.kind] = true;
+        numbers[part.kind] += part.is_number;
         if (part.kind == FM_PART_FRACTION && part.count > (int)pattern->unit)
             pattern->unit = part.count > FM_MICROS ? FM_NANOS : FM_MICROS;
         FM_ARENA_PUSH(arena, pattern->parts, part);
     }
     reserve_digits(pattern);
-    if (!for_reading || has[FM_PART_HOUR]) return true;
+    if (!for_reading) return true;
+    if (numbers[FM_PART_MINUTE] > 1 || numbers[FM_PART_MONTH] > 1 ||
+        (has[FM_PART_YEAR] && has[FM_PART_DAY] && has[FM_PART_MINUTE] && !has[FM_PART_MONTH]))
+        return fm_fail(error, FM_E_INVALID_VALUE, "'m' is the minute; the month is 'M'");
+    if (has[FM_PART_HOUR]) return true;
     if (has[FM_PART_CLOCK_HOUR] && !has[FM_PART_HALF_DAY])
         return fm_fail(error, FM_E_INVALID_VALUE,
                        "'h' counts to 12 and needs 'a' for AM or PM; 'H' counts to 23");

@@ -51,8 +51,9 @@ static fm_pipeline *load(const char *expression) {
         return NULL;
     }
     fm_buffer plain = {0}, yaml = {0};
-    for (const char *at = expression; *at; at++) /* The shell has expanded the variables. */
-        fm_buffer_add(&plain, *at == '$' ? FM_STR("$$") : (fm_str){at, 1});
+    for (const char *at = expression; *at;
+         at++) /* The shell has expanded the variables, but not the files. */
+        fm_buffer_add(&plain, *at == '$' && strncmp(at, "${file:", 7) != 0 ? FM_STR("$$") : (fm_str){at, 1});
     fm_value text = fm_string(fm_buffer_text(&plain));
     fm_buffer_add(&yaml, FM_STR("stages: [{set: {field: /, from: "));
     fm_json_write(&text, &yaml);
