@@ -24,6 +24,9 @@ static void report_unknown(fm_loader *loader, const fm_option *options, size_t c
     if (colon) /* What follows is a value, maybe a password. */
         fm_mistake(loader, key, "put a space after '%.*s:', or quote a value that holds a comma",
                    (int)(colon - fm_node_shown(key)), fm_node_shown(key));
+    else if (key->text.length && key->text.data[key->text.length - 1] == ')' && !strchr(key->text.data, '('))
+        /* The last argument of a call, maybe an hmac's key. */
+        fm_mistake(loader, key, "inside { }, quote an expression that has a comma");
     else
         fm_mistake(loader, key, "unknown option '%s'; %s", fm_node_shown(key),
                    fm_keyword_advice(loader->arena, key->text, names));

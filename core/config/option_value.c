@@ -18,7 +18,9 @@ typedef struct {
 } parser;
 
 static bool expected(const parser *in, const fm_node *node, const char *what) {
-    if (node->kind == FM_NODE_SCALAR)
+    if (node->kind == FM_NODE_SCALAR && strcasestr(fm_node_shown(node), "hmac")) /* It may hold a key. */
+        fm_mistake(in->loader, node, "%s must be %s", in->name, what);
+    else if (node->kind == FM_NODE_SCALAR)
         fm_mistake(in->loader, node, "%s must be %s, not '%s'", in->name, what, fm_node_shown(node));
     else
         fm_mistake(in->loader, node, "%s must be %s, not a %s", in->name, what,

@@ -290,4 +290,14 @@ def test_a_mistake_beside_a_key_is_named(tmp_path, algorithm, key, reason):
     done = flatmill("check", write_pipeline(tmp_path / "pipeline.yaml", {"stages": stages}))
     assert done.returncode == 2
     assert reason in done.stderr
+
+
+@pytest.mark.parametrize(
+    "options",
+    [f"field: /x, from: hmac(/a, MD5, {KEY})", f"field: \"/x[hmac(/a, 'MD5', '{KEY}')]\", value: 1"],
+    ids=["unquoted", "target"],
+)
+def test_no_mistake_in_an_option_shows_the_key(options):
+    done = flatmill("apply", "-e", f"set: {{{options}}}")
+    assert done.returncode == 2
     assert "pepper" not in done.stderr
