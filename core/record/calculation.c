@@ -241,15 +241,31 @@ bool fm_calculate(fm_arena *arena, fm_str left, fm_operator operation, fm_str ri
     return fits;
 }
 
+/* Numbers of like scale are added first, so that one long fraction does not lengthen every other number. */
 bool fm_calculate_sum(fm_arena *arena, const fm_value *values, size_t count, fm_value *sum) {
-    large_number total = {.scale = 0}, next;
-    mpz_inits(total.unscaled, next.unscaled, NULL);
+    enum { SCALES_PER_TOTAL = 64 };
+    large_number totals[FM_NUMBER_MAX_DIGITS / SCALES_PER_TOTAL + 1], next;
+    size_t used = 1;
+    totals[0].scale = 0;
+    mpz_inits(totals[0].unscaled, next.unscaled, NULL);
     bool fits = true;
-    for (size_t i = 0; fits && i < count; i++)
-        if (values[i].kind == FM_NUMBER)
-            fits = read_large(arena, fm_text(&values[i]), &next) && calculate_large(&total, FM_ADD, &next);
-    fits = fits && spell_large(arena, &total, sum);
-    mpz_clears(total.unscaled, next.unscaled, NULL);
+    for (size_t i = 0; i < count; i++) {
+        if (values[i].kind != FM_NUMBER) continue;
+        fits = read_large(arena, fm_text(&values[i]), &next);
+        if (!fits) break;
+        size_t own = (size_t)FM_MAX(next.scale, 0) / SCALES_PER_TOTAL;
+        for (; used <= own; used++) {
+            mpz_init(totals[used].unscaled);
+            totals[used].scale = 0;
+        }
+        calculate_large(&totals[own], FM_ADD, &next);
+    }
+    for (size_t i = 1; i < used; i++) {
+        calculate_large(&totals[0], FM_ADD, &totals[i]);
+        mpz_clear(totals[i].unscaled);
+    }
+    fits = fits && spell_large(arena, &totals[0], sum);
+    mpz_clears(totals[0].unscaled, next.unscaled, NULL);
     return fits;
 }
 
