@@ -8,6 +8,7 @@ enum { BLOCK_BYTES = 64 * 1024, SPARE_BLOCKS = 16 };
 typedef struct fm_arena_block {
     struct fm_arena_block *previous;
     size_t size;
+    uintptr_t origin;
     size_t spares; /* In the spare list: this block and those behind it. */
     char bytes[];
 } block;
@@ -27,6 +28,7 @@ void *fm_arena_grow(fm_arena *arena, size_t size) {
         added->size = FM_MAX(size, BLOCK_BYTES);
         ASAN_POISON_MEMORY_REGION(added->bytes, added->size);
     }
+    arena->origin = added->origin = (uintptr_t)added->bytes - fm_arena_used(arena);
     added->previous = arena->block;
     arena->block = added;
     arena->next = added->bytes + size;
@@ -76,6 +78,7 @@ __attribute__((noinline)) static void release_blocks(fm_arena *arena, block *kep
         released->spares = spares + 1;
         arena->spare = released;
     }
+    arena->origin = kept ? kept->origin : 0;
     arena->end = kept ? kept->bytes + kept->size : NULL;
 }
 

@@ -17,6 +17,7 @@ enum { FM_ARENA_GAP = 0 };
 /* Start from {0}. */
 typedef struct {
     char *next, *end;
+    uintptr_t origin; /* Where `next` would have started, were all blocks one. */
     struct fm_arena_block *block, *spare;
     struct fm_arena_cleanup *cleanups;
 } fm_arena;
@@ -64,6 +65,11 @@ fm_str fm_arena_printf(fm_arena *arena, const char *format, ...) __attribute__((
 
 static inline fm_arena_mark fm_arena_save(const fm_arena *arena) {
     return (fm_arena_mark){arena->block, arena->next};
+}
+
+/* The bytes that are allocated and not given back. */
+static inline size_t fm_arena_used(const fm_arena *arena) {
+    return (uintptr_t)arena->next - arena->origin;
 }
 
 /* Gives back everything allocated since `mark`. */

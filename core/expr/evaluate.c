@@ -6,14 +6,6 @@
 #include "core/expr/marks.h"
 #include "core/expr/place.h"
 #include "core/expr/unspaced.h"
-#include "core/record/map_builder.h"
-
-struct fm_run {
-    const fm_scope *scope;
-    const fm_match *root;
-    fm_map_builder shared; /* Results of shared terms; without it a condition could take quadratic time. */
-    size_t kept;           /* Rises when something in the arena must outlast the condition that made it. */
-};
 
 static const fm_value null_value = {.kind = FM_NULL};
 
@@ -67,10 +59,13 @@ static void add_descendants(fm_arena *arena, const fm_match *parent, const fm_pa
 static bool add_if_holds(fm_run *run, const fm_match *candidate, const fm_term *condition, fm_matches *out) {
     fm_arena *arena = run->scope->arena;
     fm_arena_mark mark = fm_arena_save(arena);
-    size_t kept = run->kept;
+    size_t kept = run->kept, computed = run->computed;
     bool holds;
     if (!evaluate_test(run, condition, candidate, &holds)) return false;
-    if (run->kept == kept) fm_arena_rewind(arena, mark);
+    if (run->kept == kept) {
+        fm_arena_rewind(arena, mark);
+        run->computed = computed;
+    }
     if (holds) FM_ARENA_PUSH(arena, *out, candidate);
     return true;
 }
@@ -124,13 +119,13 @@ static bool select_from(fm_run *run, const fm_path *path, const fm_match *start,
 bool fm_run_path(const fm_path *path, const fm_scope *scope, const fm_value *root, fm_matches *matches) {
     fm_match *start = fm_arena_alloc(scope->arena, sizeof *start);
     *start = (fm_match){.value = root};
-    fm_match record = {.value = scope->record};
-    return select_from(&(fm_run){.scope = scope, .root = &record}, path, start, matches);
+    fm_run run = fm_run_start(scope);
+    return select_from(&run, path, start, matches);
 }
 
 /* NULL above the record. */
 static const fm_match *climb(const fm_run *run, const fm_match *current, size_t levels) {
-    if (levels == FM_CLIMB_TO_ROOT) return run->root;
+    if (levels == FM_CLIMB_TO_ROOT) return &run->root;
     for (; current && levels; levels--)
         current = current->parent;
     return current;
@@ -234,9 +229,11 @@ static bool evaluate_arithmetic(fm_run *run, const fm_term *chain, const fm_matc
     if (!evaluate_number(run, chain, 0, current, result)) return false;
     for (size_t i = 1; i < chain->operands.count; i++) {
         fm_value right;
-        if (!evaluate_number(run, chain, i, current, &right) ||
-            !fm_arithmetic_apply(run->scope, chain, chain->operands.items[i], result,
-                                 (fm_operator)chain->operators.items[i - 1], &right, result))
+        if (!evaluate_number(run, chain, i, current, &right)) return false;
+        size_t before = fm_run_uncounted(run);
+        if (!fm_arithmetic_apply(run->scope, chain, chain->operands.items[i], result,
+                                 (fm_operator)chain->operators.items[i - 1], &right, result) ||
+            !fm_run_count_computed(run, before, result))
             return false;
     }
     return true;
@@ -245,7 +242,10 @@ static bool evaluate_arithmetic(fm_run *run, const fm_term *chain, const fm_matc
 static bool evaluate_call(fm_run *run, const fm_term *term, const fm_match *current, fm_values *values) {
     values->computed = fm_null();
     fm_call call = {run, run->scope, term, current, run->scope->arena, &(bool){false}};
-    if (!term->function->call(&call, &values->computed)) return false;
+    size_t before = fm_run_uncounted(run);
+    if (!term->function->call(&call, &values->computed) ||
+        !fm_run_count_computed(run, before, &values->computed))
+        return false;
     if (term->gives_several) {
         values->items = values->computed.items;
         values->count = values->computed.length;
@@ -300,8 +300,9 @@ static bool evaluate_shared(fm_run *run, const fm_term *term, const fm_match *cu
 }
 
 bool fm_evaluate(fm_run *run, const fm_term *term, const fm_match *current, fm_values *values) {
-    return term->shared ? evaluate_shared(run, term, current, values)
-                        : evaluate_anew(run, term, current, values);
+    return term->shared || (term->shared_by_matches && run->has_many_matches)
+               ? evaluate_shared(run, term, current, values)
+               : evaluate_anew(run, term, current, values);
 }
 
 bool fm_values_single(const fm_scope *scope, const fm_term *term, const fm_values *values, fm_value *value) {
@@ -326,6 +327,6 @@ static bool evaluate_test(fm_run *run, const fm_term *term, const fm_match *curr
 }
 
 bool fm_run_term(const fm_term *term, const fm_scope *scope, const fm_match *current, fm_values *values) {
-    fm_match root = {.value = scope->record};
-    return fm_evaluate(&(fm_run){.scope = scope, .root = &root}, term, current ? current : &root, values);
+    fm_run run = fm_run_start(scope);
+    return fm_evaluate(&run, term, current ? current : &run.root, values);
 }

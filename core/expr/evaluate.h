@@ -3,6 +3,7 @@
 
 #include "core/expr/compare.h"
 #include "core/expr/match.h"
+#include "core/expr/run.h"
 #include "core/expr/syntax.h"
 
 /* These two start a run. `current` is what `.` stands for, or NULL for the record. */
@@ -13,9 +14,7 @@ bool fm_run_path(const fm_path *path, const fm_scope *scope, const fm_value *roo
 /* None is null, and several are invalid_value. */
 bool fm_values_single(const fm_scope *scope, const fm_term *term, const fm_values *values, fm_value *value);
 
-/* One evaluation of a whole path or expression, which a function joins to read its arguments. */
-typedef struct fm_run fm_run;
-
+/* These join a run, as a function does to read its arguments. */
 bool fm_evaluate(fm_run *run, const fm_term *term, const fm_match *current, fm_values *values);
 bool fm_evaluate_single(fm_run *run, const fm_term *term, const fm_match *current, fm_value *value);
 /* Appends what the path selects, with the way to each. */

@@ -44,6 +44,14 @@ bool fm_expression_value_at(const fm_expression *expression, const fm_scope *sco
            fm_values_single(scope, expression->term, &values, value);
 }
 
+bool fm_expression_value_in(const fm_expression *expression, fm_run *run, const fm_match *current,
+                            fm_value *value) {
+    const fm_term *term = expression->term;
+    if (!fm_evaluate_single(run, term, current ? current : &run->root, value)) return false;
+    /* One copy of a field computes nothing, and is not worth measuring. */
+    return (term->kind == FM_TERM_PATH && !run->has_many_matches) || fm_run_count_written(run, value);
+}
+
 bool fm_expression_values(const fm_expression *expression, const fm_scope *scope, fm_value *list) {
     fm_values values;
     if (!fm_run_term(expression->term, scope, NULL, &values)) return false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/expr/path.h"
+#include "core/expr/run.h"
 
 typedef struct fm_expression fm_expression;
 
@@ -22,7 +23,8 @@ bool fm_expression_is_relative(const fm_expression *expression);
 const fm_path *const *fm_expression_paths(const fm_expression *expression, size_t *count);
 
 /* These fail with the scope's error: invalid_value where several values stand for one, limit_exceeded
- * for a regex that runs too long. Results borrow from the record or live in the scope's arena. */
+ * for a regex that runs too long or values that grow too large. Results borrow from the record or live in the
+ * scope's arena. */
 
 /* Only `true` holds. */
 bool fm_expression_test(const fm_expression *expression, const fm_scope *scope, bool *holds);
@@ -30,6 +32,9 @@ bool fm_expression_test(const fm_expression *expression, const fm_scope *scope, 
 bool fm_expression_value(const fm_expression *expression, const fm_scope *scope, fm_value *value);
 /* The same, with `.` standing for `current` instead of the record. */
 bool fm_expression_value_at(const fm_expression *expression, const fm_scope *scope, const fm_match *current,
+                            fm_value *value);
+/* The same, as one of a stage's results for a record. A null `current` is the record. */
+bool fm_expression_value_in(const fm_expression *expression, fm_run *run, const fm_match *current,
                             fm_value *value);
 /* A list of every selected value. */
 bool fm_expression_values(const fm_expression *expression, const fm_scope *scope, fm_value *list);

@@ -481,17 +481,18 @@ static fm_term *parse_or(parser_state *parser) {
     return parse_chain(parser, "or", FM_TERM_OR, parse_and);
 }
 
-static void mark_shared(fm_term *term, size_t outer_climb) {
-    term->shared = term->climb > outer_climb && term->kind != FM_TERM_LITERAL;
+static void mark_shared(fm_term *term, size_t outer_climb, bool in_condition) {
+    bool shared = term->climb > outer_climb && term->kind != FM_TERM_LITERAL;
+    *(in_condition ? &term->shared : &term->shared_by_matches) = shared;
     for (size_t i = 0; i < term->operands.count; i++)
-        mark_shared(term->operands.items[i], term->climb);
+        mark_shared(term->operands.items[i], term->climb, in_condition);
 }
 
 static const fm_term *parse_condition(parser_state *parser) {
     parser->conditions++;
     fm_term *term = parse_nested(parser, parse_or);
     parser->conditions--;
-    if (term) mark_shared(term, 0);
+    if (term) mark_shared(term, 0, true);
     return term;
 }
 
@@ -506,8 +507,9 @@ static bool is_bare_path(const char *text) {
 static const fm_term *parse_whole(parser_state *parser) {
     if (parser->options.allows_bare_path && is_bare_path(parser->in.at))
         return parse_path_term(parser, parse_bare_path);
-    const fm_term *term = parse_or(parser);
+    fm_term *term = parse_or(parser);
     if (!term) return NULL;
+    mark_shared(term, 0, false);
     fm_scanner_skip_space(&parser->in);
     if (fm_scanner_at_end(&parser->in)) return term;
     fm_scanner_report(

@@ -64,6 +64,7 @@ struct fm_term {
     size_t climb;                 /* The lowest of its paths': it reads nothing nearer to `.`. */
     bool gives_several;           /* Of a call: it selects the items of the list that its function gives. */
     bool shared;                  /* In a condition, it has one result for many candidates. */
+    bool shared_by_matches;       /* Outside conditions, it has one result for many values of `.`. */
 };
 
 struct fm_expression {

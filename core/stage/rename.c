@@ -155,13 +155,13 @@ static bool move_fields(const fm_path_map *fields, fm_step *step) {
 }
 
 /* `map` is the value at `at`, whose own names are still the old ones. */
-static bool compute_names(const fm_scope *scope, const fm_expression *names, const fm_match *at,
-                          fm_value *map) {
+static bool compute_names(fm_run *run, const fm_expression *names, const fm_match *at, fm_value *map) {
+    const fm_scope *scope = run->scope;
     fm_map_builder renamed = fm_map_builder_start(scope->arena, map->length);
     for (size_t i = 0; i < map->length; i++) {
         fm_value old = fm_string(map->fields[i].name), name;
         fm_match field = {&old, at, i};
-        if (!fm_expression_value_at(names, scope, &field, &name)) return false;
+        if (!fm_expression_value_in(names, run, &field, &name)) return false;
         bool is_text = name.kind == FM_STRING || name.kind == FM_NUMBER;
         if (is_text && !fm_map_builder_add(&renamed, fm_text(&name), map->fields[i].value)) continue;
         const char *path = fm_match_text(scope->arena, &field);
@@ -179,23 +179,22 @@ static bool compute_names(const fm_scope *scope, const fm_expression *names, con
 }
 
 /* From the inside out, since one selected map may hold another. A mark's note is its match. */
-static bool rename_marked(const fm_scope *scope, const fm_expression *names, const fm_mark *mark,
-                          fm_value *value) {
+static bool rename_marked(fm_run *run, const fm_expression *names, const fm_mark *mark, fm_value *value) {
     if (mark->children && value->kind == FM_LIST) {
         size_t size = value->length * sizeof(fm_value);
-        fm_value *items = fm_arena_enlarge(scope->arena, value->items, size, size);
+        fm_value *items = fm_arena_enlarge(run->scope->arena, value->items, size, size);
         value->items = items;
         for (size_t i = 0; i < value->length; i++)
-            if (!rename_marked(scope, names, &mark->children[i], &items[i])) return false;
+            if (!rename_marked(run, names, &mark->children[i], &items[i])) return false;
     } else if (mark->children) {
         size_t size = value->length * sizeof(fm_field);
-        fm_field *fields = fm_arena_enlarge(scope->arena, value->fields, size, size);
+        fm_field *fields = fm_arena_enlarge(run->scope->arena, value->fields, size, size);
         value->fields = fields;
         value->shaped = false;
         for (size_t i = 0; i < value->length; i++)
-            if (!rename_marked(scope, names, &mark->children[i], &fields[i].value)) return false;
+            if (!rename_marked(run, names, &mark->children[i], &fields[i].value)) return false;
     }
-    return !mark->note || compute_names(scope, names, mark->note, value);
+    return !mark->note || compute_names(run, names, mark->note, value);
 }
 
 /* What is no map is a mistake only where the path names that one value. */
@@ -225,7 +224,9 @@ static bool rename_by_rule(const renaming *self, fm_step *step) {
             if (!mark_map(scope, matches.items[j], fm_path_is_place(source), &root)) return false;
     }
     fm_value record = *scope->record;
-    return rename_marked(scope, self->names, &root, &record) && fm_step_emit(step, &record);
+    fm_run run = fm_run_start(scope);
+    run.has_many_matches = true;
+    return rename_marked(&run, self->names, &root, &record) && fm_step_emit(step, &record);
 }
 
 static bool apply(const void *config, fm_step *step) {

@@ -56,28 +56,31 @@ static void prepare(void *config, fm_loader *loader, const fm_node *node) {
 }
 
 /* Evaluates at each selected value, with `.` standing for it, and then replaces them all. */
-static bool replace_selected(const fm_scope *scope, const fm_path *path, const fm_expression *from,
-                             fm_value *record) {
+static bool replace_selected(fm_run *run, const fm_path *path, const fm_expression *from, fm_value *record) {
+    const fm_scope *scope = run->scope;
     fm_matches matches = {0};
     if (!fm_select_checked(scope, path, &matches)) return false;
     if (!matches.count) return true;
+    run->has_many_matches = matches.count > 1;
     fm_edit *edits = FM_ARENA_ARRAY(scope->arena, fm_edit, matches.count);
     for (size_t i = 0; i < matches.count; i++) {
         edits[i] = (fm_edit){.at = matches.items[i]};
-        if (!fm_expression_value_at(from, scope, matches.items[i], &edits[i].value)) return false;
+        if (!fm_expression_value_in(from, run, matches.items[i], &edits[i].value)) return false;
     }
+    run->has_many_matches = false;
     *record = fm_edit_apply(scope->arena, record, edits, matches.count);
     return true;
 }
 
 /* The scope's record is the writer's. */
-static bool write_field(const fm_scope *scope, const fm_path *path, const fm_expression *from,
+static bool write_field(fm_run *run, const fm_path *path, const fm_expression *from,
                         fm_place_writer *writer) {
+    const fm_scope *scope = run->scope;
     if (!fm_check_spellings(scope, from)) return false;
     bool is_place = fm_path_is_place(path);
     if (is_place && !fm_expression_is_relative(from)) {
         fm_value value;
-        return fm_expression_value(from, scope, &value) &&
+        return fm_expression_value_in(from, run, NULL, &value) &&
                fm_place_write(writer, path, scope->arena, value, scope->error);
     }
     /* A new field starts as null, so that `..` has somewhere to start from. */
@@ -85,7 +88,7 @@ static bool write_field(const fm_scope *scope, const fm_path *path, const fm_exp
         !(fm_check_spelling(scope, path, scope->record) &&
           fm_place_write(writer, path, scope->arena, fm_null(), scope->error)))
         return false;
-    return replace_selected(scope, path, from, &writer->record);
+    return replace_selected(run, path, from, &writer->record);
 }
 
 static bool write_fields(const fm_path_map *fields, fm_step *step) {
@@ -93,8 +96,9 @@ static bool write_fields(const fm_path_map *fields, fm_step *step) {
     fm_place_writer writer = {.record = *step->scope.record, .writes_left = fields->count};
     fm_scope scope = step->scope;
     scope.record = &writer.record;
+    fm_run run = fm_run_start(&scope);
     for (size_t i = 0; i < fields->count; i++)
-        if (!write_field(&scope, fields->paths[i], expressions[i], &writer)) return false;
+        if (!write_field(&run, fields->paths[i], expressions[i], &writer)) return false;
     return fm_step_emit(step, &writer.record);
 }
 
