@@ -50,16 +50,24 @@ fm_value fm_value_copy(fm_arena *arena, const fm_value *value) {
     return copy;
 }
 
-bool fm_value_deeper_than(const fm_value *value, size_t depth) {
-    if (!fm_is_container(value)) return false;
-    if (depth == 0) return true;
-    if (value->shaped && value->flat) return false;
-    if (value->kind == FM_LIST) {
-        for (const fm_value *item = value->items, *end = item + value->length; item != end; item++)
-            if (fm_is_container(item) && fm_value_deeper_than(item, depth - 1)) return true;
+static bool has_deeper_child(const fm_value *container, size_t depth);
+
+static inline __attribute__((always_inline)) bool is_deeper(const fm_value *value, size_t depth) {
+    return fm_is_container(value) &&
+           (!depth || (!(value->shaped && value->flat) && has_deeper_child(value, depth - 1)));
+}
+
+static bool has_deeper_child(const fm_value *container, size_t depth) {
+    if (container->kind == FM_LIST) {
+        for (const fm_value *item = container->items, *end = item + container->length; item != end; item++)
+            if (is_deeper(item, depth)) return true;
         return false;
     }
-    for (const fm_field *field = value->fields, *end = field + value->length; field != end; field++)
-        if (fm_is_container(&field->value) && fm_value_deeper_than(&field->value, depth - 1)) return true;
+    for (const fm_field *field = container->fields, *end = field + container->length; field != end; field++)
+        if (is_deeper(&field->value, depth)) return true;
     return false;
+}
+
+bool fm_value_deeper_than(const fm_value *value, size_t depth) {
+    return is_deeper(value, depth);
 }
