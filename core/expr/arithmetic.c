@@ -38,9 +38,14 @@ bool fm_arithmetic_apply(const fm_scope *scope, const fm_term *term, const fm_te
 bool fm_arithmetic_refuse_operand(const fm_scope *scope, const fm_term *chain, size_t position,
                                   const fm_value *value) {
     const fm_term *operand = chain->operands.items[position];
+    char symbol = chain->operators.items[position ? position - 1 : 0];
+    if (fm_is_non_finite(value))
+        return fm_fail_at(scope->error, FM_E_INVALID_VALUE, fm_term_path_text(operand),
+                          "'%c' needs a finite number, but found %.*s in %.*s", symbol,
+                          FM_STR_ARG(fm_text(value)), FM_STR_ARG(quoted(operand)));
     return fm_fail_at(
         scope->error, FM_E_WRONG_TYPE, fm_term_path_text(operand),
-        "'%c' needs a number, but found %s in %.*s%s", chain->operators.items[position ? position - 1 : 0],
-        fm_kind_phrase(value), FM_STR_ARG(quoted(operand)),
+        "'%c' needs a number, but found %s in %.*s%s", symbol, fm_kind_phrase(value),
+        FM_STR_ARG(quoted(operand)),
         value->kind == FM_STRING ? "; toNumber() reads text as a number, and concat() joins texts" : "");
 }

@@ -20,6 +20,12 @@ typedef struct {
     bool is_unknown; /* A null that does not say what it could have been. */
 } fm_number_type;
 
+/* Avro's NaN, Infinity or -Infinity, which a record holds as text. */
+static inline bool fm_is_non_finite(const fm_value *value) {
+    return value->kind == FM_STRING && value->type &&
+           (value->type->base == FM_TYPE_FLOAT || value->type->base == FM_TYPE_DOUBLE);
+}
+
 /* Of a number or a null. */
 fm_number_type fm_number_type_of(const fm_value *value);
 fm_number_type fm_number_type_after(fm_number_type left, fm_operator operation, fm_number_type right);

@@ -302,6 +302,11 @@ static bool add_scalar(fm_avro_draft *draft, const place *at, const fm_value *va
         take_hint(draft, at, value->type);
         return true;
     }
+    if (fm_avro_outgrew_double(value)) {
+        const char *path = path_of(draft->arena, at).data;
+        return fm_fail_at(error, FM_E_INVALID_VALUE, path,
+                          "%s is too large, or too near zero, for an Avro double", path);
+    }
     const fm_type *type;
     return fm_branch_for_scalar(draft->shapes, site_of(at), value, &type) ||
            refuse_clash(draft->arena, at, type, error);

@@ -125,6 +125,11 @@ static bool fits_own_type(const fm_value *scalar) {
     return fits;
 }
 
+bool fm_avro_outgrew_double(const fm_value *scalar) {
+    return scalar->kind == FM_NUMBER && scalar->type == fm_type_primitive(FM_TYPE_DOUBLE) &&
+           !read_double(fm_text(scalar), true, &(double){0});
+}
+
 bool fm_avro_is_derivable(const fm_type *type) {
     return type->base != FM_TYPE_ENUM || !fm_avro_node_of(type)->has_illegal_names;
 }
@@ -194,7 +199,7 @@ static bool write_exactly(const fm_type *type, fm_arena *scratch, const fm_value
     if (own && own->origin != FM_TYPE_READ && fm_avro_differ_in_unit_only(type->logical, own->logical))
         return write_integer(type, value, out);
     const fm_type *natural = fm_avro_exact_type(value);
-    if (natural->origin == FM_TYPE_READ) return false;
+    if (natural->origin == FM_TYPE_READ || fm_avro_outgrew_double(value)) return false;
     if (!covers(type, natural))
         return keeps_value(type, natural, value) && write_as(type, false, scratch, value, out);
     if (type->base != FM_TYPE_STRING) return write_as(type, false, scratch, value, out);

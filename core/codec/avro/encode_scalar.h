@@ -10,6 +10,8 @@ bool fm_avro_null_has_type(const fm_value *null);
 bool fm_avro_keeps_name(const fm_type *type, const fm_type *own, fm_avro_mode mode);
 /* Whether a double could not hold this number, which a long does. */
 bool fm_avro_needs_long(const fm_value *number);
+/* Whether it is a computed double that is too large or too near zero for one. */
+bool fm_avro_outgrew_double(const fm_value *scalar);
 /* Whether a derived schema can have the type as it is. An enum with an illegal symbol becomes a string. */
 bool fm_avro_is_derivable(const fm_type *type);
 

@@ -3,6 +3,7 @@
 #include "core/expr/arithmetic.h"
 #include "core/expr/evaluate.h"
 #include "core/expr/functions/arguments.h"
+#include "core/expr/functions/result_type.h"
 #include "core/expr/number_type.h"
 
 /* `none` gets a null of the items' type, where that is known. */
@@ -16,6 +17,9 @@ static bool read_items(const fm_call *call, fm_values *values, fm_value *none) {
         values->items = list->items;
     }
     if (values->count && values->items->kind == FM_NULL) none->type = values->items->type;
+    if (!values->count && !none->type) none->type = fm_argument_path_type(call, 0);
+    const fm_type *absent = fm_type_without_null(none->type);
+    if (absent && absent->base == FM_TYPE_ARRAY) none->type = absent->element;
     return true;
 }
 
@@ -28,6 +32,7 @@ static bool add_up(const fm_call *call, fm_value *sum, int64_t *count) {
     for (size_t i = 0; i < values.count; i++) {
         const fm_value *item = &values.items[i];
         if (item->kind == FM_NULL) continue;
+        if (fm_is_non_finite(item)) return fm_argument_fail_non_finite(call, 0, item);
         if (item->kind != FM_NUMBER)
             return fm_argument_fail(call, 0, FM_E_WRONG_TYPE, "needs numbers, but found %s",
                                     fm_kind_phrase(item));
@@ -51,6 +56,10 @@ bool fm_call_avg(const fm_call *call, fm_value *result) {
     return fm_arithmetic_apply(call->scope, call->term, call->term, result, FM_DIVIDE, &divisor, result);
 }
 
+static bool is_text(const fm_value *value) {
+    return value->kind == FM_STRING && !fm_is_non_finite(value);
+}
+
 static bool find_extreme(const fm_call *call, unsigned relation, fm_value *result) {
     fm_values values;
     if (!read_items(call, &values, result)) return false;
@@ -60,7 +69,9 @@ static bool find_extreme(const fm_call *call, unsigned relation, fm_value *resul
         if (item->kind != FM_NUMBER && item->kind != FM_STRING)
             return fm_argument_fail(call, 0, FM_E_WRONG_TYPE, "needs numbers or texts, but found %s",
                                     fm_kind_phrase(item));
-        if (result->kind != FM_NULL && result->kind != item->kind)
+        if (fm_is_non_finite(item) && fm_str_equal(fm_text(item), FM_STR("NaN")))
+            return fm_argument_fail(call, 0, FM_E_INVALID_VALUE, "found NaN, which has no order,");
+        if (result->kind != FM_NULL && is_text(result) != is_text(item))
             return fm_argument_fail(call, 0, FM_E_WRONG_TYPE, "found both numbers and texts");
         if (result->kind == FM_NULL ||
             fm_evaluate_related(call->run, &(fm_values){.items = item, .count = 1}, relation,

@@ -1,6 +1,7 @@
 #include "core/expr/functions/arguments.h"
 
 #include "core/expr/evaluate.h"
+#include "core/expr/functions/result_type.h"
 #include "core/record/bytes.h"
 #include "core/record/number.h"
 
@@ -30,6 +31,13 @@ bool fm_argument_text(const fm_call *call, size_t position, fm_str *text) {
     return fm_argument(call, position, &value) && fm_value_as_text(call, position, &value, text);
 }
 
+bool fm_subject_text(const fm_call *call, fm_str *text, fm_value *result) {
+    fm_value value;
+    if (!fm_argument(call, 0, &value)) return false;
+    fm_pass_null(&value, fm_type_primitive(FM_TYPE_STRING), result);
+    return fm_value_as_text(call, 0, &value, text);
+}
+
 bool fm_argument_integer(const fm_call *call, size_t position, int64_t *number, bool *is_null) {
     fm_value value;
     if (!fm_argument(call, position, &value)) return false;
@@ -51,6 +59,11 @@ bool fm_argument_fail(const fm_call *call, size_t position, fm_code code, const 
     const fm_term *argument = call->term->operands.items[position];
     return fm_fail_at(call->scope->error, code, fm_term_path_text(argument), "%s() %s in %.*s",
                       call->term->function->name, reason, FM_STR_ARG(argument->source));
+}
+
+bool fm_argument_fail_non_finite(const fm_call *call, size_t position, const fm_value *value) {
+    return fm_argument_fail(call, position, FM_E_INVALID_VALUE, "needs a finite number, but found %.*s",
+                            FM_STR_ARG(fm_text(value)));
 }
 
 const fm_value *fm_literal_argument(fm_preparation *preparation, size_t position) {

@@ -1,6 +1,7 @@
 /* The functions that count, gather and pick values. */
 #include "core/expr/evaluate.h"
 #include "core/expr/functions/arguments.h"
+#include "core/expr/functions/result_type.h"
 #include "core/expr/unicode.h"
 #include "core/record/bytes.h"
 #include "core/record/map_builder.h"
@@ -15,6 +16,7 @@ static bool count(const fm_call *call, fm_value *result) {
 static bool length(const fm_call *call, fm_value *result) {
     fm_value value;
     if (!fm_argument(call, 0, &value)) return false;
+    fm_pass_null(&value, fm_type_primitive(FM_TYPE_LONG), result);
     if (value.kind == FM_NULL) return true;
     fm_str text = fm_scalar_bytes(call->arena, &value);
     size_t size = fm_is_container(&value) ? value.length
@@ -25,8 +27,14 @@ static bool length(const fm_call *call, fm_value *result) {
 }
 
 static bool coalesce(const fm_call *call, fm_value *result) {
-    for (size_t i = 0; i < call->term->operands.count && result->kind == FM_NULL; i++)
+    for (size_t i = 0; i < call->term->operands.count && result->kind == FM_NULL; i++) {
+        const fm_type *earlier = result->type;
         if (!fm_argument(call, i, result)) return false;
+        if (result->kind == FM_NULL && !result->type)
+            result->type = earlier;
+        else if (call->term->operands.items[i]->kind == FM_TERM_LITERAL)
+            fm_literal_take_type(call->arena, earlier, result);
+    }
     return true;
 }
 

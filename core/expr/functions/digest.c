@@ -82,7 +82,7 @@ static bool hash_with(const fm_call *call, const EVP_MD *algorithm, fm_str text,
 
 static bool hash(const fm_call *call, fm_value *result) {
     fm_str text;
-    if (!fm_argument_text(call, 0, &text)) return false;
+    if (!fm_subject_text(call, &text, result)) return false;
     if (!text.data) return true;
     if (call->term->prepared) return hash_with(call, call->term->prepared, text, result);
     EVP_MD *algorithm = NULL;
@@ -148,7 +148,7 @@ static bool hmac_with(const fm_call *call, EVP_MAC_CTX *keyed, fm_str text, fm_v
 
 static bool hmac(const fm_call *call, fm_value *result) {
     fm_str text, key;
-    if (!fm_argument_text(call, 0, &text)) return false;
+    if (!fm_subject_text(call, &text, result)) return false;
     if (!text.data) return true;
     if (call->term->prepared) return hmac_with(call, EVP_MAC_CTX_dup(call->term->prepared), text, result);
     if (!fm_argument_text(call, 2, &key)) return false;
@@ -193,7 +193,7 @@ static bool prepare_uuid5(fm_preparation *preparation) {
 /* RFC 4122, 4.3. As in NiFi, a namespace that is null or left out is the UUID of zeros. */
 static bool uuid5(const fm_call *call, fm_value *result) {
     fm_str name, namespace = {0};
-    if (!fm_argument_text(call, 0, &name)) return false;
+    if (!fm_subject_text(call, &name, result)) return false;
     if (!name.data) return true;
     if (fm_has_argument(call, 1) && !fm_argument_text(call, 1, &namespace)) return false;
     unsigned char *input = fm_arena_zeroed(call->arena, UUID_BYTES + name.length), digest[EVP_MAX_MD_SIZE];

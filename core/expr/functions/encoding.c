@@ -5,6 +5,7 @@
 #include "core/codec/json/json.h"
 #include "core/expr/charset.h"
 #include "core/expr/functions/arguments.h"
+#include "core/expr/functions/result_type.h"
 #include "core/record/bytes.h"
 
 enum { GZIP_ONLY = 16 + MAX_WBITS, INFLATE_STEP = 16 << 10 };
@@ -56,6 +57,7 @@ static bool to_string(const fm_call *call, fm_value *result) {
     fm_charset charset;
     bool is_null;
     if (!read_subject(call, &value, &text) || !read_charset(call, &charset, &is_null)) return false;
+    fm_pass_null(&value, fm_type_primitive(FM_TYPE_STRING), result);
     if (!text.data || is_null) return true;
     if (fm_is_bytes(&value) &&
         !fm_charset_decode(call->arena, &charset, fm_scope_max_bytes(call->scope), &text))
@@ -70,6 +72,7 @@ static bool to_bytes(const fm_call *call, fm_value *result) {
     fm_charset charset;
     bool is_null;
     if (!read_subject(call, &value, &bytes) || !read_charset(call, &charset, &is_null)) return false;
+    fm_pass_null(&value, fm_type_primitive(FM_TYPE_BYTES), result);
     if (!bytes.data || is_null) return true;
     if (!fm_is_bytes(&value) &&
         !fm_charset_encode(call->arena, &charset, fm_scope_max_bytes(call->scope), &bytes))
@@ -81,7 +84,7 @@ static bool to_bytes(const fm_call *call, fm_value *result) {
 
 static bool base64_encode(const fm_call *call, fm_value *result) {
     fm_str bytes;
-    if (!fm_argument_text(call, 0, &bytes) || !fits(call, (bytes.length + 2) / 3 * 4)) return false;
+    if (!fm_subject_text(call, &bytes, result) || !fits(call, (bytes.length + 2) / 3 * 4)) return false;
     if (bytes.data) *result = fm_string(fm_base64_encode(call->arena, bytes));
     return true;
 }
@@ -109,6 +112,7 @@ static bool base64_decode(const fm_call *call, fm_value *result) {
 static bool escape_json(const fm_call *call, fm_value *result) {
     fm_value value;
     if (!fm_argument(call, 0, &value)) return false;
+    fm_pass_null(&value, fm_type_primitive(FM_TYPE_STRING), result);
     if (value.kind == FM_NULL) return true;
     if (!fits(call, fm_json_size(&value))) return false;
     *result = fm_string(fm_json_text(call->arena, &value));
@@ -145,6 +149,7 @@ static bool inflate_members(fm_str packed, size_t most, fm_buffer *out) {
 static bool gunzip(const fm_call *call, fm_value *result) {
     fm_value value;
     if (!fm_argument(call, 0, &value)) return false;
+    fm_pass_null(&value, fm_type_primitive(FM_TYPE_BYTES), result);
     if (value.kind == FM_NULL) return true;
     if (!fm_is_bytes(&value))
         return fm_argument_fail(call, 0, FM_E_WRONG_TYPE,

@@ -7,6 +7,7 @@
 #include "core/record/iso_time.h"
 
 static bool check_number(const fm_call *call, size_t position, const fm_value *value) {
+    if (fm_is_non_finite(value)) return fm_argument_fail_non_finite(call, position, value);
     return value->kind == FM_NUMBER || value->kind == FM_NULL ||
            fm_argument_fail(call, position, FM_E_WRONG_TYPE, "needs a number, but found %s",
                             fm_kind_phrase(value));
@@ -54,7 +55,7 @@ static bool stands_for_instant(const fm_value *null) {
 
 static bool read_numeric_text(const fm_call *call, size_t position, fm_value *value) {
     if (value->kind == FM_NULL && stands_for_instant(value)) value->type = fm_type_primitive(FM_TYPE_LONG);
-    if (value->kind != FM_STRING) return check_number(call, position, value);
+    if (value->kind != FM_STRING || fm_is_non_finite(value)) return check_number(call, position, value);
     if (fm_is_instant(value)) return read_milliseconds(call, position, value);
     fm_str text = json_spelling(call->arena, fm_scalar_bytes(call->arena, value));
     if (!text.data)

@@ -3,6 +3,7 @@
 #include "core/expr/functions/text.h"
 #include "core/expr/replacement.h"
 #include "core/record/map_builder.h"
+#include "core/record/type.h"
 
 enum { TEXT, PATTERN, REPLACEMENT };
 
@@ -14,7 +15,7 @@ static bool fail_with_cause(const fm_call *call, size_t position, const fm_error
 
 static bool with_pattern(const fm_call *call, pattern_use *use, fm_value *result) {
     fm_str text, pattern;
-    if (!fm_argument_characters(call, TEXT, &text)) return false;
+    if (!fm_subject_characters(call, &text, result)) return false;
     if (!text.data) return true;
     if (call->term->regex) return use(call, call->term->regex, text, result);
     if (!fm_argument_characters(call, PATTERN, &pattern)) return false;
@@ -103,7 +104,7 @@ static fm_value named_groups(fm_arena *arena, const fm_regex *regex, const fm_re
     for (size_t group = 1; group <= count; group++) {
         fm_str name = fm_regex_group_name(regex, group), text = fm_regex_group(search, group);
         if (!name.data) continue;
-        fm_value value = text.data ? fm_string(text) : fm_null();
+        fm_value value = text.data ? fm_string(text) : (fm_value){.type = fm_type_primitive(FM_TYPE_STRING)};
         fm_value *earlier = fm_map_builder_add(&map, fm_arena_copy(arena, name), value);
         if (earlier && earlier->kind == FM_NULL) *earlier = value; /* (?J) lets groups share a name. */
     }
@@ -121,7 +122,9 @@ static bool extract_first(const fm_call *call, const fm_regex *regex, fm_str tex
 }
 
 static bool extract(const fm_call *call, fm_value *result) {
-    return with_pattern(call, extract_first, result);
+    bool succeeded = with_pattern(call, extract_first, result);
+    if (result->kind == FM_NULL) result->type = NULL; /* It stands for a map, not for text. */
+    return succeeded;
 }
 
 const fm_function fm_pattern_functions[] = {

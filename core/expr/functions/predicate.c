@@ -1,6 +1,7 @@
 /* The functions that give true or false, and `if`. */
 #include "core/expr/evaluate.h"
 #include "core/expr/functions/arguments.h"
+#include "core/expr/functions/result_type.h"
 #include "core/expr/unicode.h"
 #include "core/record/bytes.h"
 
@@ -78,8 +79,12 @@ static bool test_pattern(const fm_call *call, fm_value *result) {
 
 static bool choose(const fm_call *call, fm_value *result) {
     fm_value condition;
-    return fm_argument(call, 0, &condition) &&
-           fm_argument(call, condition.kind == FM_BOOL && condition.boolean ? 1 : 2, result);
+    if (!fm_argument(call, 0, &condition)) return false;
+    size_t taken = condition.kind == FM_BOOL && condition.boolean ? 1 : 2, other = taken == 1 ? 2 : 1;
+    if (!fm_argument(call, taken, result)) return false;
+    if (result->kind == FM_NUMBER && call->term->operands.items[taken]->kind == FM_TERM_LITERAL)
+        fm_literal_take_type(call->arena, fm_argument_path_type(call, other), result);
+    return true;
 }
 
 const fm_function fm_predicate_functions[] = {

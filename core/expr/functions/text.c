@@ -27,13 +27,20 @@ static bool finish_result(const fm_call *call, fm_value *result) {
     return true;
 }
 
-bool fm_argument_characters(const fm_call *call, size_t position, fm_str *text) {
-    if (!fm_argument_text(call, position, text)) return false;
+static bool check_characters(const fm_call *call, size_t position) {
     if (!*call->read_binary) return true;
     const fm_term *argument = call->term->operands.items[position];
     return fm_fail_at(call->scope->error, FM_E_INVALID_VALUE, fm_term_path_text(argument),
                       "%s() needs text, but the bytes in %.*s are not UTF-8", call->term->function->name,
                       FM_STR_ARG(argument->source));
+}
+
+bool fm_argument_characters(const fm_call *call, size_t position, fm_str *text) {
+    return fm_argument_text(call, position, text) && check_characters(call, position);
+}
+
+bool fm_subject_characters(const fm_call *call, fm_str *text, fm_value *result) {
+    return fm_subject_text(call, text, result) && check_characters(call, 0);
 }
 
 bool fm_result_fits(const fm_call *call, size_t bytes) {
@@ -87,14 +94,14 @@ static bool join(const fm_call *call, fm_value *result) {
 
 static bool trim(const fm_call *call, fm_value *result) {
     fm_str text;
-    if (!fm_argument_characters(call, 0, &text)) return false;
+    if (!fm_subject_characters(call, &text, result)) return false;
     if (text.data) *result = fm_string(fm_unicode_trim(text));
     return true;
 }
 
 static bool recase(const fm_call *call, bool upper, fm_value *result) {
     fm_str text;
-    if (!fm_argument_characters(call, 0, &text)) return false;
+    if (!fm_subject_characters(call, &text, result)) return false;
     if (!text.data) return true;
     size_t length;
     char *recased = fm_unicode_recase(text, upper, &length), *out = start_result(call, length, result);
@@ -122,7 +129,7 @@ static bool cut(fm_str *rest, fm_str sought, fm_str *before) {
 
 static bool around_first(const fm_call *call, bool wants_before, fm_value *result) {
     fm_str text, sought, before;
-    if (!fm_argument_text(call, 0, &text) || !fm_argument_text(call, 1, &sought)) return false;
+    if (!fm_subject_text(call, &text, result) || !fm_argument_text(call, 1, &sought)) return false;
     if (!text.data) return true;
     *result = fm_string(cut(&text, sought, &before) && wants_before ? before : text);
     return finish_result(call, result);
@@ -138,7 +145,7 @@ static bool substring_after(const fm_call *call, fm_value *result) {
 
 static bool replace(const fm_call *call, fm_value *result) {
     fm_str text, sought, replacement, before;
-    if (!fm_argument_text(call, 0, &text) || !fm_argument_text(call, 1, &sought) ||
+    if (!fm_subject_text(call, &text, result) || !fm_argument_text(call, 1, &sought) ||
         !fm_argument_text(call, 2, &replacement))
         return false;
     if (!text.data) return true;
@@ -174,7 +181,7 @@ static const char *find_last(fm_arena *arena, fm_str text, fm_str sought) {
 
 static bool around_last(const fm_call *call, bool wants_before, fm_value *result) {
     fm_str text, sought;
-    if (!fm_argument_text(call, 0, &text) || !fm_argument_text(call, 1, &sought)) return false;
+    if (!fm_subject_text(call, &text, result) || !fm_argument_text(call, 1, &sought)) return false;
     if (!text.data) return true;
     const char *found = find_last(call->arena, text, sought);
     if (found) {
@@ -211,7 +218,7 @@ static bool substring(const fm_call *call, fm_value *result) {
     fm_str text;
     int64_t start, end;
     bool no_start, no_end;
-    if (!fm_argument_characters(call, 0, &text) || !fm_argument_integer(call, 1, &start, &no_start) ||
+    if (!fm_subject_characters(call, &text, result) || !fm_argument_integer(call, 1, &start, &no_start) ||
         !fm_argument_integer(call, 2, &end, &no_end))
         return false;
     if (!text.data || no_start || no_end) return true;
@@ -244,7 +251,7 @@ static bool pad(const fm_call *call, bool at_start, fm_value *result) {
     fm_str text, padding = FM_STR("");
     int64_t wanted;
     bool no_length;
-    if (!fm_argument_characters(call, 0, &text) || !fm_argument_integer(call, 1, &wanted, &no_length) ||
+    if (!fm_subject_characters(call, &text, result) || !fm_argument_integer(call, 1, &wanted, &no_length) ||
         (fm_has_argument(call, 2) && !fm_argument_characters(call, 2, &padding)))
         return false;
     if (!text.data || no_length || !padding.data) return true;
@@ -281,9 +288,13 @@ static bool prepare_split(fm_preparation *preparation) {
            fm_fail(preparation->error, FM_E_INVALID_VALUE, "the separator is empty");
 }
 
+static const fm_type list_of_text = {.base = FM_TYPE_ARRAY,
+                                     .element = &(const fm_type){.base = FM_TYPE_STRING}};
+
 static bool split(const fm_call *call, fm_value *result) {
     fm_str text, separator, part;
-    if (!fm_argument_text(call, 0, &text) || !fm_argument_text(call, 1, &separator)) return false;
+    if (!fm_subject_text(call, &text, result) || !fm_argument_text(call, 1, &separator)) return false;
+    if (result->type) result->type = &list_of_text;
     if (!text.data || !separator.data) return true;
     if (!separator.length) return fm_argument_fail(call, 1, FM_E_INVALID_VALUE, "found an empty separator");
     size_t count = 1;

@@ -5,11 +5,15 @@
 
 #include "core/expr/functions/text.h"
 #include "core/record/map_builder.h"
+#include "core/record/type.h"
 
 /* Each is absent if the URL lacks it. */
 typedef struct {
     fm_str scheme, authority, path, query, fragment;
 } url_parts;
+
+/* A map, since a record would let each sender add fields to the schema. */
+static const fm_type query_type = {.base = FM_TYPE_MAP, .element = &(const fm_type){.base = FM_TYPE_STRING}};
 
 /* Ends `text` at the first `mark` and returns what followed, which is absent without one. */
 static fm_str cut_at(fm_str *text, char mark) {
@@ -37,7 +41,7 @@ static bool decode(const fm_call *call, fm_str text, fm_str *decoded) {
 
 static bool url_decode(const fm_call *call, fm_value *result) {
     fm_str text;
-    if (!fm_argument_characters(call, 0, &text)) return false;
+    if (!fm_subject_characters(call, &text, result)) return false;
     if (!text.data) return true;
     if (!decode(call, text, &text)) return false;
     *result = fm_string(text);
@@ -124,8 +128,12 @@ static bool has_control_character(fm_str text) {
     return false;
 }
 
+static fm_value absent(fm_base_type base) {
+    return (fm_value){.kind = FM_NULL, .type = fm_type_primitive(base)};
+}
+
 static fm_value text_or_null(fm_str text) {
-    return text.data ? fm_string(text) : fm_null();
+    return text.data ? fm_string(text) : absent(FM_TYPE_STRING);
 }
 
 static bool parse_url(const fm_call *call, fm_value *result) {
@@ -137,9 +145,10 @@ static bool parse_url(const fm_call *call, fm_value *result) {
     url_parts parts = {0};
     if (!split_url(text, &parts))
         return fm_argument_fail(call, 0, FM_E_INVALID_VALUE, "needs a URL that starts with scheme:// or /");
-    fm_value host = fm_null(), port = fm_null(), query = fm_null();
+    fm_value host = absent(FM_TYPE_STRING), port = absent(FM_TYPE_LONG), query = fm_null();
     if (parts.authority.length && !read_authority(call, parts.authority, &host, &port)) return false;
     if (parts.query.data && !read_query(call, parts.query, &query)) return false;
+    query.type = &query_type;
     const fm_field fields[] = {
         {FM_STR("scheme"), text_or_null(parts.scheme)},
         {FM_STR("host"), host},
