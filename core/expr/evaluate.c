@@ -133,6 +133,7 @@ static const fm_match *climb(const fm_run *run, const fm_match *current, size_t 
 
 bool fm_evaluate_matches(fm_run *run, const fm_path *path, const fm_match *current, fm_matches *matches) {
     const fm_match *start = climb(run, current, path->climb);
+    run->may_have_missed = true;
     return !start || select_from(run, path, start, matches);
 }
 
@@ -156,6 +157,7 @@ static bool select_values(fm_run *run, const fm_path *path, const fm_match *curr
 /* The one way from a record into an expression, so no function meets a binary value. */
 static bool evaluate_path(fm_run *run, const fm_path *path, const fm_match *current, fm_values *values) {
     if (!select_values(run, path, current, values)) return false;
+    run->may_have_missed |= !values->count || !path->place;
     if (!run->scope->has_no_binary)
         values->items = fm_avro_all_spelled(run->scope->arena, values->items, values->count);
     return true;

@@ -14,6 +14,8 @@ typedef struct fm_run {
     size_t written;        /* Bytes of whole results. A shared one is computed once, but written often. */
     /* Set to share results between values of `.`, whose ancestors must then keep their addresses. */
     bool has_many_matches;
+    bool
+        may_have_missed; /* Set by a path that found nothing, or is no place and so may have found too few. */
 } fm_run;
 
 /* A result that takes no more is like the run's own bookkeeping, which grows only with the record. */

@@ -76,13 +76,16 @@ static bool replace_selected(fm_run *run, const fm_path *path, const fm_expressi
 static bool write_field(fm_run *run, const fm_path *path, const fm_expression *from,
                         fm_place_writer *writer) {
     const fm_scope *scope = run->scope;
-    if (!fm_check_spellings(scope, from)) return false;
     bool is_place = fm_path_is_place(path);
     if (is_place && !fm_expression_is_relative(from)) {
         fm_value value;
-        return fm_expression_value_in(from, run, NULL, &value) &&
-               fm_place_write(writer, path, scope->arena, value, scope->error);
+        run->may_have_missed = false;
+        bool has_value = fm_expression_value_in(from, run, NULL, &value);
+        /* Also after a failure, which a misspelt path would explain better. */
+        if (run->may_have_missed && !fm_check_spellings(scope, from)) return false;
+        return has_value && fm_place_write(writer, path, scope->arena, value, scope->error);
     }
+    if (!fm_check_spellings(scope, from)) return false;
     /* A new field starts as null, so that `..` has somewhere to start from. */
     if (is_place && !fm_place_get(path, scope->record) &&
         !(fm_check_spelling(scope, path, scope->record) &&
