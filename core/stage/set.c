@@ -1,3 +1,4 @@
+#include "core/expr/scanner.h"
 #include "core/stage/path_map.h"
 #include "core/stage/places.h"
 
@@ -39,6 +40,13 @@ static const fm_option options[] = {
      .help = "An expression whose value is written."},
     {0}};
 
+static bool holds_hmac_key(const fm_node *node) {
+    for (size_t i = 0; i < node->count; i++)
+        if (holds_hmac_key(&node->items[i])) return true;
+    /* Any variable counts, since a name such as SALT does not mark it as a secret. */
+    return node->typed.data && fm_quotable(node->text).length < node->text.length;
+}
+
 static void prepare(void *config, fm_loader *loader, const fm_node *node) {
     const set *self = config;
     if (self->fields.count) {
@@ -51,6 +59,9 @@ static void prepare(void *config, fm_loader *loader, const fm_node *node) {
         fm_mistake(loader, node, "'field' is required, or 'fields' such as {total: /qty * /price}");
     else if (!self->value && !self->from)
         fm_mistake(loader, node, "set needs 'value' (a literal) or 'from' (an expression)");
+    if (self->value && holds_hmac_key(fm_node_at(node, "value")))
+        fm_mistake(loader, fm_node_at(node, "value"),
+                   "'value' is a literal, so this would write hmac's key into every record; use 'from'");
     if (self->value && self->from)
         fm_mistake(loader, fm_node_at(node, "from"), "give 'value' or 'from', not both");
 }
