@@ -34,13 +34,8 @@ bool fm_expression_test(const fm_expression *expression, const fm_scope *scope, 
 }
 
 bool fm_expression_value(const fm_expression *expression, const fm_scope *scope, fm_value *value) {
-    return fm_expression_value_at(expression, scope, NULL, value);
-}
-
-bool fm_expression_value_at(const fm_expression *expression, const fm_scope *scope, const fm_match *current,
-                            fm_value *value) {
     fm_values values;
-    return fm_run_term(expression->term, scope, current, &values) &&
+    return fm_run_term(expression->term, scope, NULL, &values) &&
            fm_values_single(scope, expression->term, &values, value);
 }
 

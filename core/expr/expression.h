@@ -30,10 +30,7 @@ const fm_path *const *fm_expression_paths(const fm_expression *expression, size_
 bool fm_expression_test(const fm_expression *expression, const fm_scope *scope, bool *holds);
 /* One value; none is null. */
 bool fm_expression_value(const fm_expression *expression, const fm_scope *scope, fm_value *value);
-/* The same, with `.` standing for `current` instead of the record. */
-bool fm_expression_value_at(const fm_expression *expression, const fm_scope *scope, const fm_match *current,
-                            fm_value *value);
-/* The same, as one of a stage's results for a record. A null `current` is the record. */
+/* The same, as one of a stage's results for a record. `.` is `current`, or the record if that is NULL. */
 bool fm_expression_value_in(const fm_expression *expression, fm_run *run, const fm_match *current,
                             fm_value *value);
 /* A list of every selected value. */

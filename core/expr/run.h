@@ -25,9 +25,10 @@ static inline fm_run fm_run_start(const fm_scope *scope) {
     return (fm_run){.scope = scope, .root = {.value = scope->record}};
 }
 
-/* Adds the value's size, or `most` if that is less, to `total`. Past the scope's limit it is limit_exceeded.
- */
-bool fm_run_count(const fm_run *run, size_t *total, const fm_value *value, size_t most);
+/* Counting fails with limit_exceeded once the run has made too much. */
+bool fm_run_count_written(fm_run *run, const fm_value *result);
+/* Counts no more than the bytes `taken` from the arena. */
+bool fm_run_count_large(fm_run *run, const fm_value *result, size_t taken);
 
 static inline size_t fm_run_uncounted(const fm_run *run) {
     return fm_arena_used(run->scope->arena) - run->computed;
@@ -36,9 +37,5 @@ static inline size_t fm_run_uncounted(const fm_run *run) {
 /* `before` is fm_run_uncounted() from before the result was made, so that what it borrows is free. */
 static inline bool fm_run_count_computed(fm_run *run, size_t before, const fm_value *result) {
     size_t taken = fm_run_uncounted(run) - before;
-    return taken <= FM_RUN_SMALL_BYTES || fm_run_count(run, &run->computed, result, taken);
-}
-
-static inline bool fm_run_count_written(fm_run *run, const fm_value *result) {
-    return fm_run_count(run, &run->written, result, SIZE_MAX);
+    return taken <= FM_RUN_SMALL_BYTES || fm_run_count_large(run, result, taken);
 }

@@ -35,9 +35,10 @@ static const fm_option options[] = {
          "`discard` the later one."},
     {0}};
 
-static bool name_of(const to_map *self, const fm_scope *scope, const fm_match *item, fm_str *name) {
+static bool name_of(const to_map *self, fm_run *run, const fm_match *item, fm_str *name) {
+    const fm_scope *scope = run->scope;
     fm_value key;
-    if (!fm_expression_value_at(self->key, scope, item, &key)) return false;
+    if (!fm_expression_value_in(self->key, run, item, &key)) return false;
     if (key.kind == FM_NULL)
         return fm_fail_at(scope->error, FM_E_MISSING_FIELD, fm_match_text(scope->arena, item),
                           "%s has no key: %s is missing or null", fm_match_text(scope->arena, item),
@@ -75,15 +76,17 @@ static bool convert(const void *config, fm_step *step, const fm_match *at, fm_va
                           "%s is %s, not a list of pairs", fm_match_text(scope->arena, at),
                           fm_kind_phrase(list));
     fm_map_builder map = fm_map_builder_start(scope->arena, list->length);
+    fm_run run = fm_run_start(scope);
+    run.has_many_matches = true;
     for (size_t i = 0; i < list->length; i++) {
-        fm_match item = {&list->items[i], at, i};
+        fm_match *item = FM_ARENA_NEW(scope->arena, fm_match);
+        *item = (fm_match){&list->items[i], at, i};
         fm_str name;
         fm_value value;
-        if (!name_of(self, scope, &item, &name) || !fm_expression_value_at(self->value, scope, &item, &value))
+        if (!name_of(self, &run, item, &name) || !fm_expression_value_in(self->value, &run, item, &value))
             return false;
         fm_value *taken = fm_map_builder_add(&map, name, value);
-        if (taken && self->on_collision == FM_COLLISION_ERROR)
-            return fail_collision(scope, &item, &map, name);
+        if (taken && self->on_collision == FM_COLLISION_ERROR) return fail_collision(scope, item, &map, name);
         if (taken && self->on_collision == FM_COLLISION_OVERRIDE) *taken = value;
     }
     *list = fm_map_builder_finish(&map);

@@ -1,4 +1,4 @@
-"""An expression that runs for many values of one record. The caps on time and memory are part of the check."""
+"""An expression that runs for many values of one record. The caps on time and memory are checks too."""
 
 import json
 
@@ -33,6 +33,12 @@ def test_new_names_share_what_depends_on_their_map(apply):
     record = {"a": {f"k{i}_": 1 for i in range(COUNT)}, "b": {"x": 5}}
     done = apply(line(record), ['rename: {source: /*, names: "concat(., sum(../*))"}'])
     assert json.loads(done.output) == {"a": {f"{name}{COUNT}": 1 for name in record["a"]}, "b": {"x5": 5}}
+
+
+def test_the_pairs_of_a_list_share_what_depends_on_the_list(apply):
+    stage = 'to_map: {field: /l, key: "./v", value: "sum(../[*]/v)"}'
+    done = apply(line({"l": items(range(COUNT))}), [stage])
+    assert json.loads(done.output) == {"l": dict.fromkeys(map(str, range(COUNT)), sum(range(COUNT)))}
 
 
 @pytest.mark.parametrize(
