@@ -316,9 +316,21 @@ bool fm_values_single(const fm_scope *scope, const fm_term *term, const fm_value
     return true;
 }
 
-bool fm_evaluate_single(fm_run *run, const fm_term *term, const fm_match *current, fm_value *value) {
+static __attribute__((noinline)) bool evaluate_one_of_any(fm_run *run, const fm_term *term,
+                                                          const fm_match *current, fm_value *value) {
     fm_values values;
     return fm_evaluate(run, term, current, &values) && fm_values_single(run->scope, term, &values, value);
+}
+
+/* Most arguments are a literal or a field of the record, which need no list of values. */
+bool fm_evaluate_single(fm_run *run, const fm_term *term, const fm_match *current, fm_value *value) {
+    const fm_value *found = term->kind == FM_TERM_LITERAL ? &term->literal : NULL;
+    if (term->kind == FM_TERM_PATH && term->path->place && term->path->climb == FM_CLIMB_TO_ROOT &&
+        run->scope->has_no_binary && !term->shared && !run->has_many_matches)
+        found = fm_place_get(term->path, run->root.value);
+    if (!found) return evaluate_one_of_any(run, term, current, value);
+    *value = *found;
+    return true;
 }
 
 static bool evaluate_test(fm_run *run, const fm_term *term, const fm_match *current, bool *holds) {

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "core/base/keyword.h"
+#include "core/codec/json/json.h"
 #include "core/expr/compare.h"
 #include "core/expr/functions/function_list.h"
 #include "core/expr/hint.h"
@@ -362,12 +363,18 @@ static fm_term *parse_word(parser_state *parser) {
     return NULL;
 }
 
+static fm_term *text_literal(parser_state *parser, fm_str text) {
+    fm_value value = fm_string(text);
+    value.plain = fm_json_size(&value) == text.length + strlen("\"\"");
+    return literal(parser, value);
+}
+
 static fm_term *parse_operand_text(parser_state *parser) {
     char first = *parser->in.at;
     fm_str text;
     if (first == '/' || first == '.') return parse_path_term(parser, parse_path);
     if (fm_is_quote(first))
-        return fm_scanner_take_quoted(&parser->in, &text) ? literal(parser, fm_string(text)) : NULL;
+        return fm_scanner_take_quoted(&parser->in, &text) ? text_literal(parser, text) : NULL;
     if (first == '-' || (first >= '0' && first <= '9')) return parse_number(parser);
     if (!fm_scanner_take(&parser->in, "(")) return parse_word(parser);
     fm_term *inner = parse_nested(parser, parse_or);

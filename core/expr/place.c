@@ -132,13 +132,22 @@ static size_t append_field(fm_place_writer *writer, const fm_place_step *step) {
     return map->length++;
 }
 
+/* Looks only into short lists. */
+static bool may_hold_a_map(const fm_value *value) {
+    enum { SHORT_LIST = 16 };
+    if (value->kind != FM_LIST || value->length > SHORT_LIST) return fm_is_container(value);
+    for (size_t i = 0; i < value->length; i++)
+        if (fm_is_container(&value->items[i])) return true;
+    return false;
+}
+
 bool fm_place_write(fm_place_writer *writer, const fm_path *place, fm_arena *arena, fm_value value,
                     fm_error *error) {
     assert(writer->writes_left);
     const fm_place_step *step = place->place;
     /* A container may hold the record as it is now, which must then stay so. */
     if (place->steps.count != 1 || !step->name.data || writer->record.kind != FM_MAP ||
-        fm_is_container(&value)) {
+        may_hold_a_map(&value)) {
         writer->own = NULL;
         writer->writes_left--;
         return fm_place_set(place, arena, &writer->record, value, error);
@@ -148,7 +157,8 @@ bool fm_place_write(fm_place_writer *writer, const fm_path *place, fm_arena *are
     own_fields(writer, arena);
     writer->writes_left--;
     fm_value *at = &writer->own[exists ? position : append_field(writer, step)].value;
-    value.branches = at->branches;
+    uint16_t branches = at->branches;
     *at = value;
+    at->branches = branches;
     return true;
 }

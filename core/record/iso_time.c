@@ -313,6 +313,7 @@ bool fm_instant_value(fm_arena *arena, const fm_instant *instant, int digits, fm
         text = fm_datetime_format(arena, count, (fm_time_unit)digits, instant->kind == FM_LOCAL_DATETIME);
     }
     *value = fm_string(text);
+    value->plain = true;
     value->type = fm_type_logical(logical_type(instant->kind, digits));
     return true;
 }

@@ -58,10 +58,22 @@ static char *put_hex(char *to, unsigned char byte) {
     return to;
 }
 
+/* Spreads the half bytes over a little-endian word, and spells all eight at once. */
+static uint64_t four_in_hex(const unsigned char *bytes) {
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t spread =
+        bytes[0] | (uint64_t)bytes[1] << 16 | (uint64_t)bytes[2] << 32 | (uint64_t)bytes[3] << 48;
+    uint64_t halves = (spread >> 4 | spread << 8) & 15 * ones;
+    return halves + '0' * ones + ((halves + 6 * ones) >> 4 & ones) * ('a' - '0' - 10);
+}
+
 static fm_value hex_value(fm_arena *arena, const unsigned char *bytes, size_t count) {
     char *text = fm_arena_alloc(arena, 2 * count);
-    for (size_t i = 0; i < count; i++)
-        put_hex(text + 2 * i, bytes[i]);
+    assert(count % 4 == 0);
+    for (size_t i = 0; i < count; i += 4) {
+        uint64_t digits = four_in_hex(bytes + i);
+        memcpy(text + 2 * i, &digits, sizeof digits);
+    }
     fm_value value = fm_string((fm_str){text, 2 * count});
     value.plain = true;
     return value;

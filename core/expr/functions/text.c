@@ -1,6 +1,7 @@
 /* The functions that give text. One that could give far more than it takes measures its result first. */
 #include "core/expr/functions/text.h"
 
+#include "core/expr/functions/result_type.h"
 #include "core/expr/unicode.h"
 #include "core/record/bytes.h"
 #include "core/record/limits.h"
@@ -293,8 +294,11 @@ static const fm_type list_of_text = {.base = FM_TYPE_ARRAY,
 
 static bool split(const fm_call *call, fm_value *result) {
     fm_str text, separator, part;
-    if (!fm_subject_text(call, &text, result) || !fm_argument_text(call, 1, &separator)) return false;
-    if (result->type) result->type = &list_of_text;
+    fm_value whole;
+    if (!fm_argument(call, 0, &whole) || !fm_value_as_text(call, 0, &whole, &text) ||
+        !fm_argument_text(call, 1, &separator))
+        return false;
+    fm_pass_null(&whole, &list_of_text, result);
     if (!text.data || !separator.data) return true;
     if (!separator.length) return fm_argument_fail(call, 1, FM_E_INVALID_VALUE, "found an empty separator");
     size_t count = 1;
@@ -302,10 +306,11 @@ static bool split(const fm_call *call, fm_value *result) {
         count++;
     /* As in JSON, each part also takes two quotes and a comma. */
     if (!fm_result_fits(call, text.length - (count - 1) * separator.length + 3 * count)) return false;
+    bool is_plain = whole.kind == FM_STRING && whole.plain && !fm_is_bytes(&whole);
     fm_value *items = FM_ARENA_ARRAY(call->arena, fm_value, count);
     for (size_t i = 0; i < count; i++) {
         if (i + 1 == count || !cut(&text, separator, &part)) part = text;
-        items[i] = fm_string(part);
+        fm_value_set(&items[i], (fm_value){.kind = FM_STRING, .plain = is_plain}, part.length, part.data);
         finish_result(call, &items[i]);
     }
     *result = fm_list(items, count);
