@@ -80,7 +80,8 @@ static bool calculate_small(fm_arena *arena, small_number left, fm_operator oper
     case FM_ADD: *result = fm_number_from_unscaled(arena, a + b, scale); break;
     case FM_SUBTRACT: *result = fm_number_from_unscaled(arena, a - b, scale); break;
     case FM_REMAINDER: *result = fm_number_from_unscaled(arena, a % b, scale); break;
-    default: *result = fm_number_from_unscaled(arena, a / b, 0); break;
+    case FM_DIVIDE_WHOLE: *result = fm_number_from_unscaled(arena, a / b, 0); break;
+    default: abort();
     }
     return true;
 }
