@@ -44,15 +44,3 @@ static inline const char *fm_json_scan(const char *at, const char *end) {
 #endif
     return fm_json_scan_portable(at, end);
 }
-
-/* A quick test for text that lies before `end`. Other text may be plain too. */
-static inline bool fm_json_is_short_and_plain(fm_str text, const char *end) {
-#ifdef __x86_64__
-    if (fm_json_simd && text.length < 32 && end - text.data >= 32)
-        return !((fm_json_stops(text.data) | fm_json_stops(text.data + 16) << 16) &
-                 ((1U << text.length) - 1));
-#else
-    (void)end;
-#endif
-    return !text.length;
-}
