@@ -151,7 +151,7 @@ static void parse_expression(const parser *in, const fm_node *node, void *target
     fm_error error;
     const fm_expression *expression =
         fm_expression_compile(in->loader->arena, node->text, in->option->expression_flags, &error);
-    bool has_key = node->secret && fm_quotable(node->text).length < node->text.length;
+    bool has_key = node->secret && fm_may_hold_hmac_key(node->text);
     if (has_key && has_altered_key(in, node))
         fm_mistake(
             in->loader, node,

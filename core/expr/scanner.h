@@ -14,6 +14,11 @@ typedef struct {
 bool fm_scanner_start(fm_scanner *scanner, fm_arena *arena, fm_str text, fm_error *error);
 /* What a message may quote of an expression: up to the first hmac(, whose key is a secret. */
 fm_str fm_quotable(fm_str text);
+
+static inline bool fm_may_hold_hmac_key(fm_str text) {
+    return fm_quotable(text).length < text.length;
+}
+
 /* Reports a mistake at the current position. */
 void fm_scanner_report(fm_scanner *scanner, const char *format, ...) __attribute__((format(printf, 2, 3)));
 #define fm_scanner_fail(...) (fm_scanner_report(__VA_ARGS__), false)

@@ -44,7 +44,7 @@ static bool holds_hmac_key(const fm_node *node) {
     for (size_t i = 0; i < node->count; i++)
         if (holds_hmac_key(&node->items[i])) return true;
     /* Any variable counts, since a name such as SALT does not mark it as a secret. */
-    return node->typed.data && fm_quotable(node->text).length < node->text.length;
+    return node->typed.data && fm_may_hold_hmac_key(node->text);
 }
 
 static void prepare(void *config, fm_loader *loader, const fm_node *node) {
