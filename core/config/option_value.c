@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "core/base/keyword.h"
+#include "core/base/quantity.h"
 #include "core/config/literal.h"
-#include "core/config/quantity.h"
 #include "core/config/variables.h"
 #include "core/expr/scanner.h"
 #include "core/record/number.h"

@@ -2,10 +2,10 @@
 #include "tests/unit/support/test.h"
 
 #include "core/base/keyword.h"
+#include "core/base/quantity.h"
 #include "core/codec/json/json.h"
 #include "core/config/document.h"
 #include "core/config/option.h"
-#include "core/config/quantity.h"
 #include "core/config/secret.h"
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "core/expr/functions/time_arguments.h"
 
+#include "core/base/quantity.h"
 #include "core/record/bytes.h"
 #include "core/record/number.h"
 
@@ -20,13 +21,8 @@ static int64_t unit_nanos(fm_str name) {
 }
 
 static int64_t unit_millis(fm_str name) {
-    static const struct {
-        const char *name;
-        int64_t millis;
-    } units[] = {{"d", 86400000}, {"h", 3600000}, {"m", 60000}, {"min", 60000},
-                 {"s", 1000},     {"sec", 1000},  {"ms", 1}};
-    for (size_t i = 0; i < FM_COUNT(units); i++)
-        if (fm_str_equal(name, fm_str_of(units[i].name))) return units[i].millis;
+    for (const fm_quantity_unit *unit = fm_duration_units; unit->name; unit++)
+        if (fm_str_equal(name, fm_str_of(unit->name))) return unit->factor;
     return 0;
 }
 

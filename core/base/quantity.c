@@ -1,4 +1,4 @@
-#include "core/config/quantity.h"
+#include "core/base/quantity.h"
 
 #include <ctype.h>
 #include <inttypes.h>
